@@ -1,0 +1,9 @@
+//! LLVM's flags and output formats, one module for each tool that hsaco stands in for.
+
+pub mod options;
+mod tool;
+
+pub use tool::{Console, Failure, Tool};
+
+/// Every tool, in the order of `hsaco --help`.
+pub static TOOLS: &[Tool] = &[];

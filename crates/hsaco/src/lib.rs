@@ -1,0 +1,4 @@
+//! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
+
+#[doc(hidden)]
+pub mod file;
