@@ -2,3 +2,5 @@
 
 #[doc(hidden)]
 pub mod file;
+#[doc(hidden)]
+pub mod object;

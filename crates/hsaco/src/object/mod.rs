@@ -1,0 +1,36 @@
+//! Code objects: a borrowed, checked view of an ELF file, and what AMD GPUs keep in one.
+//!
+//! [`Elf::parse`] reads only the file header. Everything else is read, and checked, when it is asked for, so one
+//! damaged table leaves the others readable. The generic ELF constants are those of `object::elf`.
+
+pub mod amdgpu;
+mod demangle;
+mod elf;
+mod note;
+mod records;
+mod symbols;
+mod table;
+
+pub use demangle::demangle;
+pub use elf::Elf;
+pub use note::{Note, Notes};
+pub use records::{Dynamic, Header, Relocation, Section, Segment, Symbol};
+pub use symbols::{Strings, Symbols};
+pub use table::{Encoding, Fields, Record, Table};
+
+/// Something in an ELF file that cannot be so. The message has the place and the bad value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+macro_rules! error {
+    ($($message:tt)*) => { $crate::object::Error(format!($($message)*)) };
+}
+use error;
+
+/// The `size` bytes at `offset`, if all of them are there.
+pub fn bytes_at(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
+}
