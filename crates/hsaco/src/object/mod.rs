@@ -5,7 +5,9 @@
 
 pub mod amdgpu;
 mod demangle;
+pub mod descriptor;
 mod elf;
+pub mod kernel_header;
 mod note;
 mod records;
 mod symbols;
