@@ -3,16 +3,19 @@
 //! [`Elf::parse`] reads only the file header. Everything else is read, and checked, when it is asked for, so one
 //! damaged table leaves the others readable. The generic ELF constants are those of `object::elf`.
 
+mod amd_note;
 pub mod amdgpu;
 mod demangle;
 pub mod descriptor;
 mod elf;
 pub mod kernel_header;
+pub mod metadata;
 mod note;
 mod records;
 mod symbols;
 mod table;
 
+pub use amd_note::{AmdNote, IsaVersion};
 pub use demangle::demangle;
 pub use elf::Elf;
 pub use note::{Note, Notes};
