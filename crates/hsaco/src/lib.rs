@@ -4,3 +4,6 @@
 pub mod file;
 #[doc(hidden)]
 pub mod object;
+mod target;
+
+pub use target::{TargetId, UnknownTarget};
