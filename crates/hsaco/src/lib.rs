@@ -1,9 +1,13 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 
 #[doc(hidden)]
+pub mod container;
+#[doc(hidden)]
 pub mod file;
 #[doc(hidden)]
 pub mod object;
 mod target;
+#[doc(hidden)]
+pub mod text;
 
 pub use target::{TargetId, UnknownTarget};

@@ -1,0 +1,88 @@
+//! `--gpu` and `--kernel`, which narrow every command that reads containers.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use hsaco::TargetId;
+use hsaco::container::{Bundle, Entry, Found, Payload, Search};
+use hsaco::object::amdgpu::STT_AMDGPU_HSA_KERNEL;
+use hsaco::object::{Elf, Symbols, demangle};
+use object::elf::{SHT_DYNSYM, SHT_SYMTAB, STT_FUNC};
+use wildmatch::WildMatch;
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only code that runs on this GPU, such as gfx942 or gfx90a:xnack-. Repeat it, or separate with commas
+    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',')]
+    pub gpus: Vec<TargetId>,
+
+    /// Only kernels whose name, mangled or not, holds this text or matches this glob. Repeat it for more
+    #[arg(long = "kernel", value_name = "NAME")]
+    pub kernels: Vec<String>,
+}
+
+impl Selection {
+    pub fn wants_target(&self, target: Option<&TargetId>) -> bool {
+        self.gpus.is_empty() || target.is_some_and(|target| self.gpus.iter().any(|gpu| target.runs_on(gpu)))
+    }
+
+    pub fn wants_kernel(&self, mangled: &[u8]) -> bool {
+        // Both readings are tried, because demangled names are full of `*`.
+        let matches = |name: &str| {
+            let is_glob = |pattern: &str| pattern.contains(['*', '?']);
+            let mut patterns = self.kernels.iter();
+            patterns.any(|pattern| name.contains(pattern) || is_glob(pattern) && WildMatch::new(pattern).matches(name))
+        };
+        self.kernels.is_empty() || matches(&String::from_utf8_lossy(mangled)) || matches(&demangle(mangled))
+    }
+
+    /// The wanted entries of a bundle, and its damage.
+    pub fn entries(&self, bundle: &Bundle) -> Vec<Found<Entry>> {
+        let wanted = |entry: &Entry| self.wants_target(entry.row.target.as_ref()) && self.has_kernel(entry);
+        bundle.entries().into_iter().filter(|found| found.as_ref().map_or(true, wanted)).collect()
+    }
+
+    fn has_kernel(&self, entry: &Entry) -> bool {
+        let is_in = |symbols: Symbols| {
+            let mut functions =
+                symbols.iter().filter(|symbol| matches!(symbol.kind(), STT_FUNC | STT_AMDGPU_HSA_KERNEL));
+            functions.any(|symbol| symbols.name(&symbol).is_ok_and(|name| self.wants_kernel(name)))
+        };
+        let search = || {
+            let bytes = entry.data.load().ok()?;
+            let elf = Elf::parse(&bytes).ok()?;
+            let symbols = elf.symbols(SHT_SYMTAB).ok()?;
+            Some(is_in(if symbols.entries.is_empty() { elf.symbols(SHT_DYNSYM).ok()? } else { symbols }))
+        };
+        // An object whose symbols cannot be read may well have the kernel.
+        self.kernels.is_empty() || entry.payload == Payload::CodeObject && search().unwrap_or(true)
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.gpus.is_empty() && self.kernels.is_empty()
+    }
+
+    /// Says that nothing was found under `paths`, and what is there instead.
+    pub fn nothing_in(&self, paths: &[PathBuf]) -> String {
+        let mut message = format!("no AMD GPU code in {}", joined(paths.iter().map(|path| path.display()), ", "));
+        if !self.gpus.is_empty() {
+            message += &format!(" for {}", joined(&self.gpus, " or "));
+        }
+        if !self.kernels.is_empty() {
+            message += &format!(" with a kernel like '{}'", self.kernels.join("' or '"));
+        } else if !self.gpus.is_empty() {
+            // A pipe cannot be read again.
+            let files: Vec<_> = paths.iter().filter(|path| path.is_file() || path.is_dir()).collect();
+            let tables = Search::new(&files).flatten().flat_map(|bundle| bundle.table()).flatten();
+            let targets: BTreeSet<_> = tables.filter_map(|row| row.target).collect();
+            if !targets.is_empty() {
+                message += &format!("; there is code for {}", joined(targets, ", "));
+            }
+        }
+        message
+    }
+}
+
+fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
+}

@@ -1,0 +1,102 @@
+//! Where native commands print, and how their outcome becomes an exit code.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use hsaco::container::Found;
+use hsaco::text::printable;
+
+/// Why a job could not be done. The exit code is 2.
+#[derive(Debug)]
+pub enum Error {
+    Message(String),
+    /// Standard output refused a write.
+    Output(io::Error),
+}
+
+impl Error {
+    pub fn in_file(path: &Path, cause: impl Display) -> Self {
+        Self::Message(format!("{}: {cause}", path.display()))
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+/// The exit code of a job that was done: 0, or 1 if its answer is no.
+pub type Outcome = Result<ExitCode, Error>;
+
+pub struct Terminal {
+    pub out: BufWriter<Stdout>,
+    /// Whether standard output takes colours.
+    pub colour: bool,
+    incomplete: bool,
+}
+
+impl Terminal {
+    pub fn new() -> Self {
+        let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        Self { out: BufWriter::with_capacity(1 << 16, io::stdout()), colour, incomplete: false }
+    }
+
+    /// `style` where standard output takes it, else none.
+    pub fn style(&self, style: Style) -> Style {
+        if self.colour { style } else { Style::new() }
+    }
+
+    pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut self.out, value)?;
+        writeln!(self.out)
+    }
+
+    pub fn note(&mut self, message: impl Display) {
+        self.message("note", AnsiColor::Cyan, message);
+    }
+
+    /// A warning that leaves the result whole.
+    pub fn warn(&mut self, message: impl Display) {
+        self.message("warning", AnsiColor::Yellow, message);
+    }
+
+    /// Warns that a part of the input is missing from the result, which makes the exit code 2.
+    pub fn damage(&mut self, message: impl Display) {
+        self.incomplete = true;
+        self.warn(message);
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.incomplete
+    }
+
+    /// Reports what is damaged, and returns the rest.
+    pub fn sound<T>(&mut self, found: impl IntoIterator<Item = Found<T>>) -> Vec<T> {
+        found.into_iter().filter_map(|found| found.map_err(|damage| self.damage(damage)).ok()).collect()
+    }
+
+    fn message(&mut self, severity: &str, colour: AnsiColor, message: impl Display) {
+        // A failure here shows again at the last flush.
+        let _ = self.out.flush();
+        let style = colour.on_default().bold();
+        let line = format!("hsaco: {style}{severity}:{style:#} {}\n", printable(&message.to_string()));
+        let _ = anstream::stderr().write_all(line.as_bytes());
+    }
+
+    pub fn finish(mut self, outcome: Outcome) -> ExitCode {
+        let message = match outcome.and_then(|code| Ok(self.out.flush().map(|()| code)?)) {
+            Ok(_) if self.incomplete => return ExitCode::from(2),
+            Ok(code) => return code,
+            Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Err(Error::Output(error)) => format!("cannot write the output: {error}"),
+            Err(Error::Message(message)) => message,
+        };
+        self.message("error", AnsiColor::Red, message);
+        ExitCode::from(2)
+    }
+}

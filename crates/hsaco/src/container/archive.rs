@@ -1,0 +1,123 @@
+//! The members of static archives and zips.
+
+use std::io::{self, Read};
+
+use ::object::read::archive::ArchiveFile;
+use flate2::CrcReader;
+use flate2::read::DeflateDecoder;
+use rawzip::{CompressionMethod, ZipArchive};
+
+use super::{Fault, Found, Kind, Origin, Region, invalid};
+
+const ZIP_LOCAL_HEADER_SIZE: u64 = 30;
+
+/// A file in an archive, not yet unpacked.
+#[derive(Debug)]
+pub(super) struct Member {
+    pub origin: Origin,
+    stored: Region,
+    zip: Option<ZipRecord>,
+}
+
+/// What a zip's directory says about a member, whose `stored` then starts at its local header.
+#[derive(Debug)]
+struct ZipRecord {
+    method: CompressionMethod,
+    packed_size: u64,
+    size: u64,
+    crc: u32,
+}
+
+impl Member {
+    pub fn plain(origin: Origin, stored: Region) -> Self {
+        Self { origin, stored, zip: None }
+    }
+
+    /// Its bytes; `None` if their start shows that they hold no GPU code.
+    pub fn unpack(&self) -> Result<Option<Region>, Fault> {
+        let Some(record) = &self.zip else { return Ok(Some(self.stored.clone())) };
+        let header = self.stored.slice(0, ZIP_LOCAL_HEADER_SIZE, "its zip header")?.load()?;
+        if Kind::of(&header) != Kind::Zip {
+            return Err(invalid!("the zip's directory does not point to this member's header"));
+        }
+        let field = |at: usize| u64::from(u16::from_le_bytes([header[at], header[at + 1]]));
+        if field(6) & 1 != 0 {
+            return Err(invalid!("it is encrypted"));
+        }
+        let start = ZIP_LOCAL_HEADER_SIZE + field(26) + field(28);
+        let packed = self.stored.slice(start, record.packed_size, "its data")?;
+        let reader: Box<dyn Read> = match record.method {
+            CompressionMethod::STORE => return Ok(Some(packed)),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
+            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed)?),
+            method => return Err(invalid!("its zip method is {method}, and only deflate and zstd are known")),
+        };
+        record.inflate(reader).map_err(|error| invalid!("it cannot be unpacked: {error}"))
+    }
+}
+
+impl ZipRecord {
+    fn inflate(&self, reader: impl Read) -> io::Result<Option<Region>> {
+        let mut reader = CrcReader::new(reader.take(self.size));
+        let mut start = Vec::new();
+        reader.by_ref().take(Kind::START_SIZE).read_to_end(&mut start)?;
+        let kind = Kind::of(&start);
+        if !kind.is_container() && kind != Kind::CodeObject {
+            return Ok(None);
+        }
+        let data = Region::collect(start.chain(&mut reader), self.size)?;
+        if data.size() != self.size || reader.crc().sum() != self.crc {
+            return Err(io::Error::other("its size or checksum is not the one in the zip's directory"));
+        }
+        Ok(Some(data))
+    }
+}
+
+pub(super) fn members(origin: &Origin, file: &Region, kind: Kind) -> Vec<Found<Member>> {
+    let mut members = Vec::new();
+    let mut at = 0;
+    let list = if kind == Kind::Zip { list_zip } else { list_archive };
+    let outcome = list(origin, file, &mut at, &mut members);
+    members.into_iter().map(Ok).chain(outcome.err().map(|fault| Err(origin.damage(at, fault)))).collect()
+}
+
+fn list_archive(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Member>) -> Result<(), Fault> {
+    let damaged = |error| invalid!("the archive is damaged: {error}");
+    // Read, not mapped: the headers are spread over the whole file.
+    let cache = ::object::ReadCache::new(file.cursor());
+    let archive = ArchiveFile::parse(&cache).map_err(damaged)?;
+    if archive.is_thin() {
+        return Err(invalid!("a thin archive holds only the names of its members: give those files instead"));
+    }
+    for member in archive.members() {
+        let member = member.map_err(damaged)?;
+        let (name, (offset, size)) = (String::from_utf8_lossy(member.name()), member.file_range());
+        members.push(Member::plain(origin.member(&name), file.window(offset, size)));
+        *at = offset;
+        file.slice(offset, size, format_args!("member {name}"))?;
+        *at += size;
+    }
+    Ok(())
+}
+
+fn list_zip(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Member>) -> Result<(), Fault> {
+    let damaged = |error| invalid!("the zip is damaged: {error}");
+    let bytes = file.load()?;
+    let archive = ZipArchive::from_slice(&*bytes).map_err(damaged)?;
+    *at = archive.directory_offset();
+    // Members that overlap could make a small file a very large search.
+    let mut room = file.size();
+    for entry in archive.entries() {
+        let entry = entry.map_err(damaged)?;
+        let (packed_size, size) = (entry.compressed_size_hint(), entry.uncompressed_size_hint());
+        room = room.checked_sub(packed_size).ok_or_else(|| invalid!("the zip's members are larger than the zip"))?;
+        if size > 0 {
+            members.push(Member {
+                origin: origin.member(&String::from_utf8_lossy(entry.file_path().as_ref())),
+                stored: file.rest(entry.local_header_offset()),
+                zip: Some(ZipRecord { method: entry.compression_method(), packed_size, size, crc: entry.crc32() }),
+            });
+        }
+    }
+    Ok(())
+}

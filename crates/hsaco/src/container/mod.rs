@@ -1,0 +1,94 @@
+//! Finds GPU code in whatever it is packed in. Kinds are told by content, never by name.
+//!
+//! There are two steps, so that each job pays only for what it reads:
+//! 1. [`Search`] goes through folders, zips, archives and host files, and yields each [`Bundle`]: where it lies and
+//!    how it is packed. That reads headers only.
+//! 2. [`Bundle::table`] lists a bundle's targets, from its start alone. [`Bundle::entries`] unpacks it.
+//!
+//! A damaged part becomes a [`Damage`] in its place among the results, and the search goes on.
+
+mod archive;
+mod bundle;
+pub mod compressed;
+mod embedded;
+mod host;
+mod kind;
+mod offload;
+pub mod plain;
+mod region;
+mod run;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use bundle::{Bundle, Entry, Format, Payload, Row};
+pub use host::HostSection;
+pub use kind::Kind;
+pub use offload::Image;
+pub use region::{Loaded, Region};
+pub use search::Search;
+
+/// Which file something is in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// The file on disk; `-` is standard input.
+    pub path: Arc<Path>,
+    /// The way from there through zips, archives and bundles, outermost first. The names are the file's, so untrusted.
+    pub members: Arc<[String]>,
+}
+
+impl Origin {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.into(), members: Arc::new([]) }
+    }
+
+    fn member(&self, name: &str) -> Self {
+        Self { path: self.path.clone(), members: self.members.iter().cloned().chain([name.to_owned()]).collect() }
+    }
+
+    fn damage(&self, offset: u64, fault: impl Into<Fault>) -> Damage {
+        Damage { origin: self.clone(), offset: Some(offset), fault: fault.into() }
+    }
+}
+
+/// As `ar` and linkers write it: `pkg.whl(pkg/libfoo.a)(foo.o)`.
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        self.members.iter().try_for_each(|member| write!(f, "({member})"))
+    }
+}
+
+/// Why a part of a file cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    /// It claims more bytes than there are.
+    #[error("{what} is cut short: it needs {size} bytes from +{offset:#x}, but the data ends at +{available:#x}")]
+    Cut { what: String, offset: u64, size: u64, available: u64 },
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+}
+
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::container::Fault::Invalid(format!($($message)*)) };
+}
+use invalid;
+
+/// A part that could not be read, and so is missing from the results.
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: {}{fault}", offset.map(|offset| format!("offset {offset:#x}: ")).unwrap_or_default())]
+pub struct Damage {
+    pub origin: Origin,
+    /// Where the part starts in that file; `None` if the file could not be opened.
+    pub offset: Option<u64>,
+    pub fault: Fault,
+}
+
+/// What was found at one place.
+pub type Found<T> = Result<T, Damage>;

@@ -1,0 +1,148 @@
+//! The walk from paths down to bundles.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::archive::{self, Member};
+use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, invalid, run};
+
+/// A file can hold itself.
+const DEEPEST_NESTING: usize = 8;
+
+#[derive(Debug)]
+enum Step {
+    Open(PathBuf),
+    Unpack(Member),
+    Yield(Found<Bundle>),
+}
+
+/// Yields every bundle under some paths, in order. A file is opened, or a member unpacked, when its turn comes.
+#[derive(Debug)]
+pub struct Search {
+    /// Last first.
+    steps: Vec<Step>,
+}
+
+impl Search {
+    /// Files, folders, and `-` for standard input. Folders are listed at once, so later outputs are not seen.
+    pub fn new(paths: &[impl AsRef<Path>]) -> Self {
+        let mut steps = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            if path != Path::new("-") && path.is_dir() {
+                steps.extend(folder_steps(path));
+            } else {
+                steps.push(Step::Open(path.to_owned()));
+            }
+        }
+        steps.reverse();
+        Self { steps }
+    }
+
+    /// A file that is already open, or in memory.
+    pub fn within(origin: Origin, file: Region) -> Self {
+        Self { steps: vec![Step::Unpack(Member::plain(origin, file))] }
+    }
+
+    /// Runs `work` on all bundles in parallel, and joins the results in order.
+    pub fn map_all<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
+        map_steps(self.steps.into_iter().rev().collect(), &work, true)
+    }
+
+    /// The same for `work` that reads only headers, where threads pay only for files and compressed bundles.
+    pub fn map_headers<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
+        map_steps(self.steps.into_iter().rev().collect(), &work, false)
+    }
+}
+
+impl Iterator for Search {
+    type Item = Found<Bundle>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.steps.pop()? {
+                Step::Yield(found) => return Some(found),
+                step => self.steps.extend(step.expand().into_iter().rev()),
+            }
+        }
+    }
+}
+
+fn map_steps<T: Send>(
+    steps: Vec<Step>,
+    work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
+    work_is_heavy: bool,
+) -> Vec<Found<T>> {
+    let is_heavy = |step: &&Step| match step {
+        Step::Yield(Ok(bundle)) => work_is_heavy || matches!(bundle.format(), Format::Compressed(_)),
+        _ => true,
+    };
+    let take = |step| match step {
+        Step::Yield(Ok(bundle)) => work(bundle),
+        Step::Yield(Err(damage)) => vec![Err(damage)],
+        step => map_steps(step.expand(), work, work_is_heavy),
+    };
+    if steps.iter().filter(is_heavy).count() > 1 {
+        steps.into_par_iter().with_max_len(1).flat_map_iter(take).collect()
+    } else {
+        steps.into_iter().flat_map(take).collect()
+    }
+}
+
+impl Step {
+    /// The steps that this one leads to, in order.
+    fn expand(self) -> Vec<Step> {
+        let (origin, file) = match self {
+            Self::Open(path) => (Origin::new(&path), Region::open(&path).map(Some).map_err(Fault::from)),
+            Self::Unpack(member) => (member.origin.clone(), member.unpack()),
+            Self::Yield(_) => return vec![self],
+        };
+        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| file_steps(&origin, file)));
+        steps.unwrap_or_else(|fault| vec![unreadable(origin, fault)])
+    }
+}
+
+fn unreadable(origin: Origin, fault: impl Into<Fault>) -> Step {
+    Step::Yield(Err(Damage { origin, offset: None, fault: fault.into() }))
+}
+
+fn file_steps(origin: &Origin, file: Region) -> Result<Vec<Step>, Fault> {
+    if origin.members.len() > DEEPEST_NESTING {
+        return Err(invalid!("containers nest more than {DEEPEST_NESTING} deep"));
+    }
+    let mut bundles = match Kind::of(&file.window(0, Kind::START_SIZE).load()?) {
+        kind @ (Kind::Archive | Kind::Zip) => {
+            let step = |member: Found<Member>| member.map_or_else(|damage| Step::Yield(Err(damage)), Step::Unpack);
+            return Ok(archive::members(origin, &file, kind).into_iter().map(step).collect());
+        }
+        Kind::CodeObject => vec![Ok(Bundle::bare(origin, 0, file))],
+        Kind::PlainBundle | Kind::CompressedBundle | Kind::OffloadBinary => run::bundles(origin, 0, &file),
+        kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => host::bundles(origin, &file, kind),
+        Kind::Bitcode | Kind::SpirV | Kind::Unknown => Vec::new(),
+    };
+    bundles.iter_mut().flatten().enumerate().for_each(|(index, bundle)| bundle.index = index);
+    Ok(bundles.into_iter().map(Step::Yield).collect())
+}
+
+/// The files under a folder, by name. A link counts only if it leads to a file that is not there already, as
+/// `libfoo.so` beside `libfoo.so.1` does not.
+fn folder_steps(folder: &Path) -> Vec<Step> {
+    let inside = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
+    let mut linked = HashSet::new();
+    let mut leads_to_new_file = |link: &Path| {
+        fs::canonicalize(link).is_ok_and(|file| !file.starts_with(&inside) && file.is_file() && linked.insert(file))
+    };
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let steps = entries.filter_map(|entry| match entry {
+        Ok(entry)
+            if entry.file_type().is_file() || entry.file_type().is_symlink() && leads_to_new_file(entry.path()) =>
+        {
+            Some(Step::Open(entry.into_path()))
+        }
+        Ok(_) => None,
+        Err(error) => Some(unreadable(Origin::new(error.path().unwrap_or(folder)), error.into_io_error()?)),
+    });
+    steps.collect()
+}
