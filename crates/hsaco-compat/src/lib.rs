@@ -1,9 +1,11 @@
 //! LLVM's flags and output formats, one module for each tool that hsaco stands in for.
 
+pub mod elf_names;
 pub mod options;
 mod tool;
+mod yaml;
 
 pub use tool::{Console, Failure, Tool};
 
 /// Every tool, in the order of `hsaco --help`.
-pub static TOOLS: &[Tool] = &[];
+pub static TOOLS: &[Tool] = &[yaml::YAML2OBJ, yaml::OBJ2YAML];

@@ -5,28 +5,42 @@
 
 mod amd_note;
 pub mod amdgpu;
+pub mod debug_tables;
 mod demangle;
 pub mod descriptor;
 mod elf;
+mod hash;
 pub mod kernel_header;
+pub mod llvm;
 pub mod metadata;
 mod note;
 mod records;
 mod symbols;
 mod table;
+pub mod versions;
+mod write;
 
 pub use amd_note::{AmdNote, IsaVersion};
 pub use demangle::demangle;
 pub use elf::Elf;
+pub use hash::{GnuHashTable, HashTable};
 pub use note::{Note, Notes};
 pub use records::{Dynamic, Header, Relocation, Section, Segment, Symbol};
 pub use symbols::{Strings, Symbols};
 pub use table::{Encoding, Fields, Record, Table};
+pub use write::{StringTable, Writer};
 
 /// Something in an ELF file that cannot be so. The message has the place and the bad value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
+
+impl Error {
+    /// The same fault, with what was being done put before it.
+    pub fn within(self, context: impl std::fmt::Display) -> Self {
+        Self(format!("{context}: {}", self.0))
+    }
+}
 
 pub type Result<T> = std::result::Result<T, Error>;
 

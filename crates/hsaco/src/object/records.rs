@@ -2,7 +2,7 @@
 
 use ::object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHN_UNDEF};
 
-use super::{Fields, Record};
+use super::{Encoding, Fields, Record};
 
 /// The file header. The counts are as stored; [`super::Elf::sections`] follows the escape for large ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -199,6 +199,14 @@ pub struct Relocation {
     pub symbol: u32,
     /// `None` in a REL section, where the addend is in the relocated place.
     pub addend: Option<i64>,
+}
+
+impl Relocation {
+    /// `r_info`, which holds the symbol and the type.
+    pub fn info(&self, encoding: Encoding) -> u64 {
+        let (symbol, kind) = (u64::from(self.symbol), u64::from(self.kind));
+        if encoding.is_64 { symbol << 32 | kind } else { symbol << 8 | kind & 0xff }
+    }
 }
 
 impl Record for Relocation {

@@ -40,7 +40,7 @@ macro_rules! integer_field {
     )*};
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
     #[inline]
     pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
         let (field, rest) = self.bytes.split_first_chunk().unwrap_or((&[0; N], &[]));
@@ -54,6 +54,23 @@ impl Fields<'_> {
     }
 
     integer_field!(u8 u16 u32 u64);
+
+    /// The next `size` bytes, if they are there.
+    pub fn take(&mut self, size: u64) -> Option<&'a [u8]> {
+        self.bytes.split_off(..usize::try_from(size).ok()?)
+    }
+
+    /// The next `count` records, if they are there.
+    pub fn table<R: Record>(&mut self, count: u32) -> Option<Table<'a, R>> {
+        Some(Table::new(self.take(u64::from(count) * R::size(self.encoding) as u64)?, self.encoding))
+    }
+
+    /// `None` if the number is cut short or needs more than 64 bits.
+    pub fn uleb128(&mut self) -> Option<u64> {
+        let last = self.bytes.iter().position(|byte| byte & 0x80 == 0)?;
+        let bytes = self.bytes.split_off(..=last)?;
+        bytes.iter().rev().try_fold(0_u64, |high, byte| Some(high.checked_mul(128)? | u64::from(byte & 0x7f)))
+    }
 
     /// A field as wide as the file's addresses.
     #[inline]

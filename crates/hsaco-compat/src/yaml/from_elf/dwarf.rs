@@ -1,0 +1,60 @@
+//! The debug sections that are spelled out under `DWARF`, and not given as bytes.
+
+use hsaco::object::debug_tables::{self, RangeList, Unit};
+use hsaco::object::{Elf, Section, llvm};
+use object::elf::{SHF_COMPRESSED, SHF_MERGE, SHF_STRINGS, SHT_PROGBITS};
+
+use crate::yaml::tree::{Map, Tree, hex, list, map, text, word};
+
+/// The name and the description of each such section that is there and has the ordinary form.
+pub fn describe<'a>(elf: &Elf<'a>) -> Vec<(&'static str, Tree<'a>)> {
+    let bytes = |name| {
+        let section = elf.section_named(name).ok()??;
+        elf.section_data(&section).ok().filter(|_| !section.has_flag(SHF_COMPRESSED))
+    };
+    let described = |name| {
+        let (data, encoding) = (bytes(name)?, elf.encoding);
+        Some(match name {
+            ".debug_str" => Tree::List(llvm::string_list(data).ok()?.into_iter().map(text).collect()),
+            ".debug_aranges" => list(debug_tables::address_ranges(data, encoding)?.into_iter().map(address_ranges)),
+            ".debug_addr" => list(debug_tables::address_tables(data, encoding)?.into_iter().map(addresses)),
+            _ => {
+                let size = debug_tables::address_size(bytes(".debug_info")?, encoding)?;
+                list(debug_tables::range_lists(data, size, encoding)?.into_iter().map(|it| range_list(it, size)))
+            }
+        })
+    };
+    crate::yaml::DWARF_SECTIONS.into_iter().filter_map(|name| Some((name, described(name)?))).collect()
+}
+
+/// Whether a section's header is the one that `yaml2obj` makes for an entry of `DWARF`.
+pub fn has_implied_header(section: &Section, name: &[u8]) -> bool {
+    let (flags, entry_size) = if name == b".debug_str" { ((SHF_MERGE | SHF_STRINGS).into(), 1) } else { (0, 0) };
+    *section == Section { kind: SHT_PROGBITS, flags, address: 0, link: 0, info: 0, align: 1, entry_size, ..*section }
+}
+
+fn unit_start<'a>(unit: &Unit) -> Map<'a> {
+    map().with_some("Format", unit.is_64.then(|| word("DWARF64"))).with("Length", hex(unit.length))
+}
+
+fn address_ranges(mut unit: Unit<'_>) -> Map<'_> {
+    let start = unit_start(&unit).with("Version", word(unit.version)).with("CuOffset", hex(unit.unit_offset));
+    let mut ranges = Vec::new();
+    while let (Some(address), Some(length)) = (unit.addresses.next(), unit.addresses.next()) {
+        ranges.push(map().with("Address", hex(address)).with("Length", hex(length)));
+    }
+    start
+        .with("AddressSize", hex(unit.address_size))
+        .with_some("Descriptors", (!ranges.is_empty()).then(|| list(ranges)))
+}
+
+fn addresses(unit: Unit<'_>) -> Map<'_> {
+    let entries = unit.addresses.iter().map(|address| map().with_nonzero("Address", address, hex));
+    let start = unit_start(&unit).with("Version", hex(unit.version)).with("AddressSize", hex(unit.address_size));
+    start.with_some("Entries", (!unit.addresses.is_empty()).then(|| list(entries)))
+}
+
+fn range_list<'a>(RangeList { offset, ranges }: RangeList, address_size: u8) -> Map<'a> {
+    let ranges = ranges.into_iter().map(|[low, high]| map().with("LowOffset", hex(low)).with("HighOffset", hex(high)));
+    map().with("Offset", hex(offset)).with("AddrSize", hex(address_size)).with("Entries", list(ranges))
+}

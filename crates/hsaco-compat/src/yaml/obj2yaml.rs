@@ -1,0 +1,50 @@
+//! `obj2yaml`: describes a binary file.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use hsaco::file::Input;
+use hsaco::object::Elf;
+
+use super::{coff, from_elf, offload};
+use crate::options::{Argument, Flag, Options};
+use crate::{Console, Failure, Tool};
+
+pub const OBJ2YAML: Tool =
+    Tool { command: "obj2yaml", llvm_names: &["obj2yaml"], about: "Describe an object file in YAML", run };
+
+static OPTIONS: Options<()> = Options {
+    usage: "[options] <input file>",
+    flags: &[Flag::value((), &["o"], "file", "Where to write (default: standard output)")],
+};
+
+fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
+    let (mut input, mut output) = (None, PathBuf::from("-"));
+    for argument in OPTIONS.parse(words, console)? {
+        match argument {
+            Argument::Flag((), path) => output = path.into(),
+            Argument::Input(path) => super::set_only_input(&mut input, path)?,
+        }
+    }
+    let input = input.unwrap_or_else(|| "-".into());
+    match Input::open(&input).map_err(Box::from).and_then(|bytes| describe(&bytes)) {
+        Ok(text) => console.write_output(&output, &text),
+        Err(cause) => {
+            writeln!(console.err, "Error reading file: {}: {cause}", input.display())?;
+            Err(Failure::Reported)
+        }
+    }
+}
+
+fn describe(bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+    if Elf::has_magic(bytes) {
+        Ok(from_elf::describe(Elf::parse(bytes)?)?.to_yaml("ELF"))
+    } else if bytes.starts_with(offload::MAGIC) {
+        Ok(offload::describe(bytes)?.to_yaml("Offload"))
+    } else if coff::has_magic(bytes) {
+        Ok(coff::describe(bytes)?.to_yaml("COFF"))
+    } else {
+        Err("The file was not recognized as a valid object file: it is not ELF, COFF or an offload binary".into())
+    }
+}
