@@ -32,6 +32,19 @@ impl Progress {
         Self(Some(bar))
     }
 
+    /// No line, for when the output itself fills the terminal.
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    /// Takes the line away while something else prints.
+    pub fn aside(&self, print: impl FnOnce()) {
+        match &self.0 {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+
     pub fn reach(&self, bundle: &Bundle) {
         if let Some(bar) = &self.0 {
             bar.set_message(printable(&bundle.origin.to_string()).into_owned());

@@ -1,6 +1,8 @@
 //! LLVM's flags and output formats, one module for each tool that hsaco stands in for.
 
+mod bundler;
 pub mod elf_names;
+mod objdump;
 pub mod options;
 mod tool;
 mod yaml;
@@ -8,4 +10,4 @@ mod yaml;
 pub use tool::{Console, Failure, Tool};
 
 /// Every tool, in the order of `hsaco --help`.
-pub static TOOLS: &[Tool] = &[yaml::YAML2OBJ, yaml::OBJ2YAML];
+pub static TOOLS: &[Tool] = &[objdump::OBJDUMP, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];

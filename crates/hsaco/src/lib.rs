@@ -3,6 +3,8 @@
 #[doc(hidden)]
 pub mod container;
 #[doc(hidden)]
+pub mod disasm;
+#[doc(hidden)]
 pub mod file;
 #[doc(hidden)]
 pub mod object;

@@ -19,11 +19,15 @@ macro_rules! commands {
     };
 }
 
+mod disasm;
 mod extract;
+mod install_links;
 mod ls;
 
 // In the order of `hsaco --help`.
 commands! {
     ls => Ls,
     extract => Extract,
+    disasm => Disasm,
+    install_links => InstallLinks,
 }

@@ -60,6 +60,11 @@ impl Compression {
     }
 }
 
+/// What is inside the compressed bundle that starts `file`, which may be a bundle of text.
+pub fn unpack(file: &Region) -> Result<Region, Fault> {
+    Packed::read(file)?.unpack()
+}
+
 /// A compressed bundle whose header has been read.
 #[derive(Clone, Debug)]
 pub(super) struct Packed {

@@ -46,7 +46,7 @@ impl Origin {
         Self { path: path.into(), members: Arc::new([]) }
     }
 
-    fn member(&self, name: &str) -> Self {
+    pub fn member(&self, name: &str) -> Self {
         Self { path: self.path.clone(), members: self.members.iter().cloned().chain([name.to_owned()]).collect() }
     }
 

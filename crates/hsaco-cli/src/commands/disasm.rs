@@ -1,0 +1,94 @@
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::Style;
+use clap::ColorChoice;
+use hsaco::TargetId;
+use hsaco::container::{Damage, Entry, Fault, Format, Found, Payload, Search};
+use hsaco::disasm::Readable;
+use hsaco::object::Elf;
+use hsaco::text::printable;
+
+use crate::progress::Progress;
+use crate::selection::Selection;
+use crate::terminal::{Error, Outcome, Terminal};
+
+/// Disassemble the GPU code in files
+#[derive(clap::Args)]
+pub struct Options {
+    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    /// End each line with the instruction's words
+    #[arg(long)]
+    encoding: bool,
+
+    /// When to use colour
+    #[arg(long, alias = "colour", value_name = "WHEN", default_value_t)]
+    color: ColorChoice,
+}
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        terminal.colour = self.color == ColorChoice::Always || self.color == ColorChoice::Auto && terminal.colour;
+        let progress = if io::stdout().is_terminal() { Progress::none() } else { Progress::start("disassembling") };
+        let (mut listed, mut uncompiled) = (0, 0);
+        for bundle in Search::new(&self.paths) {
+            let entries = bundle.map(|bundle| {
+                progress.reach(&bundle);
+                self.selection.entries(&bundle)
+            });
+            for entry in entries.unwrap_or_else(|damage| vec![Err(damage)]) {
+                let outcome = match entry {
+                    Ok(entry) if entry.payload == Payload::CodeObject => self.list(&entry, listed == 0, terminal)?,
+                    Ok(_) => {
+                        uncompiled += 1;
+                        continue;
+                    }
+                    Err(damage) => Err(damage),
+                };
+                match outcome {
+                    Ok(()) => listed += 1,
+                    Err(damage) => progress.aside(|| terminal.damage(damage)),
+                }
+            }
+        }
+        match (listed, uncompiled) {
+            (0, 0) if !terminal.is_incomplete() => Err(Error::Message(self.selection.nothing_in(&self.paths))),
+            (0, 1..) => Err(Error::Message("there is only bitcode or SPIR-V, which takes a compiler".into())),
+            _ => Ok(ExitCode::SUCCESS),
+        }
+    }
+
+    fn list(&self, entry: &Entry, is_first: bool, terminal: &mut Terminal) -> io::Result<Found<()>> {
+        let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
+        let bytes = match entry.data.load() {
+            Ok(bytes) => bytes,
+            Err(error) => return Ok(Err(damage(error.into()))),
+        };
+        let target = entry.row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
+        let mut listing = match self.prepare(&bytes) {
+            Ok(listing) => listing,
+            Err(cause) => return Ok(Err(damage(Fault::Invalid(format!("the code object for {target}: {cause}"))))),
+        };
+        (listing.colour, listing.encodings) = (terminal.colour, self.encoding);
+        let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
+        let heading =
+            format!("; {}{place}: {target}{}", entry.origin, if listing.is_empty() { " (no code)" } else { "" });
+        let (style, gap) = (terminal.style(Style::new().bold().underline()), if is_first { "" } else { "\n" });
+        writeln!(terminal.out, "{gap}{style}{}{style:#}", printable(&heading))?;
+        listing.write(&mut terminal.out).map(Ok)
+    }
+
+    fn prepare<'a>(&self, bytes: &'a [u8]) -> Result<Readable<'a>, Box<dyn std::error::Error>> {
+        let elf = Elf::parse(bytes)?;
+        let isa =
+            TargetId::of_object(&elf).and_then(|target| target.isa()).ok_or("hsaco does not know its instructions")?;
+        Ok(Readable::new(elf, isa, |name| self.selection.wants_kernel(name))?)
+    }
+}

@@ -1,0 +1,186 @@
+//! The text of `-d`. The loop over instructions here is the hottest in the program.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use hsaco::disasm::{CodeSection, Label, Program, Reference, Step, digits, directives};
+use hsaco::object::{descriptor, kernel_header};
+use hsaco_isa::Isa;
+use object::elf::SHT_NOBITS;
+
+use super::code::Piece;
+use super::headers::push_as_text;
+use super::options::Settings;
+use super::source::Source;
+use super::symbols::{push_value, relocation_name};
+
+/// Where the comment starts, in bytes from the start of the line.
+const COMMENT_COLUMN: usize = 60;
+const FEWEST_SKIPPED_ZEROS: usize = 8;
+const NEWEST_CODE_OBJECT_VERSION: u32 = 6;
+
+pub struct Listing<'a> {
+    pub program: &'a Program<'a>,
+    pub isa: Isa,
+    pub settings: &'a Settings,
+    pub source: Option<Mutex<Source<'a>>>,
+}
+
+impl Listing<'_> {
+    pub fn print(&self, piece: &Piece, out: &mut Vec<u8>) {
+        let section = piece.section;
+        if piece.opens_section {
+            out.extend([b"\nDisassembly of section ", section.name, b":\n"].concat());
+        }
+        if !piece.labels.is_empty() {
+            out.push(b'\n');
+        }
+        for label in &piece.labels {
+            self.print_address(label.address.wrapping_add(self.settings.adjustment(&section.header)), b" ", out);
+            out.push(b'<');
+            out.extend_from_slice(&self.settings.shown(&label.name));
+            out.extend_from_slice(b">:\n");
+        }
+        if section.header.kind == SHT_NOBITS {
+            return out.extend_from_slice(b"...\n");
+        }
+        if let Some(label) = piece.record {
+            self.print_record(label, &section.bytes[piece.range.clone()], out);
+        }
+        let body = piece.body_start()..piece.range.end;
+        if piece.is_data { print_data(section, body, out) } else { self.print_instructions(section, body, out) }
+    }
+
+    fn print_address(&self, address: u64, after: &[u8], out: &mut Vec<u8>) {
+        if !self.settings.no_addresses {
+            digits::push_hex(out, address, 2 * self.program.elf.encoding.address_size());
+            out.extend_from_slice(after);
+        }
+    }
+
+    /// A kernel descriptor or header as directives, or else as bytes with the reason.
+    fn print_record(&self, label: &Label, bytes: &[u8], out: &mut Vec<u8>) {
+        let (fault, size) = match (label.described_kernel(), bytes.first_chunk(), bytes.first_chunk()) {
+            (None, _, Some(header)) => return directives::print_kernel_header(header, out),
+            (None, _, None) => ("kernel header is cut short".to_owned(), kernel_header::SIZE),
+            (Some(kernel), Some(bytes), _) if label.address.is_multiple_of(descriptor::SIZE as u64) => {
+                // LLVM reads the version from the file only from v4 on.
+                let version = self.program.elf.header.code_object_version().filter(|&version| version >= 4);
+                let version = version.or(self.settings.code_object_version).unwrap_or(NEWEST_CODE_OBJECT_VERSION);
+                match directives::descriptor_fault(bytes, self.isa.processor()) {
+                    None => return directives::print_descriptor(kernel, bytes, &self.isa, version, out),
+                    Some(fault) => (fault, descriptor::SIZE),
+                }
+            }
+            (Some(_), ..) => ("kernel descriptor must be 64-byte aligned".to_owned(), descriptor::SIZE),
+        };
+        let name = self.settings.shown(&label.name);
+        out.extend(
+            [b"; error decoding ", &*name, b": ", fault.as_bytes(), b"\n; decoding failed region as bytes\n"].concat(),
+        );
+        for &byte in bytes.iter().take(size) {
+            out.extend_from_slice(b"\t.byte\t 0x");
+            out.extend_from_slice(&digits::upper(byte.into())[if byte < 0x10 { 7 } else { 6 }..]);
+            out.push(b'\n');
+        }
+    }
+
+    fn print_instructions(&self, section: &CodeSection, Range { start: mut at, end }: Range<usize>, out: &mut Vec<u8>) {
+        let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
+        let base = section.header.address.wrapping_add(adjustment);
+        let mut source = self.source.as_ref().map(|source| source.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut references = section.references_from(at);
+        while at < end {
+            if code[at..].starts_with(&[0; FEWEST_SKIPPED_ZEROS]) && !self.settings.zeroes {
+                let stop = references.first().map_or(end, |next| next.relocation.offset.min(end as u64) as usize);
+                let zeros = code[at..stop].iter().take_while(|&&byte| byte == 0).count();
+                if zeros >= FEWEST_SKIPPED_ZEROS {
+                    out.extend_from_slice(b"\t\t...\n");
+                    at += zeros & !3;
+                    continue;
+                }
+            }
+            if let Some(source) = &mut source {
+                source.print(section, section.address_of(at), out);
+            }
+            let (step, line) = (Step::at(&self.isa, code, at), out.len());
+            out.push(b'\t');
+            step.print(&self.isa, out);
+            let target = step.target(section.header.address).filter(|&target| !name_target(section, target, line, out));
+            digits::pad(out, line, COMMENT_COLUMN);
+            push_address_comment(base.wrapping_add(at as u64), out);
+            step.print_encoding(out);
+            if let Some(target) = target {
+                self.print_target(section, target, out);
+            }
+            out.push(b'\n');
+            at = step.end();
+            while let [reference, rest @ ..] = references
+                && reference.relocation.offset < at as u64
+            {
+                self.print_reference(reference, base, out);
+                references = rest;
+            }
+        }
+    }
+
+    /// Appends ` <kernel+0x84>`.
+    fn print_target(&self, section: &CodeSection, target: u64, out: &mut Vec<u8>) {
+        let Some(label) = self.program.label_near(section, target) else { return };
+        out.extend_from_slice(b" <");
+        out.extend_from_slice(&self.settings.shown(&label.name));
+        if target != label.address {
+            out.extend_from_slice(b"+0x");
+            digits::push_hex(out, target - label.address, 1);
+        }
+        out.push(b'>');
+    }
+
+    fn print_reference(&self, reference: &Reference, base: u64, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"\t\t");
+        self.print_address(base.wrapping_add(reference.relocation.offset), b":  ", out);
+        out.extend_from_slice(relocation_name(&self.program.elf, reference).as_bytes());
+        out.push(b'\t');
+        push_value(reference, self.settings, out);
+    }
+}
+
+/// Puts a label in the place of the distance in the branch at `line`, if there is one for it.
+/// True if the line needs no comment on its target, as LLVM gives none where the distance is not the only operand.
+fn name_target(section: &CodeSection, target: u64, line: usize, out: &mut Vec<u8>) -> bool {
+    let Some(label) = section.branch_label(target) else { return out[line..].contains(&b',') };
+    Step::unprint_distance(out);
+    if label.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)) {
+        out.extend_from_slice(&label.name);
+    } else {
+        let name = String::from_utf8_lossy(&label.name).replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        out.extend_from_slice(format!("\"{name}\"").as_bytes());
+    }
+    true
+}
+
+/// Appends `// 000000001900:`.
+#[inline]
+fn push_address_comment(address: u64, out: &mut Vec<u8>) {
+    let mut text = *b"// 000000000000:";
+    text[7..15].copy_from_slice(&digits::upper(address as u32));
+    if address >> 32 == 0 {
+        out.extend_from_slice(&text);
+    } else {
+        out.extend_from_slice(format!("// {address:012X}:").as_bytes());
+    }
+}
+
+/// Eight bytes to a line, in hexadecimal and as text.
+fn print_data(section: &CodeSection, range: Range<usize>, out: &mut Vec<u8>) {
+    for (row, bytes) in section.bytes.get(range.clone()).unwrap_or_default().chunks(8).enumerate() {
+        out.extend_from_slice(format!("{:8x}:", section.address_of(range.start + 8 * row)).as_bytes());
+        let start = out.len();
+        for &byte in bytes {
+            out.push(b' ');
+            digits::push_hex(out, byte.into(), 2);
+        }
+        digits::pad(out, start, 33);
+        push_as_text(bytes, out);
+    }
+}

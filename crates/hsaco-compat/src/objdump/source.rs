@@ -1,0 +1,102 @@
+//! `-l` and `-S`: the lines of source between the instructions.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use hsaco::disasm::{CodeSection, Label, LineTable, SourceFile};
+use hsaco::object::Elf;
+
+use super::options::Settings;
+
+pub struct Source<'a> {
+    settings: &'a Settings,
+    table: LineTable,
+    /// The lines of each file that has been asked for; `None` if it cannot be read.
+    texts: HashMap<PathBuf, Option<Vec<Vec<u8>>>>,
+    last_function: Option<Vec<u8>>,
+    last_place: Option<(PathBuf, u64)>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(elf: &Elf, settings: &'a Settings) -> Self {
+        let (table, warnings) = match LineTable::new(elf) {
+            Ok(table) => (table, Vec::new()),
+            Err(error) => (LineTable::default(), vec![format!("failed to parse debug information: {error}")]),
+        };
+        Self { settings, table, texts: HashMap::new(), last_function: None, last_place: None, warnings }
+    }
+
+    pub fn warnings(self) -> Vec<String> {
+        self.warnings
+    }
+
+    /// Appends what has changed since the last instruction: function, file and line, and the line's text.
+    pub fn print(&mut self, section: &CodeSection, address: u64, out: &mut Vec<u8>) {
+        let function = function_at(section, address).map(|label| &*label.name);
+        let in_new_function = function.is_some() && function != self.last_function.as_deref();
+        if function != self.last_function.as_deref() {
+            self.last_function = function.map(<[u8]>::to_vec);
+        }
+        if let Some(name) = function.filter(|_| in_new_function && self.settings.line_numbers) {
+            let name = self.settings.shown(name);
+            let ending: &[u8] = if name.ends_with(b"()") { b":\n" } else { b"():\n" };
+            out.extend([b"; ", &*name, ending].concat());
+        }
+        let found = self.table.find(&section.header, address);
+        let has_moved =
+            found.map(|(file, line)| (&file.path, line)) != self.last_place.as_ref().map(|(path, line)| (path, *line));
+        if has_moved {
+            self.last_place = found.map(|(file, line)| (file.path.clone(), line));
+        }
+        let Some((file, line @ 1..)) = found.filter(|_| has_moved || in_new_function) else { return };
+        let path = self.prefixed(&file.path);
+        if self.settings.line_numbers {
+            let _ = writeln!(out, "; {}:{line}", path.display());
+        }
+        if self.settings.source && has_moved {
+            let lines = self.texts.entry(path.clone()).or_insert_with(|| {
+                read_lines(file, &path).or_else(|| {
+                    self.warnings.push(format!("failed to find source {}", path.display()));
+                    None
+                })
+            });
+            match lines.as_ref().map(|lines| lines.get(line as usize - 1)) {
+                Some(Some(text)) => out.extend([b"; ", &text[..], b"\n"].concat()),
+                Some(None) => self
+                    .warnings
+                    .push(format!("debug info line number {line} exceeds the number of lines in {}", path.display())),
+                None => {}
+            }
+        }
+    }
+
+    /// Applies `--prefix` and `--prefix-strip`.
+    fn prefixed(&self, path: &Path) -> PathBuf {
+        let Some(prefix) = self.settings.prefix.as_ref().filter(|prefix| !prefix.is_empty() && path.has_root()) else {
+            return path.to_owned();
+        };
+        let folders = path.iter().count().saturating_sub(2);
+        Path::new(prefix).iter().chain(path.iter().skip(1 + self.settings.prefix_strip.min(folders))).collect()
+    }
+}
+
+/// The function whose symbol covers an address. One with no size goes on to the next symbol.
+fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'a>> {
+    let label = section
+        .labels_before(address)
+        .iter()
+        .filter(|label| label.name != section.name)
+        .max_by_key(|label| label.size)?;
+    (label.size == 0 || address - label.address < label.size).then_some(label)
+}
+
+fn read_lines(file: &SourceFile, path: &Path) -> Option<Vec<Vec<u8>>> {
+    // The path is the object's claim, and a device or a pipe might never end.
+    let text = file.text.clone().or_else(|| path.is_file().then(|| fs::read(path).ok())?)?;
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+    let lines = text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n');
+    Some(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).to_vec()).collect())
+}

@@ -1,0 +1,70 @@
+//! Numbers and padding for the lines of a listing. Copies have a fixed size, which compiles to a few stores.
+
+/// The eight hexadecimal digits of `word`, where `ten` is `b'a'` or `b'A'`.
+#[inline]
+fn hex(word: u32, ten: u8) -> [u8; 8] {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let mut spread = u64::from(word);
+    spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
+    spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
+    spread = (spread | spread << 4) & (0x0f * EACH);
+    let letters = (spread + 6 * EACH) >> 4 & EACH;
+    (spread + u64::from(b'0') * EACH + letters * u64::from(ten - b'0' - 10)).to_be_bytes()
+}
+
+#[inline]
+pub fn upper(word: u32) -> [u8; 8] {
+    hex(word, b'A')
+}
+
+#[inline]
+pub fn lower(word: u32) -> [u8; 8] {
+    hex(word, b'a')
+}
+
+/// Appends the first `count` of `bytes`.
+#[inline]
+pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], count: usize) {
+    let end = out.len() + count;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+/// Appends spaces until the line that starts at `line` has `width` bytes, of at most 64.
+#[inline]
+pub fn pad(out: &mut Vec<u8>, line: usize, width: usize) {
+    push_first(out, &[b' '; 64], (line + width).saturating_sub(out.len()));
+}
+
+/// Appends `value` in lower-case hexadecimal, with zeros before it up to `width` digits, of 1 to 16.
+#[inline]
+pub fn push_hex(out: &mut Vec<u8>, value: u64, width: usize) {
+    let count = (16 - value.leading_zeros() as usize / 4).max(width);
+    let value = value << (64 - 4 * count);
+    let digits = [lower((value >> 32) as u32), lower(value as u32)];
+    push_first::<16>(out, digits.as_flattened().try_into().expect("two words"), count);
+}
+
+pub fn push_decimal(out: &mut Vec<u8>, value: usize) {
+    if value >= 10 {
+        push_decimal(out, value / 10);
+    }
+    out.push(b'0' + (value % 10) as u8);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_format() {
+        for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210u64 >> shift).chain([0]) {
+            let (mut out, word) = (upper(value as u32).to_vec(), value as u32);
+            push_hex(&mut out, value, 1);
+            push_hex(&mut out, value, 12);
+            push_decimal(&mut out, word as usize);
+            pad(&mut out, 0, 44);
+            assert_eq!(out, format!("{:44}", format!("{word:08X}{value:x}{value:012x}{word}")).as_bytes());
+        }
+    }
+}

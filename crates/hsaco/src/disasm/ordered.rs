@@ -1,0 +1,122 @@
+//! Renders pieces on all cores and writes them in order, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// How many pieces a thread may be ahead of the output.
+const LEAD_PER_THREAD: usize = 4;
+
+/// Writes what `render` appends for each piece. Buffers are reused.
+pub fn write_in_order<P>(
+    pieces: impl Iterator<Item = P> + Send,
+    render: impl Fn(P, &mut Vec<u8>) + Sync,
+    parallel: bool,
+    out: &mut (dyn Write + Send),
+) -> io::Result<()> {
+    let threads = if parallel { rayon::current_num_threads() } else { 1 };
+    let pieces = Mutex::new(pieces.enumerate());
+    let queue = Queue { out, written: 0, waiting: BTreeMap::new(), spare: Vec::new(), failure: None };
+    let shared = Shared { queue: Mutex::new(queue), advanced: Condvar::new() };
+    let work = || {
+        let _release_others = StopOnPanic(&shared);
+        let mut buffer = Vec::new();
+        loop {
+            let Some((number, piece)) = lock(&pieces).next() else { break };
+            render(piece, &mut buffer);
+            let Some(empty) = shared.hand_in(number, buffer, threads * LEAD_PER_THREAD) else { break };
+            buffer = empty;
+        }
+    };
+    if threads == 1 {
+        work();
+    } else {
+        rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| work()));
+            work();
+        });
+    }
+    lock(&shared.queue).failure.take().map_or(Ok(()), Err)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Queue<'a> {
+    out: &'a mut (dyn Write + Send),
+    written: usize,
+    /// Rendered pieces whose turn has not come.
+    waiting: BTreeMap<usize, Vec<u8>>,
+    spare: Vec<Vec<u8>>,
+    failure: Option<io::Error>,
+}
+
+struct Shared<'a> {
+    queue: Mutex<Queue<'a>>,
+    advanced: Condvar,
+}
+
+impl Shared<'_> {
+    /// Writes every piece whose turn has come, and returns an empty buffer, or none if the work is to stop.
+    fn hand_in(&self, number: usize, text: Vec<u8>, lead: usize) -> Option<Vec<u8>> {
+        let mut guard = lock(&self.queue);
+        let queue = &mut *guard;
+        queue.waiting.insert(number, text);
+        while queue.failure.is_none()
+            && let Some(mut text) = queue.waiting.remove(&queue.written)
+        {
+            queue.failure = queue.out.write_all(&text).err();
+            queue.written += 1;
+            text.clear();
+            queue.spare.push(text);
+        }
+        self.advanced.notify_all();
+        let too_far = |queue: &mut Queue| queue.failure.is_none() && number >= queue.written + lead;
+        let mut queue = self.advanced.wait_while(guard, too_far).unwrap_or_else(PoisonError::into_inner);
+        queue.failure.is_none().then(|| queue.spare.pop().unwrap_or_default())
+    }
+}
+
+/// Keeps other threads from waiting for ever for the piece of one that panicked.
+struct StopOnPanic<'a, 'b>(&'a Shared<'b>);
+
+impl Drop for StopOnPanic<'_, '_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(&self.0.queue).failure = Some(io::ErrorKind::Other.into());
+            self.0.advanced.notify_all();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn on_four_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+        rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap().install(work)
+    }
+
+    #[test]
+    fn keeps_the_order_of_uneven_pieces() {
+        let render = |piece: usize, out: &mut Vec<u8>| out.extend((0..piece * 7919 % 3000).map(|_| piece as u8));
+        let (mut serial, mut parallel) = (Vec::new(), Vec::new());
+        (0..500).for_each(|piece| render(piece, &mut serial));
+        on_four_threads(|| write_in_order(0..500, render, true, &mut parallel)).unwrap();
+        assert!(serial == parallel);
+    }
+
+    #[test]
+    fn stops_when_the_output_fails() {
+        let result = on_four_threads(|| write_in_order(0u64.., |_, out| out.push(1), true, &mut &mut [0; 99][..]));
+        assert_eq!(result.unwrap_err().kind(), io::ErrorKind::WriteZero);
+    }
+
+    #[test]
+    #[should_panic = "piece 3"]
+    fn passes_on_a_panic() {
+        let render = |piece, _: &mut Vec<u8>| assert!(piece != 3, "piece 3");
+        on_four_threads(|| write_in_order(0u64.., render, true, &mut io::sink())).unwrap();
+    }
+}
