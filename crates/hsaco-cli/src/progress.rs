@@ -1,35 +1,66 @@
 //! A line on the terminal that shows long work going on.
+//!
+//! `indicatif` would do this, but it links the maths library, and loading that adds a fifth to every start.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use hsaco::container::Bundle;
 use hsaco::text::printable;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::table::bytes;
 
 /// Work that ends sooner shows nothing.
 const PATIENCE: Duration = Duration::from_millis(400);
+const TICK: Duration = Duration::from_millis(120);
+/// How much of the end of a file's name is shown, so that the line fits 80 columns.
+const NAME_WIDTH: usize = 48;
 
 /// Cleared when dropped. Without a terminal it costs nothing.
-pub struct Progress(Option<ProgressBar>);
+pub struct Progress(Option<Arc<Mutex<Line>>>);
+
+#[derive(Default)]
+struct Line {
+    file: String,
+    bytes: u64,
+    is_drawn: bool,
+    is_finished: bool,
+}
+
+impl Line {
+    fn draw(&mut self, spinner: char, verb: &str) {
+        let start = self.file.char_indices().nth_back(NAME_WIDTH - 1).map_or(0, |(at, _)| at);
+        let text = format!("\r\x1b[K{spinner} {verb} {}: {}", bytes(self.bytes), &self.file[start..]);
+        self.is_drawn = io::stderr().write_all(text.as_bytes()).is_ok();
+    }
+
+    fn clear(&mut self) {
+        if std::mem::take(&mut self.is_drawn) {
+            let _ = io::stderr().write_all(b"\r\x1b[K");
+        }
+    }
+}
 
 impl Progress {
     pub fn start(verb: &'static str) -> Self {
-        if !io::stderr().is_terminal() {
-            return Self(None);
+        if !io::stderr().is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+            return Self::none();
         }
-        let style = ProgressStyle::with_template("{spinner} {prefix}: {binary_bytes} in {elapsed}  {wide_msg}");
-        let bar = ProgressBar::hidden().with_style(style.expect("the template is valid")).with_prefix(verb);
-        let later = bar.downgrade();
+        let line = Arc::new(Mutex::new(Line::default()));
+        let progress = Self(Some(line.clone()));
         thread::spawn(move || {
             thread::sleep(PATIENCE);
-            if let Some(bar) = later.upgrade() {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
-                bar.enable_steady_tick(Duration::from_millis(100));
+            for spinner in r"|/-\".chars().cycle() {
+                match line.lock() {
+                    Ok(mut line) if !line.is_finished => line.draw(spinner, verb),
+                    _ => return,
+                }
+                thread::sleep(TICK);
             }
         });
-        Self(Some(bar))
+        progress
     }
 
     /// No line, for when the output itself fills the terminal.
@@ -37,24 +68,30 @@ impl Progress {
         Self(None)
     }
 
-    /// Takes the line away while something else prints.
-    pub fn aside(&self, print: impl FnOnce()) {
-        match &self.0 {
-            Some(bar) => bar.suspend(print),
-            None => print(),
-        }
+    fn line(&self) -> Option<std::sync::MutexGuard<'_, Line>> {
+        self.0.as_ref()?.lock().ok()
     }
 
     pub fn reach(&self, bundle: &Bundle) {
-        if let Some(bar) = &self.0 {
-            bar.set_message(printable(&bundle.origin.to_string()).into_owned());
-            bar.inc(bundle.data.size());
+        if let Some(mut line) = self.line() {
+            line.file = printable(&bundle.origin.to_string()).into_owned();
+            line.bytes += bundle.data.size();
         }
+    }
+
+    /// Takes the line away while something else prints.
+    pub fn aside(&self, print: impl FnOnce()) {
+        let mut line = self.line();
+        line.iter_mut().for_each(|line| line.clear());
+        print();
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(mut line) = self.line() {
+            line.clear();
+            line.is_finished = true;
+        }
     }
 }

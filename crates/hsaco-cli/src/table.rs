@@ -32,7 +32,14 @@ pub fn print<const N: usize>(terminal: &mut Terminal, columns: [Column; N], rows
 
 /// `1.25 MiB`.
 pub fn bytes(count: u64) -> String {
-    indicatif::BinaryBytes(count).to_string()
+    match (count.max(1).ilog2() / 10).min(4) {
+        0 => format!("{count} B"),
+        power => format!(
+            "{:.2} {}iB",
+            count as f64 / (1u64 << (10 * power)) as f64,
+            ["K", "M", "G", "T"][power as usize - 1]
+        ),
+    }
 }
 
 /// `1 bundle`, `2 bundles`.

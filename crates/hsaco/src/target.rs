@@ -105,7 +105,9 @@ impl TargetId {
 
     /// The target of a bundle entry such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`. The host has none.
     pub fn from_bundle_id(id: &str) -> Option<Self> {
-        let [kind, _architecture, _vendor, _os, rest] = id.splitn(5, '-').collect::<Vec<_>>()[..] else { return None };
+        let (kind, rest) = id.split_once('-')?;
+        // After the architecture, the vendor and the system.
+        let rest = &rest[memchr::memchr_iter(b'-', rest.as_bytes()).nth(2)? + 1..];
         // Old IDs have no environment, and a target can hold dashes of its own.
         let target = match rest.split_once('-') {
             Some((_environment, target)) if !rest.starts_with("gfx") => target,

@@ -11,6 +11,8 @@ use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, in
 
 /// A file can hold itself.
 const DEEPEST_NESTING: usize = 8;
+/// Reading the headers of this many bundles takes about as long as starting a thread.
+const LIGHT_STEPS_PER_THREAD: usize = 12;
 
 #[derive(Debug)]
 enum Step {
@@ -51,7 +53,7 @@ impl Search {
         map_steps(self.steps.into_iter().rev().collect(), &work, true)
     }
 
-    /// The same for `work` that reads only headers, where threads pay only for files and compressed bundles.
+    /// The same for `work` that reads only headers, where a few plain bundles are not worth threads.
     pub fn map_headers<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
         map_steps(self.steps.into_iter().rev().collect(), &work, false)
     }
@@ -86,6 +88,8 @@ fn map_steps<T: Send>(
     };
     if steps.iter().filter(is_heavy).count() > 1 {
         steps.into_par_iter().with_max_len(1).flat_map_iter(take).collect()
+    } else if steps.len() > 2 * LIGHT_STEPS_PER_THREAD {
+        steps.into_par_iter().with_min_len(LIGHT_STEPS_PER_THREAD).flat_map_iter(take).collect()
     } else {
         steps.into_iter().flat_map(take).collect()
     }
