@@ -4,10 +4,12 @@ mod bundler;
 pub mod elf_names;
 mod objdump;
 pub mod options;
+mod readobj;
 mod tool;
 mod yaml;
 
 pub use tool::{Console, Failure, Tool};
 
 /// Every tool, in the order of `hsaco --help`.
-pub static TOOLS: &[Tool] = &[objdump::OBJDUMP, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];
+pub static TOOLS: &[Tool] =
+    &[objdump::OBJDUMP, readobj::READOBJ, readobj::READELF, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];

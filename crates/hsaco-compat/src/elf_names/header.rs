@@ -51,6 +51,12 @@ pub static OS_ABIS: &[(u8, [&str; 3])] = &[
     (ELFOSABI_AMDGPU_MESA3D, ["ELFOSABI_AMDGPU_MESA3D", "AMDGPU_MESA3D", "AMDGPU - MESA3D"]),
 ];
 
+/// The names of a file's OS ABI. Those from 64 up belong to one machine.
+pub fn os_abi(header: &Header) -> Option<[&'static str; 3]> {
+    let applies = header.os_abi() < ELFOSABI_AMDGPU_HSA || header.machine == EM_AMDGPU;
+    OS_ABIS.iter().find(|row| applies && row.0 == header.os_abi()).map(|row| row.1)
+}
+
 /// The file's format, such as `elf64-amdgpu`.
 pub fn format(elf: &Elf) -> String {
     let (is_64, is_big) = (elf.encoding.is_64, elf.encoding.is_big_endian);
@@ -107,6 +113,15 @@ impl HeaderFlag {
     pub fn is_in(&self, header: &Header) -> bool {
         header.flags & self.mask == self.value
     }
+}
+
+/// The values that are set in `e_flags`, as `readobj` lists them; `None` for a machine or an ABI that it does not know.
+pub fn shown_header_flags(header: &Header) -> Option<Vec<HeaderFlag>> {
+    const NEWEST_ABI_VERSION: u8 = 4;
+    let mut flags = header_flags(header);
+    flags.retain(|flag| flag.value != 0 && flag.is_in(header));
+    flags.sort_by_key(|flag| flag.mask);
+    (header.machine == EM_AMDGPU && header.abi_version() <= NEWEST_ABI_VERSION).then_some(flags)
 }
 
 /// Every value that the fields of `e_flags` can take in this header's ABI version, in YAML's order.

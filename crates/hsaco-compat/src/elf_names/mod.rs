@@ -4,9 +4,11 @@ mod header;
 mod tables;
 
 use hsaco::object::amdgpu;
-use object::elf::{EM_AARCH64, EM_AMDGPU, EM_X86_64, SHT_X86_64_UNWIND};
+use object::elf::*;
 
-pub use header::{HeaderFlag, MACHINES, Machine, OS_ABIS, architecture, format, header_flags};
+pub use header::{
+    HeaderFlag, MACHINES, Machine, OS_ABIS, architecture, format, header_flags, os_abi, shown_header_flags,
+};
 pub use tables::*;
 
 pub const SHF_X86_64_LARGE: u32 = 0x1000_0000;
@@ -75,4 +77,43 @@ pub fn relocation_types(machine: u16) -> Names {
         EM_AARCH64 => AARCH64_RELOCATIONS,
         _ => Names::NONE,
     }
+}
+
+pub fn relocation_name(machine: u16, kind: u32) -> String {
+    relocation_types(machine).name(kind).unwrap_or_else(|| "Unknown".to_owned())
+}
+
+/// A symbol's binding as `readobj` and `readelf` name it.
+pub fn binding(binding: u8) -> Option<[&'static str; 2]> {
+    Some(match binding {
+        STB_LOCAL => ["Local", "LOCAL"],
+        STB_GLOBAL => ["Global", "GLOBAL"],
+        STB_WEAK => ["Weak", "WEAK"],
+        STB_GNU_UNIQUE => ["Unique", "UNIQUE"],
+        _ => return None,
+    })
+}
+
+/// A symbol's type as `readobj` and `readelf` name it.
+pub fn symbol_type(kind: u8, machine: u16) -> Option<[&'static str; 2]> {
+    Some(match kind {
+        STT_NOTYPE => ["None", "NOTYPE"],
+        STT_OBJECT => ["Object", "OBJECT"],
+        STT_FUNC => ["Function", "FUNC"],
+        STT_SECTION => ["Section", "SECTION"],
+        STT_FILE => ["File", "FILE"],
+        STT_COMMON => ["Common", "COMMON"],
+        STT_TLS => ["TLS", "TLS"],
+        7 => ["Unknown", "<unknown>: 7"],
+        8 => ["Unknown", "<unknown>: 8"],
+        9 => ["Unknown", "<unknown>: 9"],
+        amdgpu::STT_AMDGPU_HSA_KERNEL if machine == EM_AMDGPU => ["AMDGPU_HSA_KERNEL"; 2],
+        STT_GNU_IFUNC => ["GNU_IFunc", "IFUNC"],
+        11 if machine != EM_AMDGPU => ["OS Specific", "<OS specific>: 11"],
+        12 => ["OS Specific", "<OS specific>: 12"],
+        13 => ["Proc Specific", "<processor specific>: 13"],
+        14 => ["Proc Specific", "<processor specific>: 14"],
+        15 => ["Proc Specific", "<processor specific>: 15"],
+        _ => return None,
+    })
 }

@@ -5,9 +5,11 @@
 
 mod amd_note;
 pub mod amdgpu;
+mod content;
 pub mod debug_tables;
 mod demangle;
 pub mod descriptor;
+mod dynamic;
 mod elf;
 mod hash;
 pub mod kernel_header;
@@ -17,11 +19,14 @@ mod note;
 mod records;
 mod symbols;
 mod table;
+pub mod unwind;
 pub mod versions;
 mod write;
 
 pub use amd_note::{AmdNote, IsaVersion};
+pub use content::CompressionHeader;
 pub use demangle::demangle;
+pub use dynamic::{DynamicTable, PackedRelocation};
 pub use elf::Elf;
 pub use hash::{GnuHashTable, HashTable};
 pub use note::{Note, Notes};

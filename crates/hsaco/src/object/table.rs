@@ -72,6 +72,18 @@ impl<'a> Fields<'a> {
         bytes.iter().rev().try_fold(0_u64, |high, byte| Some(high.checked_mul(128)? | u64::from(byte & 0x7f)))
     }
 
+    pub fn sleb128(&mut self) -> Option<i64> {
+        let last = self.bytes.iter().position(|byte| byte & 0x80 == 0)?;
+        let (top, lower) = self.bytes.split_off(..=last)?.split_last()?;
+        let top = i64::from((top << 1) as i8 >> 1);
+        lower.iter().rev().try_fold(top, |high, byte| Some(high.checked_mul(128)? | i64::from(byte & 0x7f)))
+    }
+
+    /// The bytes up to a NUL, which is stepped over.
+    pub fn string(&mut self) -> Option<&'a [u8]> {
+        self.bytes.split_off(..=memchr::memchr(0, self.bytes)?)?.strip_suffix(b"\0")
+    }
+
     /// A field as wide as the file's addresses.
     #[inline]
     pub fn address(&mut self) -> u64 {

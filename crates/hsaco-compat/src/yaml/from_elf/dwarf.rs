@@ -17,7 +17,11 @@ pub fn describe<'a>(elf: &Elf<'a>) -> Vec<(&'static str, Tree<'a>)> {
         Some(match name {
             ".debug_str" => Tree::List(llvm::string_list(data).ok()?.into_iter().map(text).collect()),
             ".debug_aranges" => list(debug_tables::address_ranges(data, encoding)?.into_iter().map(address_ranges)),
-            ".debug_addr" => list(debug_tables::address_tables(data, encoding)?.into_iter().map(addresses)),
+            ".debug_addr" => {
+                // LLVM applies the relocations of this section, and of no other.
+                let data = elf.relocated_data(&elf.section_named(name).ok()??).ok()?;
+                list(debug_tables::address_tables(&data, encoding)?.into_iter().map(addresses))
+            }
             _ => {
                 let size = debug_tables::address_size(bytes(".debug_info")?, encoding)?;
                 list(debug_tables::range_lists(data, size, encoding)?.into_iter().map(|it| range_list(it, size)))
@@ -48,7 +52,7 @@ fn address_ranges(mut unit: Unit<'_>) -> Map<'_> {
         .with_some("Descriptors", (!ranges.is_empty()).then(|| list(ranges)))
 }
 
-fn addresses(unit: Unit<'_>) -> Map<'_> {
+fn addresses<'a>(unit: Unit) -> Map<'a> {
     let entries = unit.addresses.iter().map(|address| map().with_nonzero("Address", address, hex));
     let start = unit_start(&unit).with("Version", hex(unit.version)).with("AddressSize", hex(unit.address_size));
     start.with_some("Entries", (!unit.addresses.is_empty()).then(|| list(entries)))

@@ -1,0 +1,140 @@
+//! `readobj` and `readelf`: one program with two default styles.
+//!
+//! [`walk`] reads a file into [`view::View`]s and notes what is wrong with it. [`gnu`] prints a view as tables;
+//! [`structured`] prints it as nested scopes, in LLVM's text or in JSON. Neither of them reads the file.
+
+mod gnu;
+mod request;
+mod structured;
+mod text;
+mod view;
+mod walk;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use hsaco::container::{Kind, Region};
+use hsaco::file::Input;
+use hsaco::object::Elf;
+use object::read::archive::ArchiveFile;
+
+use crate::{Console, Failure, Tool};
+use request::{Request, Show, Style};
+use structured::Scopes;
+use text::Text;
+use view::View;
+use walk::Walk;
+
+pub const READOBJ: Tool = Tool {
+    command: "readobj",
+    llvm_names: &["llvm-readobj"],
+    about: "Show the headers, symbols and notes of an ELF file",
+    run: |words, console| run(words, Style::Llvm, console),
+};
+
+pub const READELF: Tool = Tool {
+    command: "readelf",
+    llvm_names: &["llvm-readelf"],
+    about: "The same as readobj, in GNU's tables",
+    run: |words, console| run(words, Style::Gnu, console),
+};
+
+fn run(words: &[OsString], style: Style, console: &mut Console) -> Result<(), Failure> {
+    let request = Request::parse(words, style, console)?;
+    let mut dumper = Dumper { request: &request, out: Scopes::new(Text::new(console), request.layout()) };
+    dumper.out.begin_document();
+    let outcome = request.inputs.iter().try_for_each(|path| dumper.input(path));
+    dumper.out.end_document();
+    dumper.out.text.finish()?;
+    outcome
+}
+
+struct Dumper<'r, 'c, 'a> {
+    request: &'r Request,
+    out: Scopes<'c, 'a>,
+}
+
+/// A file on disk, or a member of an archive.
+struct Object<'a> {
+    name: String,
+    bytes: &'a [u8],
+    /// The same bytes, for `--offloading`.
+    region: Option<Region>,
+    is_member: bool,
+}
+
+impl Dumper<'_, '_, '_> {
+    fn input(&mut self, path: &Path) -> Result<(), Failure> {
+        let shown = if path == Path::new("-") { Path::new("<stdin>") } else { path };
+        let unreadable = |error| Failure::in_file(shown, error);
+        let input = Input::open(path).map_err(unreadable)?;
+        let region = match &input {
+            _ if !self.request.has(Show::Offloading) => None,
+            Input::Mapped(_) => Some(Region::open(path).map_err(unreadable)?),
+            Input::Read(bytes) => Some(bytes.clone().into()),
+        };
+        let whole = Object { name: shown.display().to_string(), bytes: &input, region, is_member: false };
+        if !input.starts_with(&object::archive::MAGIC) {
+            return self.object(whole);
+        }
+        let damaged = |error| Failure::in_file(shown, format_args!("truncated or malformed archive: {error}"));
+        for member in ArchiveFile::parse(whole.bytes).map_err(damaged)?.members() {
+            let member = member.map_err(damaged)?;
+            let (bytes, (offset, size)) = (member.data(whole.bytes).map_err(damaged)?, member.file_range());
+            if Elf::has_magic(bytes) {
+                let name = format!("{}({})", whole.name, String::from_utf8_lossy(member.name()));
+                let region = whole.region.as_ref().map(|region| region.window(offset, size));
+                self.object(Object { name, bytes, region, is_member: true })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, object: Object) -> Result<(), Failure> {
+        let Object { name, bytes, region, is_member } = object;
+        let refuse = |cause: &dyn std::fmt::Display| Failure::in_file(Path::new(&name), cause);
+        let elf = if Elf::has_magic(bytes) {
+            Some(Elf::parse(bytes).map_err(|error| refuse(&error))?)
+        } else if self.request.shows == [Show::Offloading] && Kind::of(bytes).is_container() {
+            None
+        } else {
+            return Err(refuse(&"The file was not recognized as a valid object file: only ELF files can be shown"));
+        };
+        self.out.begin_file();
+        if let Some(region) = region {
+            let (entries, warnings) = walk::offloading(&name, region);
+            self.print(&name, warnings, None)?;
+            structured::offloading(&mut self.out, &entries);
+        }
+        if let Some(elf) = elf {
+            let walk = Walk::new(elf, self.request);
+            let is_named = is_member || self.request.inputs.len() > 1;
+            if self.request.style != Style::Gnu || is_named {
+                let summary = walk.summary(&name);
+                self.print(&name, walk.take_warnings(), Some((&elf, summary)))?;
+            }
+            for &show in &self.request.shows {
+                for view in walk.views(show) {
+                    self.print(&name, walk.take_warnings(), Some((&elf, view)))?;
+                }
+                self.print(&name, walk.take_warnings(), None)?;
+            }
+        }
+        self.out.end_file();
+        Ok(())
+    }
+
+    fn print(&mut self, name: &str, warnings: Vec<String>, view: Option<(&Elf, View)>) -> Result<(), Failure> {
+        for warning in warnings {
+            self.out.text.warning(format_args!("'{name}': {warning}"))?;
+        }
+        match view {
+            Some((elf, view)) if self.request.style == Style::Gnu => {
+                gnu::print(&mut self.out, elf, self.request, &view)
+            }
+            Some((elf, view)) => structured::print(&mut self.out, elf, self.request, &view),
+            None => {}
+        }
+        Ok(self.out.text.check()?)
+    }
+}

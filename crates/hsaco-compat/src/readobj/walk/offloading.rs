@@ -1,0 +1,44 @@
+//! The entries of a file's offload bundles, each with the URI by which ROCm's tools name it.
+
+use std::path::Path;
+
+use hsaco::container::{Damage, Fault, Format, Origin, Region, Search};
+
+use crate::readobj::view::OffloadEntry;
+
+/// The entries, and the warnings.
+pub fn offloading(name: &str, file: Region) -> (Vec<OffloadEntry>, Vec<String>) {
+    let (mut entries, mut warnings) = (Vec::new(), Vec::new());
+    for found in Search::within(Origin::new(Path::new(name)), file) {
+        let (bundle, rows) = match found.and_then(|bundle| Ok((bundle.table()?, bundle))) {
+            Ok((rows, bundle)) => (bundle, rows),
+            Err(damage) => {
+                warnings.push(warning(&damage));
+                continue;
+            }
+        };
+        let uri = |offset: u64, size| {
+            format!("file://{}#offset={}&size={size}", bundle.origin, bundle.offset.wrapping_add(offset))
+        };
+        for row in rows {
+            let uri = match bundle.format() {
+                Format::Plain => uri(row.offset, row.size),
+                // An entry of a compressed bundle has no place of its own in the file.
+                Format::Compressed(_) => uri(0, bundle.data.size()),
+                _ => continue,
+            };
+            entries.push(OffloadEntry { id: row.id, uri });
+        }
+    }
+    (entries, warnings)
+}
+
+fn warning(Damage { offset, fault, .. }: &Damage) -> String {
+    let place = offset.map(|offset| format!("At offset {offset:#x}, ")).unwrap_or_default();
+    match fault {
+        Fault::Cut { .. } => {
+            format!("Stream Error: The stream is too short to perform the requested operation. {place}{fault}")
+        }
+        _ => format!("{place}{fault}"),
+    }
+}
