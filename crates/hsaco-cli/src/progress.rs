@@ -32,7 +32,9 @@ struct Line {
 impl Line {
     fn draw(&mut self, spinner: char, verb: &str) {
         let start = self.file.char_indices().nth_back(NAME_WIDTH - 1).map_or(0, |(at, _)| at);
-        let text = format!("\r\x1b[K{spinner} {verb} {}: {}", bytes(self.bytes), &self.file[start..]);
+        let place =
+            if self.bytes > 0 { format!("{}: {}", bytes(self.bytes), &self.file[start..]) } else { String::new() };
+        let text = format!("\r\x1b[K{spinner} {verb} {place}");
         self.is_drawn = io::stderr().write_all(text.as_bytes()).is_ok();
     }
 

@@ -141,13 +141,16 @@ fn without_entries(input: &Input) -> Result<Region, Failure> {
 
 /// For each target, an archive of the entries that serve it.
 fn unbundle_archive(input: &Input, settings: &Settings) -> Result<Vec<Region>, Failure> {
+    if input.kind()? != Kind::Archive {
+        return Err(input.failure("it is not an archive"));
+    }
     let mut archives: Vec<Vec<(String, Loaded)>> = settings.targets.iter().map(|_| Vec::new()).collect();
     for entries in input.entries()? {
         let entries = entries?;
         if let Some((a, b)) = Id::first_conflict(&entries.ids).filter(|_| settings.check_archive) {
             return Err(Failure::Message(format!("conflicting TargetIDs [{a}, {b}] found in {}", entries.origin)));
         }
-        let member = Path::new(entries.origin.members.last().ok_or_else(|| input.failure("it is not an archive"))?);
+        let member = Path::new(entries.origin.members.last().map_or("", String::as_str));
         let stem = member.file_stem().unwrap_or_default().to_string_lossy();
         for (id, (spelled, data)) in entries.ids.iter().zip(&entries.contents).filter(|(id, _)| !id.is_host()) {
             let extension = if id.architecture().starts_with("nvptx") { "cubin" } else { "bc" };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hsaco::container::{Bundle, Format, Kind, Origin, Region, Search, compressed};
+use hsaco::container::{Bundle, Format, Kind, Loaded, Origin, Region, Search, compressed};
 use hsaco::object::Elf;
 use object::elf::ET_REL;
 
@@ -59,6 +59,14 @@ impl Input {
         Failure::in_file(&self.origin.path, cause)
     }
 
+    fn start(&self) -> Result<Loaded, Failure> {
+        self.file.window(0, Kind::START_SIZE).load().map_err(|error| self.failure(error))
+    }
+
+    pub fn kind(&self) -> Result<Kind, Failure> {
+        Ok(Kind::of(&self.start()?))
+    }
+
     fn bundles(&self) -> impl Iterator<Item = Result<Bundle, Failure>> + use<> {
         let has_ids = |bundle: &Bundle| !matches!(bundle.format(), Format::Bare | Format::OffloadBinary);
         let bundles = Search::within(self.origin.clone(), self.file.clone());
@@ -84,7 +92,7 @@ impl Input {
             return Ok(Box::new((!entries.ids.is_empty()).then_some(Ok(entries)).into_iter()));
         }
         // An object that is yet to be linked needs the bundle that is compiled into it: that is no entry of its own.
-        let start = self.file.window(0, Kind::START_SIZE).load().map_err(|error| self.failure(error))?;
+        let start = self.start()?;
         let is_unlinked = matches!(Kind::of(&start), Kind::Coff | Kind::Archive)
             || Elf::parse(&start).is_ok_and(|elf| elf.header.kind == ET_REL);
         let is_compiled_in = move |bundle: &Bundle| is_unlinked && (bundle.section.is_some() || bundle.offset > 0);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use hsaco::disasm::{Reference, digits, references};
+use hsaco::disasm::{Reference, ReferenceReader, digits};
 use hsaco::object::{Elf, Section, Symbol, Symbols};
 use object::elf::*;
 
@@ -11,7 +11,7 @@ use super::options::{Settings, View};
 use super::{Dump, failure};
 use crate::{Failure, elf_names};
 
-impl Dump<'_, '_> {
+impl<'a> Dump<'a, '_> {
     pub(super) fn print_symbols(&mut self) -> Result<(), Failure> {
         writeln!(self.console.out, "\nSYMBOL TABLE:")?;
         self.print_symbol_table(SHT_SYMTAB)
@@ -87,11 +87,12 @@ impl Dump<'_, '_> {
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.sort_by_key(|(_, tables)| tables[0].index);
+        let mut reader = ReferenceReader::new(self.elf);
         for (relocated, tables) in groups {
             let name =
                 self.check(self.elf.section(relocated as usize).and_then(|section| self.elf.section_name(&section)))?;
             self.console.out.write_all(&[b"\nRELOCATION RECORDS FOR [", name, b"]:\n"].concat())?;
-            self.print_records(&tables, true)?;
+            self.print_records(&mut reader, &tables)?;
         }
         Ok(())
     }
@@ -110,17 +111,17 @@ impl Dump<'_, '_> {
             return Ok(());
         }
         writeln!(self.console.out, "\nDYNAMIC RELOCATION RECORDS")?;
-        self.print_records(&tables, false)
+        self.print_records(&mut ReferenceReader::new(self.elf), &tables)
     }
 
-    fn print_records(&mut self, tables: &[Section], only_in_range: bool) -> Result<(), Failure> {
+    fn print_records(&mut self, reader: &mut ReferenceReader<'a>, tables: &[Section]) -> Result<(), Failure> {
         let (width, range) = (self.address_width(), self.settings.addresses());
         writeln!(self.console.out, "{:width$} {:24} VALUE", "OFFSET", "TYPE")?;
         let mut line = Vec::new();
         for table in tables {
-            for reference in self.check(references(&self.elf, table))? {
+            for reference in self.check(reader.read(table))? {
                 let offset = reference.relocation.offset;
-                if only_in_range && !(range.start..=range.end).contains(&offset) {
+                if !table.is_loaded() && !(range.start..=range.end).contains(&offset) {
                     continue;
                 }
                 line.clear();

@@ -13,6 +13,6 @@ mod step;
 
 pub use lines::{LineTable, SourceFile};
 pub use ordered::write_in_order;
-pub use program::{Block, CodeSection, Label, Program, Reference, references};
+pub use program::{Block, CodeSection, Label, Program, Reference, ReferenceReader};
 pub use readable::Readable;
 pub use step::{Step, steps};

@@ -53,22 +53,38 @@ impl Reference<'_> {
     }
 }
 
-/// The entries of an `SHT_RELA` or `SHT_REL` section.
-pub fn references<'a>(elf: &Elf<'a>, section: &Section) -> Result<Vec<Reference<'a>>> {
-    let symbols =
-        if section.link == 0 { Symbols::default() } else { elf.symbols_in(&elf.section(section.link as usize)?)? };
-    let name = |index: u32| {
-        let symbol = symbols.get(index)?;
-        match symbols.section_index(&symbol)? {
-            Some(section) if symbol.kind() == STT_SECTION => elf.section_name(&elf.section(section)?),
-            _ => symbols.name(&symbol),
+/// Reads relocation sections. It keeps the last symbol table, because finding one goes through every section.
+pub struct ReferenceReader<'a> {
+    elf: Elf<'a>,
+    link: u32,
+    symbols: Symbols<'a>,
+}
+
+impl<'a> ReferenceReader<'a> {
+    pub fn new(elf: Elf<'a>) -> Self {
+        Self { elf, link: 0, symbols: Symbols::default() }
+    }
+
+    /// The entries of an `SHT_RELA` or `SHT_REL` section.
+    pub fn read(&mut self, table: &Section) -> Result<Vec<Reference<'a>>> {
+        if table.link != self.link && table.link != 0 {
+            self.symbols = self.elf.symbols_in(&self.elf.section(table.link as usize)?)?;
+            self.link = table.link;
         }
-    };
-    let reference = |relocation: Relocation| {
-        let symbol = (relocation.symbol != 0).then(|| name(relocation.symbol)).transpose()?;
-        Ok(Reference { relocation, symbol })
-    };
-    elf.relocations(section)?.map(reference).collect()
+        let reference = |relocation: Relocation| {
+            let symbol = (relocation.symbol != 0).then(|| self.name(relocation.symbol)).transpose()?;
+            Ok(Reference { relocation, symbol })
+        };
+        self.elf.relocations(table)?.map(reference).collect()
+    }
+
+    fn name(&self, index: u32) -> Result<&'a [u8]> {
+        let symbol = self.symbols.get(index)?;
+        match self.symbols.section_index(&symbol)? {
+            Some(section) if symbol.kind() == STT_SECTION => self.elf.section_name(&self.elf.section(section)?),
+            _ => self.symbols.name(&symbol),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -221,14 +237,14 @@ impl<'a> Program<'a> {
 
     /// Reads the static relocations of the sections that have been loaded.
     pub fn load_references(&mut self) -> Result<()> {
-        let is_relocatable = self.is_relocatable();
+        let (is_relocatable, mut reader) = (self.is_relocatable(), ReferenceReader::new(self.elf));
         for table in self.elf.sections()?.filter(|table| matches!(table.kind, SHT_RELA | SHT_REL)) {
             let Some(section) = self.sections.get_mut(table.info as usize).filter(|section| !section.bytes.is_empty())
             else {
                 continue;
             };
             let base = if is_relocatable { 0 } else { section.header.address };
-            for mut reference in references(&self.elf, &table)? {
+            for mut reference in reader.read(&table)? {
                 reference.relocation.offset = reference.relocation.offset.wrapping_sub(base);
                 section.references.push(reference);
             }
