@@ -46,6 +46,25 @@ fn prints_contents_and_relocations_of_a_host_file() {
 }
 
 #[test]
+fn prints_symbol_versions() {
+    let folder = Folder::new();
+    let yaml = "--- !ELF
+FileHeader: { Class: ELFCLASS64, Data: ELFDATA2LSB, Type: ET_DYN }
+Sections:
+  - { Name: .gnu.version, Type: SHT_GNU_versym, Entries: [ 0, 2, 3 ] }
+  - { Name: .gnu.version_d, Type: SHT_GNU_verdef, Entries: [ { VersionNdx: 2, Hash: 1, Names: [ NEW, OLD ] } ] }
+  - Name: .gnu.version_r
+    Type: SHT_GNU_verneed
+    Dependencies: [ { Version: 1, File: c.so, Entries: [ { Name: C_1, Hash: 2, Flags: 0, Other: 3 } ] } ]
+DynamicSymbols: [ { Name: ours, Index: SHN_ABS }, { Name: theirs } ]";
+    folder.write("v.yaml", yaml);
+    folder.ok("yaml2obj v.yaml -o v.so");
+    let lists =
+        "2 0x00 0x00000001 NEW\n\tOLD\n\nVersion References:\n  required from c.so:\n    0x00000002 0x00 03 C_1\n";
+    assert_has(&folder.ok("objdump -p -T v.so"), &[lists, "00  NEW         ours\n", "00 (C_1)        theirs\n"]);
+}
+
+#[test]
 fn prints_descriptors_as_directives() {
     let folder = folder();
     let line = "objdump --disassemble-symbols=_Z9group_sumIfEvjPKT_PS0_.kd k.co";

@@ -63,7 +63,7 @@ impl Dump<'_, '_> {
             Ok(entries) => self.print_dynamic_table(&entries)?,
             Err(error) => self.warn(error)?,
         }
-        Ok(())
+        self.print_versions()
     }
 
     fn print_segment(&mut self, segment: &Segment) -> io::Result<()> {

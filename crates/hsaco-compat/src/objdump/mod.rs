@@ -7,6 +7,7 @@ mod offloading;
 mod options;
 mod source;
 mod symbols;
+mod versions;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

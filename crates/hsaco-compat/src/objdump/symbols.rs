@@ -8,6 +8,7 @@ use hsaco::object::{Elf, Section, Symbol, Symbols};
 use object::elf::*;
 
 use super::options::{Settings, View};
+use super::versions::SymbolVersions;
 use super::{Dump, failure};
 use crate::{Failure, elf_names};
 
@@ -24,10 +25,11 @@ impl<'a> Dump<'a, '_> {
 
     fn print_symbol_table(&mut self, table: u32) -> Result<(), Failure> {
         let symbols = self.check(self.elf.symbols(table))?;
+        let versions = if table == SHT_DYNSYM { self.check(SymbolVersions::of(&self.elf))? } else { None };
         let mut line = Vec::new();
         for symbol in symbols.iter().skip(1) {
             line.clear();
-            self.check(self.symbol_line(&symbols, &symbol, table == SHT_DYNSYM, &mut line))?;
+            self.check(self.symbol_line(&symbols, &symbol, table == SHT_DYNSYM, versions.as_ref(), &mut line))?;
             self.console.out.write_all(&line)?;
         }
         Ok(())
@@ -38,6 +40,7 @@ impl<'a> Dump<'a, '_> {
         symbols: &Symbols,
         symbol: &Symbol,
         is_dynamic: bool,
+        versions: Option<&SymbolVersions>,
         line: &mut Vec<u8>,
     ) -> hsaco::object::Result<()> {
         let section = symbols.section_index(symbol)?.map(|index| self.elf.section(index)).transpose()?;
@@ -59,6 +62,9 @@ impl<'a> Dump<'a, '_> {
         line.extend_from_slice(section_name);
         line.push(b'\t');
         digits::push_hex(line, if is_common { symbol.value } else { symbol.size }, self.address_width());
+        if let Some(versions) = versions {
+            versions.print(symbol, line);
+        }
         match symbol.other {
             STV_DEFAULT => {}
             STV_INTERNAL => line.extend_from_slice(b" .internal"),
