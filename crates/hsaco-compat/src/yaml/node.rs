@@ -29,6 +29,8 @@ fn error_at(place: Marker, message: impl Display) -> Error {
 pub struct Node<'a> {
     place: Marker,
     body: Body<'a>,
+    /// Whether a key was asked of it, though it is no map.
+    was_taken_for_map: Cell<bool>,
 }
 
 enum Body<'a> {
@@ -100,7 +102,7 @@ impl<'a> Events<'a> {
             }
             _ => return Err(error_at(place, "aliases are not supported")),
         };
-        Ok(Node { place, body })
+        Ok(Node { place, body, was_taken_for_map: Cell::new(false) })
     }
 
     fn children(&mut self, depth: usize) -> Result<Vec<Node<'a>>> {
@@ -177,14 +179,19 @@ impl<'a> Node<'a> {
 
     /// The value of a key of this map.
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {
-        let Body::Map(entries) = &self.body else { return None };
+        let Body::Map(entries) = &self.body else {
+            self.was_taken_for_map.set(!matches!(self.body, Body::Empty));
+            return None;
+        };
         let entry = entries.iter().find(|entry| matches!(&entry.key.body, Body::Scalar(text) if text == key))?;
         entry.was_read.set(true);
         entry.value.as_ref()
     }
 
     pub fn require(&self, key: &str) -> Result<&Node<'a>> {
-        self.get(key).ok_or_else(|| self.error(format!("missing required key '{key}'")))
+        let value = self.get(key);
+        self.check_kind()?;
+        value.ok_or_else(|| self.error(format!("missing required key '{key}'")))
     }
 
     pub fn optional<T: TryFrom<u64>>(&self, key: &str) -> Result<Option<T>> {
@@ -213,8 +220,13 @@ impl<'a> Node<'a> {
         self.get(key).map_or(Ok(Vec::new()), Self::bytes)
     }
 
+    fn check_kind(&self) -> Result<()> {
+        if self.was_taken_for_map.get() { Err(self.error("expected a mapping")) } else { Ok(()) }
+    }
+
     /// Refuses the first key that nothing has asked for: a slip, a repeat, or something that we lack.
     pub fn check_all_read(&self) -> Result<()> {
+        self.check_kind()?;
         match &self.body {
             Body::List(items) => items.iter().try_for_each(Self::check_all_read),
             Body::Map(entries) => entries.iter().try_for_each(|entry| match &entry.value {

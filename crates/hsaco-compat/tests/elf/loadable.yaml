@@ -85,6 +85,10 @@ Sections:
       - { Tag: 0x60001234, Value: 0xab }
       - { Tag: DT_NULL, Value: 0 }
   - { Name: .bss, Type: SHT_NOBITS, Flags: [ SHF_ALLOC, SHF_WRITE ], Size: 0x10 }
+  # A CIE, and an FDE with a step, an offset and an expression.
+  - Name: .eh_frame
+    Type: SHT_PROGBITS
+    Content: 1000000000000000017A5200047C10011B0C07081800000018000000E40800001000000000410E1086020F037708060000000000
 Symbols:
   - { Name: start, Section: .data, Value: 0x910 }
 DynamicSymbols:
