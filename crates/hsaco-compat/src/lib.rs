@@ -2,6 +2,7 @@
 
 mod bundler;
 pub mod elf_names;
+mod mc;
 mod objdump;
 pub mod options;
 mod readobj;
@@ -12,4 +13,4 @@ pub use tool::{Console, Failure, Tool};
 
 /// Every tool, in the order of `hsaco --help`.
 pub static TOOLS: &[Tool] =
-    &[objdump::OBJDUMP, readobj::READOBJ, readobj::READELF, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];
+    &[objdump::OBJDUMP, mc::MC, readobj::READOBJ, readobj::READELF, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];

@@ -1,5 +1,6 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 
+pub mod asm;
 #[doc(hidden)]
 pub mod container;
 #[doc(hidden)]

@@ -1,0 +1,79 @@
+//! `llvm-mc`: assembles, lists or disassembles.
+
+mod disassemble;
+mod settings;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use hsaco::asm::{Job, Outcome, Product, Severity};
+use hsaco::file::Input;
+
+use crate::{Console, Failure, Tool};
+use settings::{FileType, Settings, Warnings};
+
+pub const MC: Tool = Tool {
+    command: "mc",
+    llvm_names: &["llvm-mc"],
+    about: "Assemble, or disassemble bytes given as text, like llvm-mc",
+    run,
+};
+
+fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
+    let settings = Settings::read(words, console)?;
+    let target = settings.target(console)?;
+    let source = Input::open(&settings.input).map_err(|error| Failure::in_file(&settings.input, error))?;
+    let name = if settings.input == Path::new("-") { "<stdin>".into() } else { settings.input.to_string_lossy() };
+    let mut outcome = if settings.disassemble {
+        disassemble::run(&target.isa, &name, &source, &settings)
+    } else {
+        let directory = || std::env::current_dir().map(|path| path.display().to_string()).unwrap_or_default();
+        let job = Job {
+            target,
+            definitions: &settings.definitions,
+            includes: &|name| read_include(name, &settings.include_folders),
+            product: match settings.file_type {
+                FileType::Assembly => Product::Listing(settings.style),
+                FileType::Object => Product::Object,
+                FileType::Null => Product::Nothing,
+            },
+            dwarf_version: settings.dwarf_version,
+            directory: &settings.compilation_folder.clone().unwrap_or_else(directory),
+        };
+        job.run(&name, &source)
+    };
+    report(&mut outcome, settings.warnings, console)?;
+    // What was sound of a listing is still shown, but a file is written only if all is well.
+    let to_terminal = settings.output == Path::new("-") && settings.file_type == FileType::Assembly;
+    if !outcome.failed || to_terminal {
+        console.write_output(
+            &settings.output,
+            if settings.file_type == FileType::Null { &[] } else { &outcome.product },
+        )?;
+    }
+    if outcome.failed { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn report(outcome: &mut Outcome, warnings: Warnings, console: &mut Console) -> io::Result<()> {
+    let mut text = String::new();
+    for diagnostic in &mut outcome.diagnostics {
+        match (diagnostic.severity, warnings) {
+            (Severity::Warning, Warnings::Hidden) => continue,
+            (Severity::Warning, Warnings::Fatal) => (diagnostic.severity, outcome.failed) = (Severity::Error, true),
+            _ => {}
+        }
+        text += &format!("{diagnostic}\n");
+    }
+    console.err.write_all(text.as_bytes())?;
+    console.out.write_all(&outcome.printed)
+}
+
+/// Looks in the current folder, then in those of `-I`.
+fn read_include(name: &str, folders: &[PathBuf]) -> io::Result<(String, Vec<u8>)> {
+    let mut paths = std::iter::once(name.into()).chain(folders.iter().map(|folder| folder.join(name)));
+    let Some(path) = paths.find(|path: &PathBuf| path.is_file()) else {
+        return Err(io::Error::new(ErrorKind::NotFound, "no such file here or in any folder given with -I"));
+    };
+    Ok((path.display().to_string(), std::fs::read(&path)?))
+}

@@ -1,0 +1,163 @@
+//! The arguments of macros and of `.irp`: where each ends, and how they take the place of parameters.
+
+use std::io::Write as _;
+use std::ops::Range;
+
+use crate::asm::lex::{Cursor, Result, bail, is_word};
+use crate::asm::limits;
+use crate::asm::parse::Parser;
+
+/// Values, one after another in one buffer.
+#[derive(Default)]
+pub struct Arguments {
+    pub text: Vec<u8>,
+    pub values: Vec<Range<usize>>,
+}
+
+impl Arguments {
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.text[self.values[index].clone()]
+    }
+}
+
+/// What the names in a body stand for.
+pub struct Substitution<'a> {
+    pub value_of: &'a dyn Fn(&[u8]) -> Option<&'a [u8]>,
+    /// `\@`, where it has a meaning.
+    pub calls: Option<u64>,
+    /// `\+`.
+    pub round: u64,
+    /// Whether a parameter needs no backslash.
+    pub alternate: bool,
+}
+
+fn name_length(text: &[u8]) -> usize {
+    text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')).count()
+}
+
+impl Substitution<'_> {
+    /// The body as it is to be read. One that has nothing to replace is not copied.
+    pub fn apply<'b>(&self, mut body: &'b [u8], out: &'b mut Vec<u8>) -> &'b [u8] {
+        let next = |text: &[u8]| match self.alternate {
+            true => text.iter().position(|&byte| byte == b'\\' || name_length(&[byte]) == 1),
+            false => memchr::memchr(b'\\', text),
+        };
+        if next(body).is_none() {
+            return body;
+        }
+        out.clear();
+        // The caller refuses a text over the limit, so there is no need to finish one.
+        while let Some(start) = next(body).filter(|_| out.len() as u64 <= limits::EXPANSION) {
+            out.extend_from_slice(&body[..start]);
+            body = &body[start..];
+            body = &body[self.replace(body, out)..];
+        }
+        out.extend_from_slice(body);
+        out
+    }
+
+    /// Appends what the start of `text` stands for, and tells how long that start is.
+    fn replace(&self, text: &[u8], out: &mut Vec<u8>) -> usize {
+        let counter = match text {
+            [b'\\', b'(', b')', ..] => return 3,
+            [b'\\', b'@', ..] => self.calls,
+            [b'\\', b'+', ..] => Some(self.round),
+            _ => None,
+        };
+        if let Some(counter) = counter {
+            let _ = write!(out, "{counter}");
+            return 2;
+        }
+        let start = usize::from(text[0] == b'\\');
+        let end = start + name_length(&text[start..]);
+        let value = (self.value_of)(&text[start..end]);
+        out.extend_from_slice(value.unwrap_or(&text[..end]));
+        end + usize::from(self.alternate && value.is_some() && text.get(end) == Some(&b'&'))
+    }
+}
+
+/// The length of the operator that comes next. An argument goes on past blanks that touch one.
+fn operator_length(cursor: &Cursor) -> usize {
+    match (cursor.ahead(0), cursor.ahead(1)) {
+        (b'/', b'/' | b'*') => 0,
+        (b'.', next) => usize::from(!is_word(next)),
+        (b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>', _) => 1,
+        _ => 0,
+    }
+}
+
+/// Appends one argument. It ends at a comma or a blank outside parentheses, and its strings lose their quotes.
+pub fn plain_argument(cursor: &mut Cursor, out: &mut Vec<u8>) -> Result {
+    let (start, mut depth) = (cursor.start(), 0usize);
+    loop {
+        let before = cursor.at;
+        if cursor.at_end() || depth == 0 && cursor.ahead(0) == b',' {
+            break;
+        }
+        if depth > 0 {
+            out.extend(cursor.text[before..cursor.at].iter().map(|&byte| if byte == b'\t' { byte } else { b' ' }));
+        } else if operator_length(cursor) > 0 {
+            out.push(cursor.ahead(0));
+            cursor.at += 1;
+            cursor.peek();
+            continue;
+        } else if cursor.at > before {
+            break;
+        }
+        let token = cursor.at;
+        match cursor.ahead(0) {
+            b'"' => {
+                out.extend_from_slice(cursor.raw_string()?);
+                continue;
+            }
+            b'\'' => cursor.skip_quoted(),
+            byte if is_word(byte) => {
+                cursor.at += cursor.text[token..].iter().take_while(|&&byte| is_word(byte)).count()
+            }
+            byte => {
+                depth = (depth + usize::from(byte == b'(')).saturating_sub(usize::from(byte == b')'));
+                cursor.at += 1;
+            }
+        }
+        out.extend_from_slice(&cursor.text[token..cursor.at]);
+    }
+    if depth > 0 {
+        bail!(start, "this argument has a '(' that is not closed");
+    }
+    Ok(())
+}
+
+/// Appends what stands between `<` and `>`, in which `!` escapes a character, if that is what comes next.
+fn bracketed_argument(cursor: &mut Cursor, out: &mut Vec<u8>) -> bool {
+    let (line, start) = (cursor.rest_of_line(), out.len());
+    let mut bytes = line.iter().copied().enumerate().skip(1);
+    while let Some((index, byte)) = bytes.next() {
+        match byte {
+            b'>' => {
+                cursor.at += index + 1;
+                return true;
+            }
+            b'!' => out.extend(bytes.next().map(|(_, escaped)| escaped)),
+            _ => out.push(byte),
+        }
+    }
+    out.truncate(start);
+    false
+}
+
+impl Parser<'_> {
+    /// Appends one argument, or with `all` the rest of the statement, and tells where it went.
+    pub(super) fn argument(&mut self, cursor: &mut Cursor, all: bool, out: &mut Vec<u8>) -> Result<Range<usize>> {
+        let start = out.len();
+        match cursor.peek() {
+            b'%' if self.expansion.alternate => {
+                cursor.at += 1;
+                let _ = write!(out, "{}", self.number(cursor)?);
+            }
+            b'<' if self.expansion.alternate && bracketed_argument(cursor, out) => {}
+            _ if all => out.extend_from_slice(cursor.rest()),
+            _ => plain_argument(cursor, out)?,
+        }
+        Ok(start..out.len())
+    }
+}

@@ -1,0 +1,228 @@
+//! `.macro`, `.rept`, `.irp` and `.irpc`.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::arguments::{Arguments, Substitution, plain_argument};
+use crate::asm::lex::{Cursor, Result, bail, fault, shown};
+use crate::asm::parse::{Flow, Parser};
+use crate::asm::source::Place;
+
+pub struct Macro {
+    parameters: Vec<Parameter>,
+    body: Box<[u8]>,
+    /// The place of the body's first line.
+    start: Place,
+    calls: Cell<u64>,
+}
+
+#[derive(Default)]
+struct Parameter {
+    name: Vec<u8>,
+    default: Vec<u8>,
+    required: bool,
+    /// Whether it takes the rest of the call.
+    variadic: bool,
+}
+
+/// The directives that open a kind of block, and those that close it.
+type Brackets = (&'static [&'static str], &'static [&'static str]);
+const MACRO: Brackets = (&[".macro"], &[".endm", ".endmacro"]);
+const REPEAT: Brackets = (&[".rept", ".rep", ".irp", ".irpc"], &[".endr"]);
+
+/// The lines from the next to the one that closes the block, and the place of the first.
+fn body<'t>(cursor: &mut Cursor<'t>, (open, close): Brackets, at: usize) -> Result<(&'t [u8], Place)> {
+    cursor.end()?;
+    cursor.next_line();
+    let (start, mut depth) = (cursor.at, 0);
+    let place = cursor.place(start);
+    while !cursor.is_done() {
+        let line = cursor.at;
+        let word = if cursor.peek() == b'.' { cursor.word().unwrap_or_default() } else { &[] };
+        let among = |names: &[&str]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word));
+        if among(close) && depth == 0 {
+            cursor.end()?;
+            return Ok((&cursor.text[start..line], place));
+        }
+        depth += i32::from(among(open)) - i32::from(among(close));
+        if cursor.peek() != b'#' {
+            cursor.skip_statement();
+        }
+        cursor.next_line();
+    }
+    bail!(at, "this block has no '{}'", close[0])
+}
+
+fn parameter(cursor: &mut Cursor) -> Result<Parameter> {
+    let mut parameter = Parameter { name: cursor.name()?.into(), ..Parameter::default() };
+    if cursor.eat(b':') {
+        parameter.required = cursor.eat_word("req");
+        parameter.variadic = !parameter.required && cursor.eat_word("vararg");
+        if !parameter.required && !parameter.variadic {
+            return Err(cursor.unexpected("'req' or 'vararg'"));
+        }
+    }
+    if cursor.eat(b'=') {
+        plain_argument(cursor, &mut parameter.default)?;
+    }
+    Ok(parameter)
+}
+
+/// The `name` of `name=value`, if that comes next.
+fn keyword<'t>(cursor: &mut Cursor<'t>) -> Option<&'t [u8]> {
+    let start = cursor.at;
+    let name = cursor.word().filter(|_| cursor.peek() == b'=' && cursor.ahead(1) != b'=');
+    cursor.at = if name.is_some() { cursor.at + 1 } else { start };
+    name
+}
+
+impl Parser<'_> {
+    pub fn define_macro(&mut self, cursor: &mut Cursor, at: usize) -> Result {
+        let name = cursor.name()?;
+        cursor.eat(b',');
+        let mut parameters: Vec<Parameter> = Vec::new();
+        while !cursor.at_end() {
+            let at = cursor.at;
+            let parameter = parameter(cursor)?;
+            if parameters.last().is_some_and(|last| last.variadic) {
+                bail!(at, "no parameter can follow one that is 'vararg'");
+            }
+            if parameters.iter().any(|earlier| earlier.name == parameter.name) {
+                bail!(at, "there is already a parameter '{}'", shown(&parameter.name));
+            }
+            parameters.push(parameter);
+            cursor.eat(b',');
+        }
+        let (body, start) = body(cursor, MACRO, at)?;
+        if self.expansion.macros.contains_key(&*name) {
+            bail!(at, "the macro '{}' is already defined", shown(&name));
+        }
+        let definition = Macro { parameters, body: body.into(), start, calls: Cell::new(0) };
+        self.expansion.macros.insert(name.into(), Rc::new(definition));
+        Ok(())
+    }
+
+    pub fn purge_macro(&mut self, cursor: &mut Cursor) -> Result {
+        let at = cursor.start();
+        let name = cursor.name()?;
+        let purged = self.expansion.macros.remove(&*name);
+        purged.map(drop).ok_or_else(|| fault(at, format!("there is no macro '{}'", shown(&name))))
+    }
+
+    pub fn exit_macro(&mut self, at: usize) -> Result {
+        if self.expansion.bodies == 0 {
+            bail!(at, "there is no macro for this to leave");
+        }
+        self.flow = Flow::Exit;
+        Ok(())
+    }
+
+    pub fn set_alternate(&mut self, on: bool) -> Result {
+        self.expansion.alternate = on;
+        Ok(())
+    }
+
+    pub fn call_macro(&mut self, called: &Macro, cursor: &mut Cursor, at: usize) -> Result {
+        let mut arguments = std::mem::take(&mut self.expansion.arguments);
+        self.macro_arguments(called, cursor, &mut arguments, at)?;
+        let value_of = |name: &[u8]| {
+            let index = called.parameters.iter().position(|parameter| parameter.name == name)?;
+            Some(if arguments.values[index].is_empty() {
+                &called.parameters[index].default
+            } else {
+                arguments.get(index)
+            })
+        };
+        let (calls, round) = (Some(self.expansion.calls), called.calls.replace(called.calls.get() + 1));
+        self.expansion.calls += 1;
+        let mut buffer = self.expansion.texts.pop().unwrap_or_default();
+        let substitution = Substitution { value_of: &value_of, calls, round, alternate: self.expansion.alternate };
+        let text = substitution.apply(&called.body, &mut buffer);
+        self.expansion.arguments = arguments;
+        self.spend(text.len(), 1, at)?;
+        let call = self.sources.enter("in the macro that is called here", cursor.place(at));
+        self.read_body(text, Place { call, ..called.start });
+        self.sources.leave(call);
+        self.expansion.texts.push(buffer);
+        Ok(())
+    }
+
+    fn macro_arguments(&mut self, called: &Macro, cursor: &mut Cursor, arguments: &mut Arguments, at: usize) -> Result {
+        let parameters = &called.parameters;
+        arguments.text.clear();
+        arguments.values.clear();
+        arguments.values.resize(parameters.len(), 0..0);
+        let (mut position, mut by_name) = (0, false);
+        while !cursor.at_end() {
+            let start = cursor.at;
+            let index = match keyword(cursor) {
+                Some(name) => {
+                    by_name = true;
+                    let index = parameters.iter().position(|parameter| parameter.name == name);
+                    index.ok_or_else(|| fault(start, format!("this macro has no parameter '{}'", shown(name))))?
+                }
+                None if by_name => bail!(start, "an argument without a name cannot follow one with a name"),
+                None if position >= parameters.len() => bail!(start, "this macro takes only {position} arguments"),
+                None => position,
+            };
+            arguments.values[index] = self.argument(cursor, parameters[index].variadic, &mut arguments.text)?;
+            position += 1;
+            cursor.eat(b',');
+        }
+        match parameters.iter().zip(&arguments.values).find(|(parameter, value)| parameter.required && value.is_empty())
+        {
+            Some((missing, _)) => bail!(at, "this macro needs an argument for '{}'", shown(&missing.name)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn repeat(&mut self, cursor: &mut Cursor, at: usize) -> Result {
+        let count = self.number_in(cursor, 0..=i64::MAX, "the count")? as u64;
+        self.rounds(cursor, count, None, at)
+    }
+
+    pub fn repeat_for_values(&mut self, cursor: &mut Cursor, at: usize) -> Result {
+        let name = cursor.name()?;
+        cursor.expect(b',')?;
+        let mut arguments = Arguments::default();
+        while !cursor.at_end() {
+            let value = self.argument(cursor, false, &mut arguments.text)?;
+            arguments.values.push(value);
+            cursor.eat(b',');
+        }
+        while arguments.values.pop_if(|last| last.start == last.end).is_some() {}
+        self.rounds(cursor, arguments.values.len() as u64, Some((&name, &arguments)), at)
+    }
+
+    pub fn repeat_for_characters(&mut self, cursor: &mut Cursor, at: usize) -> Result {
+        let name = cursor.name()?;
+        cursor.expect(b',')?;
+        let mut text = Vec::new();
+        plain_argument(cursor, &mut text)?;
+        let arguments = Arguments { values: (0..text.len()).map(|index| index..index + 1).collect(), text };
+        self.rounds(cursor, arguments.values.len() as u64, Some((&name, &arguments)), at)
+    }
+
+    /// Reads the block that follows `count` times, with each of a parameter's values if it has a parameter.
+    fn rounds(&mut self, cursor: &mut Cursor, count: u64, parameter: Option<(&[u8], &Arguments)>, at: usize) -> Result {
+        let (body, start) = body(cursor, REPEAT, at)?;
+        self.spend(body.len(), count, at)?;
+        let (calls, alternate) =
+            (parameter.map(|_| self.expansion.calls), self.expansion.alternate && parameter.is_some());
+        let mut buffer = self.expansion.texts.pop().unwrap_or_default();
+        for round in 0..count {
+            let value_of = |name: &[u8]| {
+                parameter.filter(|(known, _)| *known == name).map(|(_, values)| values.get(round as usize))
+            };
+            let text = Substitution { value_of: &value_of, calls, round, alternate }.apply(body, &mut buffer);
+            if text.len() > body.len() {
+                self.spend(text.len() - body.len(), 1, at)?;
+            }
+            if !self.read_body(text, start) {
+                break;
+            }
+        }
+        self.expansion.texts.push(buffer);
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Macros, repeats, conditions and includes: what decides which text is read, and how often.
+
+mod arguments;
+mod conditions;
+mod macros;
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::lex::{Cursor, Result, bail, fault};
+use super::limits;
+use super::parse::{Flow, Parser};
+use super::source::{Place, Text};
+
+#[derive(Default)]
+pub struct Expansion {
+    macros: HashMap<Box<[u8]>, Rc<macros::Macro>>,
+    /// Whether `.altmacro` is on.
+    alternate: bool,
+    /// How many macros have been called, which is what `\@` stands for.
+    calls: u64,
+    conditions: Vec<conditions::Condition>,
+    skipping: bool,
+    /// Macros, repeats and includes that are being read.
+    depth: usize,
+    /// Those of them that `.exitm` can leave.
+    bodies: usize,
+    expanded: u64,
+    /// Spare buffers, so that a call allocates nothing.
+    texts: Vec<Vec<u8>>,
+    arguments: arguments::Arguments,
+    /// Each file that has been included, by the name that asked for it.
+    files: HashMap<Vec<u8>, u32>,
+}
+
+impl Expansion {
+    #[inline]
+    pub fn is_skipping(&self) -> bool {
+        self.skipping
+    }
+
+    #[inline]
+    pub fn find_macro(&self, name: &[u8]) -> Option<Rc<macros::Macro>> {
+        if self.macros.is_empty() { None } else { self.macros.get(name).cloned() }
+    }
+}
+
+impl Parser<'_> {
+    /// Counts `times` more expansions of `size` bytes against the limits.
+    fn spend(&mut self, size: usize, times: u64, at: usize) -> Result {
+        let cost = (size as u64).max(limits::LEAST_EXPANSION).saturating_mul(times);
+        self.expansion.expanded = self.expansion.expanded.saturating_add(cost);
+        if self.expansion.expanded > limits::EXPANSION {
+            let most = limits::EXPANSION >> 20;
+            return Err(self.fatal(at, format!("macros, repeats and includes expand to more than {most} MiB")));
+        }
+        if self.expansion.depth == limits::NESTING {
+            return Err(self.fatal(at, format!("macros, repeats and includes nest more than {} deep", limits::NESTING)));
+        }
+        Ok(())
+    }
+
+    /// Reads the text of a macro or of one round of a repeat. False if no more rounds are to follow.
+    fn read_body(&mut self, text: &[u8], start: Place) -> bool {
+        let conditions = self.expansion.conditions.len();
+        self.expansion.depth += 1;
+        self.expansion.bodies += 1;
+        self.read(&mut Cursor::new(text, start));
+        self.expansion.depth -= 1;
+        self.expansion.bodies -= 1;
+        let flow = self.flow;
+        if flow == Flow::Exit {
+            self.flow = Flow::Next;
+            self.expansion.conditions.truncate(conditions);
+        }
+        flow == Flow::Next
+    }
+
+    /// Asks the caller for a file.
+    pub fn fetch(&mut self, name: &[u8], at: usize) -> Result<(String, Vec<u8>)> {
+        let Ok(name) = std::str::from_utf8(name) else { bail!(at, "the file's name is not UTF-8") };
+        (self.includes)(name).map_err(|error| fault(at, format!("cannot read '{name}': {error}")))
+    }
+
+    pub fn include(&mut self, cursor: &mut Cursor) -> Result {
+        let at = cursor.start();
+        let name = cursor.string()?;
+        cursor.end()?;
+        let file = match self.expansion.files.get(&*name) {
+            Some(&file) => {
+                self.spend(self.sources.text(file).len(), 1, at)?;
+                file
+            }
+            None => {
+                self.spend(0, 1, at)?;
+                let (path, bytes) = self.fetch(&name, at)?;
+                let file = self.sources.add(&path, Text::Included(Rc::new(bytes)));
+                *self.expansion.files.entry(name.into()).or_insert(file)
+            }
+        };
+        let call = self.sources.enter("included from here", cursor.place(at));
+        self.expansion.depth += 1;
+        self.read_file(file, call);
+        self.expansion.depth -= 1;
+        self.sources.leave(call);
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! Gives each fragment its address. A gap's size may depend on later addresses, so this repeats until nothing moves.
+
+use super::expression::{Evaluator, Sum};
+use super::limits;
+use super::source::{Place, Sources};
+use super::unit::{Fragment, Gap, Position, Unit, leb128};
+
+/// `None` after an error.
+pub fn lay_out(unit: &mut Unit, sources: &mut Sources) -> Option<()> {
+    let order: Vec<usize> = unit.sections.iter().flat_map(|section| section.fragments()).collect();
+    let mut restless = Place::default();
+    for round in 0..limits::LAYOUT_ROUNDS {
+        let (mut section, mut address) = (usize::MAX, 0u64);
+        let (mut moved, mut faults) = (false, Vec::new());
+        for &index in &order {
+            let fragment = &mut unit.fragments[index];
+            if std::mem::replace(&mut section, fragment.section) != fragment.section {
+                address = 0;
+            }
+            moved |= fragment.address.replace(address) != Some(address);
+            address = address.saturating_add(fragment.bytes.len() as u64);
+            let Some((gap, place)) = fragment.gap else { continue };
+            let size = gap_size(unit, index, gap, address).unwrap_or_else(|message| {
+                faults.push((place, message));
+                0
+            });
+            if std::mem::replace(&mut unit.fragments[index].gap_size, size) != size && round > 0 {
+                (moved, restless) = (true, place);
+            }
+            address = address.saturating_add(size);
+        }
+        if !moved {
+            faults.into_iter().for_each(|(place, message)| sources.error(place, message));
+            return (!sources.failed).then_some(());
+        }
+    }
+    sources.error(restless, "this size depends on itself, and never settles");
+    None
+}
+
+/// The size of the gap at `address` that ends a fragment.
+fn gap_size(unit: &Unit, index: usize, gap: Gap, address: u64) -> Result<u64, String> {
+    let fragment = &unit.fragments[index];
+    let section = &unit.sections[fragment.section];
+    let mut evaluator = Evaluator::new(unit);
+    let mut number = |expr| evaluator.number(expr).map_err(|unknown| evaluator.explain(unknown));
+    let size = match gap {
+        Gap::Align { align, most, padding } => {
+            let size = Some(address.wrapping_neg() % align).filter(|&size| size <= most).unwrap_or(0);
+            if !size.is_multiple_of(padding.unit()) {
+                return Err(format!("{size} bytes of padding cannot be made of values of {} bytes", padding.unit()));
+            }
+            size
+        }
+        Gap::Fill { count, padding } => {
+            let count = number(count)?;
+            u64::try_from(count).map_err(|_| format!("the count {count} is negative"))?.saturating_mul(padding.unit())
+        }
+        // It never shrinks, or two of them could take turns for ever.
+        Gap::Leb128 { value, signed } => {
+            let mut bytes = Vec::new();
+            leb128(number(value)?, signed, fragment.gap_size as usize, &mut bytes);
+            bytes.len() as u64
+        }
+        Gap::Origin { offset, .. } => {
+            let sum = evaluator.sum(offset).map_err(|unknown| evaluator.explain(unknown))?;
+            let offset =
+                offset_in(fragment.section, sum, unit, &mut evaluator).ok_or("this is no place in this section")?;
+            offset.checked_sub(address).ok_or_else(|| format!("offset {offset} lies before this one, {address}"))?
+        }
+    };
+    let most = if section.is_nobits() { limits::NOBITS_SIZE } else { limits::OBJECT_SIZE };
+    if address.saturating_add(size) > most {
+        return Err(format!("the section would be larger than {} MiB", most >> 20));
+    }
+    Ok(size)
+}
+
+/// The offset that a number, or a label of a section plus a number, stands for.
+pub fn offset_in(section: usize, sum: Sum, unit: &Unit, evaluator: &mut Evaluator) -> Option<u64> {
+    let in_section = |position: &Position| unit.section_of(*position) == section;
+    let base = match (sum.add, sum.subtract) {
+        (None, None) => 0,
+        (Some(label), None) => unit.address(evaluator.position(label).filter(in_section)?)?,
+        _ => return None,
+    };
+    base.checked_add_signed(sum.constant)
+}
+
+/// Appends a fragment's bytes and its gap, after layout.
+pub fn write_fragment(fragment: &Fragment, evaluator: &mut Evaluator, out: &mut Vec<u8>) {
+    out.extend_from_slice(&fragment.bytes);
+    let size = fragment.gap_size as usize;
+    match fragment.gap {
+        Some((Gap::Align { padding, .. } | Gap::Fill { padding, .. } | Gap::Origin { padding, .. }, _)) => {
+            padding.write(size, out);
+        }
+        Some((Gap::Leb128 { value, signed }, _)) => leb128(evaluator.number(value).unwrap_or(0), signed, size, out),
+        None => {}
+    }
+}

@@ -1,0 +1,24 @@
+//! How much a source may ask for. docs/assembler.md states each of these.
+
+/// Macros, repeats and includes inside one another.
+pub const NESTING: usize = 200;
+/// Bytes of text that macros, repeats and includes may add up to.
+pub const EXPANSION: u64 = 512 << 20;
+/// What one expansion counts for at least, so that empty ones are not free.
+pub const LEAST_EXPANSION: u64 = 16;
+/// Parentheses and unary operators inside one another.
+pub const PARENTHESES: usize = 200;
+/// Operators between an expression and its farthest unknown operand, through symbols too.
+pub const EXPRESSION_DEPTH: usize = 1000;
+/// Bytes in an object file.
+pub const OBJECT_SIZE: u64 = 1 << 30;
+/// Bytes in a section that takes no room in the file.
+pub const NOBITS_SIZE: u64 = 1 << 48;
+/// The highest file number in `.file`.
+pub const DEBUG_FILES: i64 = 1 << 20;
+/// Rounds in which sizes that depend on addresses must settle.
+pub const LAYOUT_ROUNDS: usize = 100;
+/// Collections inside one another in metadata.
+pub const METADATA_DEPTH: usize = 64;
+/// Errors and warnings.
+pub const DIAGNOSTICS: usize = 100_000;

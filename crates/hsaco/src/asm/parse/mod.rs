@@ -1,0 +1,301 @@
+//! Reads statements, and hands each to the directive, macro or instruction that it names.
+
+mod data;
+mod debug;
+mod directives;
+mod sections;
+mod symbols;
+
+pub use data::fits;
+pub use directives::nearest;
+pub use symbols::combine_types;
+
+use std::io::Write as _;
+
+use hsaco_isa::{FixupKind as LiteralKind, Isa};
+
+use super::amdgpu::{PalMetadata, RegisterCounts};
+use super::diagnostic::Severity;
+use super::expand::Expansion;
+use super::expression::Deferred;
+use super::lex::{Cursor, Fault, Number, Result, bail};
+use super::listing::{Listing, fixup_size, list};
+use super::source::{Place, Sources, Text};
+use super::unit::{Fixup, FixupKind, Position, Unit};
+use super::{Includes, Job, Product};
+
+/// Whether to go on reading.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Next,
+    /// `.exitm`: leave the innermost macro or repeat.
+    Exit,
+    Stop,
+}
+
+pub struct Parser<'a> {
+    pub unit: Unit,
+    pub sources: Sources<'a>,
+    pub listing: Option<Listing>,
+    /// What `.print` has printed.
+    pub printed: Vec<u8>,
+    pub flow: Flow,
+    pub includes: &'a Includes<'a>,
+    pub expansion: Expansion,
+    pub registers: RegisterCounts,
+    pub pal: PalMetadata,
+    isa: Isa,
+    sections: sections::Stack,
+    labels: symbols::Labels,
+    /// The bytes that fills and included files have added, which a short source can make many of.
+    padded: u64,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(job: &'a Job) -> Self {
+        let mut unit = Unit::new(job.target.clone(), job.dwarf_version);
+        let registers = RegisterCounts::predefine(&mut unit);
+        Self {
+            unit,
+            sources: Sources::default(),
+            listing: if let Product::Listing(style) = job.product { Some(Listing::new(style)) } else { None },
+            printed: Vec::new(),
+            flow: Flow::Next,
+            includes: job.includes,
+            expansion: Expansion::default(),
+            registers,
+            pal: PalMetadata::None,
+            isa: job.target.isa,
+            sections: sections::Stack::default(),
+            labels: symbols::Labels::default(),
+            padded: 0,
+        }
+    }
+
+    /// Reads a whole source.
+    pub fn run(&mut self, name: &str, source: &'a [u8], definitions: &[(String, i64)]) {
+        let file = self.sources.add(name, Text::Given(source));
+        for (name, value) in definitions {
+            self.define(name.as_bytes(), *value);
+        }
+        if self.unit.target.os == super::Os::Hsa {
+            list!(self, "\t.amdgcn_target \"{}\"\n", self.unit.target.id());
+        }
+        self.read_file(file, 0);
+        if self.flow == Flow::Stop && self.sources.failed {
+            return;
+        }
+        self.finish_conditions();
+        self.finish_labels();
+        self.finish_debug();
+        self.finish_pal_metadata();
+    }
+
+    pub fn read_file(&mut self, file: u32, call: u32) {
+        let text = self.sources.text(file);
+        let place = Place { file, line: 0, column: 0, call };
+        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+            return self.sources.error(place, "the file is in UTF-16: save it as UTF-8");
+        }
+        if text.starts_with(b"\x7fELF") {
+            return self.sources.error(place, "this is an ELF file, not assembly source");
+        }
+        self.read(&mut Cursor::new(&text, Place { line: 1, ..place }));
+    }
+
+    /// Reads statements to the end of a text. After a bad one it goes on with the next line.
+    pub fn read(&mut self, cursor: &mut Cursor) {
+        while !cursor.is_done() && self.flow == Flow::Next {
+            let (start, listed) = (cursor.at, self.listing.as_ref().map(|listing| listing.text.len()));
+            match self.statement(cursor).and_then(|()| cursor.end()) {
+                Ok(()) => listed.into_iter().for_each(|listed| self.list_line_end(cursor, start, listed)),
+                Err(fault) => {
+                    self.report(Severity::Error, cursor, &fault);
+                    cursor.skip_statement();
+                }
+            }
+            if self.labels.has_unplaced() {
+                self.labels.place(self.sources.keep(cursor.place(start)));
+            }
+            cursor.next_line();
+        }
+    }
+
+    #[inline]
+    fn statement(&mut self, cursor: &mut Cursor) -> Result {
+        loop {
+            let start = cursor.start();
+            let Some(word) = cursor.word() else {
+                match self.unusual_start(cursor)? {
+                    true => continue,
+                    false => return Ok(()),
+                }
+            };
+            if self.expansion.is_skipping() {
+                return self.skip(word, cursor, start);
+            }
+            match cursor.peek() {
+                b':' => {
+                    cursor.at += 1;
+                    self.label(word, start)?;
+                    continue;
+                }
+                b'=' if cursor.ahead(1) != b'=' => {
+                    cursor.at += 1;
+                    return self.assign(word, cursor, true, start);
+                }
+                _ => {}
+            }
+            if let Some(definition) = self.expansion.find_macro(word) {
+                return self.call_macro(&definition, cursor, start);
+            }
+            return if word[0] == b'.' {
+                self.directive(word, cursor, start)
+            } else {
+                self.instruction(cursor, start, start + word.len())
+            };
+        }
+    }
+
+    /// Reads what does not start with a word. True if it was a label, after which the statement goes on.
+    fn unusual_start(&mut self, cursor: &mut Cursor) -> Result<bool> {
+        let start = cursor.at;
+        match cursor.ahead(0) {
+            _ if cursor.at_end() => return Ok(false),
+            b'#' => self.hash_line(cursor),
+            _ if self.expansion.is_skipping() => _ = cursor.skip_statement(),
+            b'"' => {
+                let name = cursor.name()?;
+                if cursor.eat(b'=') {
+                    return self.assign(&name, cursor, true, start).map(|()| false);
+                }
+                cursor.expect(b':')?;
+                return self.label(&name, start).map(|()| true);
+            }
+            b'0'..=b'9' => match (cursor.number()?, cursor.eat(b':')) {
+                (Number::Integer(number @ ..0x8000_0000_0000_0000), true) => {
+                    self.define_numeric_label(number as u64);
+                    return Ok(true);
+                }
+                _ => bail!(start, "a statement cannot start with a number, unless it is a label"),
+            },
+            _ => return Err(cursor.unexpected("a label, an instruction or a directive")),
+        }
+        Ok(false)
+    }
+
+    /// A line that starts with `#` is a comment, or a preprocessor's note of where the next line came from.
+    fn hash_line(&mut self, cursor: &mut Cursor) {
+        let line = cursor.rest_of_line();
+        let mut marker = Cursor::new(&line[1..], Place::default());
+        marker.peek();
+        if let (Some(Ok(number)), Ok(name)) = (marker.small_decimal().map(u32::try_from), marker.raw_string()) {
+            self.sources.renumber(cursor.place(cursor.at), number, name);
+        } else if let Some(listing) = self.listing.as_mut().filter(|listing| listing.style.preserve_comments) {
+            listing.preserve(line, false);
+        }
+        cursor.at += line.len();
+    }
+
+    /// Keeps an empty line in the listing, and a comment if it is asked to.
+    fn list_line_end(&mut self, cursor: &Cursor, start: usize, listed: usize) {
+        let Some(listing) = self.listing.as_mut().filter(|_| !self.expansion.is_skipping()) else { return };
+        match cursor.rest_of_line() {
+            [] if cursor.text[start..cursor.at].trim_ascii().is_empty() && !cursor.is_done() => {
+                listing.text.push(b'\n')
+            }
+            [] => {}
+            comment if listing.style.preserve_comments => listing.preserve(comment, listing.text.len() > listed),
+            _ => {}
+        }
+    }
+
+    /// LLVM lists an empty line after some directives, unless a comment follows them.
+    pub fn list_gap(&mut self, cursor: &mut Cursor) {
+        if matches!(cursor.peek(), b'\n' | b'\r') {
+            list!(self, "\n");
+        }
+    }
+
+    fn instruction(&mut self, cursor: &mut Cursor, start: usize, operands: usize) -> Result {
+        cursor.at = operands;
+        let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
+        let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]);
+        let isa = self.isa;
+        let instruction = isa.parse(text.trim_ascii_end(), self).map_err(|mut error| {
+            error.at += start;
+            Box::new(error)
+        })?;
+        self.registers.count(instruction.highest_registers(), &mut self.unit, start)?;
+        self.unit.mark_line();
+        let (position, encoding) = (self.unit.position(), isa.encode(&instruction));
+        self.unit.bytes().extend_from_slice(encoding.bytes());
+        if let Some(fixup) = encoding.fixup() {
+            let kind = match fixup.kind {
+                LiteralKind::Branch => FixupKind::Branch,
+                kind => {
+                    FixupKind::Data { size: fixup_size(kind), relative: self.unit.nodes.is_relative(fixup.expression) }
+                }
+            };
+            let position = Position { offset: position.offset + usize::from(fixup.offset), ..position };
+            let place = self.keep_place(cursor, start);
+            self.unit.fixups.push(Fixup { position, kind, value: Deferred(fixup.expression), place });
+        }
+        if let Some(listing) = &mut self.listing {
+            let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
+            listing.instruction(&isa, &instruction, &deferred, &|index| self.unit.nodes.is_relative(index));
+        }
+        Ok(())
+    }
+
+    /// The place of an offset, for an error that can only be found later.
+    pub fn keep_place(&mut self, cursor: &mut Cursor, at: usize) -> Place {
+        self.sources.keep(cursor.place(at))
+    }
+
+    #[cold]
+    pub fn report(&mut self, severity: Severity, cursor: &mut Cursor, fault: &Fault) {
+        let line = Some(cursor.line_around(fault.at));
+        self.sources.report(severity, cursor.place(fault.at), line, &fault.message, fault.help.as_deref());
+        if self.sources.is_full() {
+            self.sources.failed = true;
+            self.flow = Flow::Stop;
+        }
+    }
+
+    pub fn warn(&mut self, cursor: &mut Cursor, at: usize, message: impl Into<String>) {
+        self.report(Severity::Warning, cursor, &super::lex::fault(at, message));
+    }
+
+    /// A fault after which reading on would only repeat it.
+    pub fn fatal(&mut self, at: usize, message: String) -> Fault {
+        self.flow = Flow::Stop;
+        super::lex::fault(at, message)
+    }
+
+    /// Reads what stands between commas, to the end of the statement.
+    #[inline]
+    pub fn each(&mut self, cursor: &mut Cursor, mut read: impl FnMut(&mut Self, &mut Cursor) -> Result) -> Result {
+        let mut more = !cursor.at_end();
+        while more {
+            read(self, cursor)?;
+            more = cursor.eat(b',');
+        }
+        Ok(())
+    }
+}
+
+/// A statement with spaces in place of its block comments.
+pub fn without_comments(statement: &[u8]) -> Vec<u8> {
+    let mut text = statement.to_vec();
+    let mut cursor = Cursor::new(statement, Place::default());
+    while !cursor.is_done() {
+        let start = cursor.at;
+        match cursor.ahead(0) {
+            b'"' => cursor.skip_quoted(),
+            _ if cursor.skip_block_comment() => text[start..cursor.at].fill(b' '),
+            _ => cursor.at += 1,
+        }
+    }
+    text
+}

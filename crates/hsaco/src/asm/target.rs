@@ -1,0 +1,123 @@
+//! What a source is assembled for.
+
+use hsaco_isa::{Isa, Processor, Version};
+
+use crate::object::amdgpu::{self, Feature};
+
+/// Those that can be written. The last is the default.
+pub const CODE_OBJECT_VERSIONS: std::ops::RangeInclusive<u32> = 4..=6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Os {
+    Hsa,
+    Pal,
+    Mesa,
+    Unknown,
+}
+
+impl Os {
+    const NAMES: [(&str, Self); 3] = [("amdhsa", Self::Hsa), ("amdpal", Self::Pal), ("mesa3d", Self::Mesa)];
+
+    pub(super) fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(_, os)| *os == self).map_or("unknown", |(name, _)| name)
+    }
+
+    /// The system that a triple names, in whichever part.
+    pub fn of_triple(triple: &str) -> Self {
+        let named = |part: &str| Self::NAMES.iter().find(|(name, _)| part.starts_with(name));
+        triple.split('-').find_map(named).map_or(Self::Unknown, |(_, os)| *os)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub isa: Isa,
+    pub os: Os,
+    /// Architecture, vendor, system and environment, with three dashes.
+    triple: String,
+    pub code_object_version: u32,
+}
+
+impl Target {
+    pub fn new(triple: &str, isa: Isa) -> Self {
+        let mut parts: Vec<&str> = triple.splitn(4, '-').collect();
+        if parts.get(1).is_some_and(|vendor| Os::of_triple(vendor) != Os::Unknown) {
+            parts.insert(1, "");
+        }
+        parts.iter_mut().filter(|part| part.is_empty()).for_each(|part| *part = "unknown");
+        parts.resize(4, "");
+        let (os, triple) = (Os::of_triple(triple), parts.join("-"));
+        Self { isa, os, triple, code_object_version: *CODE_OBJECT_VERSIONS.end() }
+    }
+
+    pub(super) fn processor(&self) -> &'static Processor {
+        self.isa.processor()
+    }
+
+    /// The processor's number; zeros if none was named.
+    pub(super) fn version(&self) -> Version {
+        if self.processor().machine == 0 {
+            Version { major: 0, minor: 0, stepping: 0 }
+        } else {
+            self.processor().version
+        }
+    }
+
+    pub(super) fn xnack(&self) -> Feature {
+        feature(self.processor().has_xnack, self.isa.xnack())
+    }
+
+    fn sramecc(&self) -> Feature {
+        feature(self.processor().has_sramecc, self.isa.sramecc())
+    }
+
+    /// What `.amdgcn_target` must say.
+    pub(super) fn id(&self) -> String {
+        let processor = if self.processor().machine == 0 { "gfx000" } else { self.processor().name };
+        let mut id = format!("{}-{processor}", self.triple);
+        for (name, setting) in [("sramecc", self.sramecc()), ("xnack", self.xnack())] {
+            if self.os == Os::Hsa && matches!(setting, Feature::On | Feature::Off) {
+                id += &format!(":{name}{}", if setting == Feature::On { '+' } else { '-' });
+            }
+        }
+        id
+    }
+
+    /// `EI_OSABI` and `EI_ABIVERSION`.
+    pub(super) fn abi(&self) -> [u8; 2] {
+        match self.os {
+            Os::Hsa => [amdgpu::ELFOSABI_AMDGPU_HSA, self.code_object_version as u8 - 2],
+            Os::Pal => [amdgpu::ELFOSABI_AMDGPU_PAL, 0],
+            Os::Mesa => [amdgpu::ELFOSABI_AMDGPU_MESA3D, 0],
+            Os::Unknown => [0, 0],
+        }
+    }
+
+    pub(super) fn elf_flags(&self) -> u32 {
+        let machine = u32::from(self.processor().machine);
+        if self.os != Os::Hsa {
+            let bit = |setting, bit| if may_be_on(setting) { bit } else { 0 };
+            return machine
+                | bit(self.xnack(), amdgpu::EF_AMDGPU_FEATURE_XNACK_V3)
+                | bit(self.sramecc(), amdgpu::EF_AMDGPU_FEATURE_SRAMECC_V3);
+        }
+        let generic_version = u32::from(self.processor().is_generic() && self.code_object_version >= 6);
+        machine
+            | self.xnack().to_flags(amdgpu::EF_AMDGPU_FEATURE_XNACK_V4)
+            | self.sramecc().to_flags(amdgpu::EF_AMDGPU_FEATURE_SRAMECC_V4)
+            | generic_version << amdgpu::EF_AMDGPU_GENERIC_VERSION.trailing_zeros()
+    }
+}
+
+pub(super) fn may_be_on(setting: Feature) -> bool {
+    matches!(setting, Feature::On | Feature::Any)
+}
+
+fn feature(applies: bool, setting: Option<bool>) -> Feature {
+    match setting {
+        _ if !applies => Feature::Unsupported,
+        None => Feature::Any,
+        Some(true) => Feature::On,
+        Some(false) => Feature::Off,
+    }
+}
