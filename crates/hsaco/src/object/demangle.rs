@@ -19,18 +19,31 @@ static INTEGER_SUFFIXES: [(&str, &str); 5] = [
 
 /// The readable form of an Itanium C++ name, or the name itself if it is not one.
 pub fn demangle(name: &[u8]) -> Cow<'_, str> {
-    demangled(name).map_or_else(|| String::from_utf8_lossy(name), Cow::Owned)
+    with_suffix(name, demangled).map_or_else(|| String::from_utf8_lossy(name), Cow::Owned)
 }
 
-fn demangled(name: &[u8]) -> Option<String> {
-    if !name.starts_with(b"_Z") {
-        return None;
+/// Demangles many names, each once: a kernel's name recurs in both symbol tables, with several suffixes.
+#[derive(Debug, Default)]
+pub struct Demangler<'a>(foldhash::HashMap<&'a [u8], Option<String>>);
+
+impl<'a> Demangler<'a> {
+    /// `None` if it is no C++ name.
+    pub fn demangle(&mut self, name: &'a [u8]) -> Option<String> {
+        with_suffix(name, |mangled| self.0.entry(mangled).or_insert_with(|| demangled(mangled)).clone())
     }
+}
+
+/// What follows a dot, such as `.kd`, is no part of the mangled name, and is shown after it.
+fn with_suffix<'a>(name: &'a [u8], demangle: impl FnOnce(&'a [u8]) -> Option<String>) -> Option<String> {
     let (mangled, suffix) = name.split_at(memchr::memchr(b'.', name).unwrap_or(name.len()));
+    let text = mangled.starts_with(b"_Z").then(|| demangle(mangled))??;
+    Some(if suffix.is_empty() { text } else { format!("{text} ({})", String::from_utf8_lossy(suffix)) })
+}
+
+fn demangled(mangled: &[u8]) -> Option<String> {
     let mut text = Bounded(String::new());
     Symbol::new(mangled).ok()?.structured_demangle(&mut text, &DemangleOptions::new()).ok()?;
-    let text = as_llvm_spells_it(&text.0);
-    Some(if suffix.is_empty() { text } else { format!("{text} ({})", String::from_utf8_lossy(suffix)) })
+    Some(as_llvm_spells_it(&text.0))
 }
 
 struct Bounded(String);

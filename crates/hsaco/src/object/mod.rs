@@ -25,7 +25,7 @@ mod write;
 
 pub use amd_note::{AmdNote, IsaVersion};
 pub use content::CompressionHeader;
-pub use demangle::demangle;
+pub use demangle::{Demangler, demangle};
 pub use dynamic::{DynamicTable, PackedRelocation};
 pub use elf::Elf;
 pub use hash::{GnuHashTable, HashTable};

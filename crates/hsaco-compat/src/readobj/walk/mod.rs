@@ -11,7 +11,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use hsaco::object::{DynamicTable, Elf, Error, Section, Segment, Table};
+use hsaco::object::{Demangler, DynamicTable, Elf, Error, Section, Segment, Table};
 use object::elf::*;
 
 use super::request::{Request, Show, Style};
@@ -26,6 +26,7 @@ pub struct Walk<'a> {
     dynamic_table: OnceCell<DynamicTable<'a>>,
     /// By section index, read once: many relocation sections share one.
     symbol_tables: RefCell<symbols::Tables<'a>>,
+    demangler: RefCell<Demangler<'a>>,
     warnings: RefCell<Warnings>,
 }
 
@@ -43,6 +44,7 @@ impl<'a> Walk<'a> {
             sections: Table::empty(),
             dynamic_table: OnceCell::new(),
             symbol_tables: RefCell::default(),
+            demangler: RefCell::default(),
             warnings: RefCell::default(),
         };
         if let Some(sections) = walk.ok("unable to read the section headers", elf.sections()) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use hsaco::object::llvm::{self, SHT_LLVM_ADDRSIG};
 use hsaco::object::versions::{definitions, dependencies};
-use hsaco::object::{Elf, Error, Section, Symbol, Symbols, Table, demangle};
+use hsaco::object::{Elf, Error, Section, Symbol, Symbols, Table};
 use object::elf::*;
 
 use super::Walk;
@@ -75,8 +75,8 @@ impl<'a> Walk<'a> {
             Ok(b"") if symbol.kind() == STT_SECTION => {
                 self.home(table, symbol).map_or(UNREADABLE, |home| home.1).into()
             }
-            Ok(name) if self.request.wants(Detail::Demangle) && name.starts_with(b"_") => {
-                demangle(name).into_owned().into_bytes().into()
+            Ok(name) if self.request.wants(Detail::Demangle) => {
+                self.demangler.borrow_mut().demangle(name).map_or(name.into(), |text| text.into_bytes().into())
             }
             Ok(name) => name.into(),
             Err(error) => {

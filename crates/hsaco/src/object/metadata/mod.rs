@@ -72,5 +72,20 @@ impl<'a> Document<'a> {
     }
 }
 
+/// `left == right`, without the call to `memcmp`, which would be a quarter of the time spent on a document.
+#[inline(always)]
+fn is_same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> (Option<[u8; N]>, Option<[u8; N]>) {
+        (text.first_chunk().copied(), text.last_chunk().copied())
+    }
+    match left.len() {
+        length if length != right.len() => false,
+        4..8 => ends::<4>(left) == ends(right),
+        8..16 => ends::<8>(left) == ends(right),
+        16..=32 => ends::<16>(left) == ends(right),
+        _ => left == right,
+    }
+}
+
 #[cfg(test)]
 mod tests;

@@ -40,18 +40,29 @@ impl<'a> Reader<'a> {
         self.size - self.rest.len()
     }
 
+    /// The next token, if it is a string of under 32 bytes, as nearly every key is.
+    #[inline(always)]
+    fn short_string(&mut self) -> Option<&'a [u8]> {
+        let [marker @ 0xa0..=0xbf, ref rest @ ..] = *self.rest else { return None };
+        let (text, rest) = rest.split_at_checked(usize::from(marker & 0x1f))?;
+        self.rest = rest;
+        Some(text)
+    }
+
     #[inline(always)]
     pub fn token(&mut self) -> Result<Token<'a>> {
-        // Nearly all of a real document is in these one-byte forms.
+        // Nearly all of a real document is in the forms with a one-byte header.
+        if let Some(text) = self.short_string() {
+            return Ok(Token::String(text));
+        }
         match *self.rest {
             [small @ 0x00..=0x7f, ref rest @ ..] => {
                 self.rest = rest;
                 Ok(Token::UInt(small.into()))
             }
-            [marker @ 0xa0..=0xbf, ref rest @ ..] if usize::from(marker & 0x1f) <= rest.len() => {
-                let (text, rest) = rest.split_at(usize::from(marker & 0x1f));
+            [marker @ 0x80..=0x8f, ref rest @ ..] => {
                 self.rest = rest;
-                Ok(Token::String(text))
+                Ok(Token::Map((marker & 0xf).into()))
             }
             _ => {
                 let start = *self;
@@ -63,7 +74,6 @@ impl<'a> Reader<'a> {
     fn longer_token(&mut self) -> Option<Token<'a>> {
         let [marker] = self.take()?;
         Some(match marker {
-            0x80..=0x8f => Token::Map((marker & 0xf).into()),
             0x90..=0x9f => Token::Array((marker & 0xf).into()),
             0xc0 => Token::Nil,
             0xc2 | 0xc3 => Token::Bool(marker == 0xc3),

@@ -1,6 +1,6 @@
 //! What HSA metadata must look like. Keys that are not listed may hold anything.
 
-use super::{Reader, Token};
+use super::{Reader, Token, is_same};
 use crate::object::{Result, error};
 
 use Shape::{Array, ArrayOf, Boolean, Integer, Map, OneOf, Text};
@@ -117,7 +117,7 @@ impl Shape {
     fn check(&self, reader: &mut Reader) -> Checked {
         match (self, reader.token().map_err(fault)?) {
             (Integer, Token::Int(_) | Token::UInt(_)) | (Boolean, Token::Bool(_)) | (Text, Token::String(_)) => Ok(()),
-            (OneOf(words), Token::String(text)) if words.iter().any(|word| word.as_bytes() == text) => Ok(()),
+            (OneOf(words), Token::String(text)) if words.iter().any(|word| is_same(word.as_bytes(), text)) => Ok(()),
             (Array(length), Token::Array(count)) if count == *length => Integer.check_items(count, reader),
             (ArrayOf(item), Token::Array(count)) => item.check_items(count, reader),
             (Map { required, optional }, Token::Map(count)) => check_entries(required, optional, count, reader),
@@ -148,13 +148,15 @@ fn check_entries(required: &[Field], optional: &[Field], count: u32, reader: &mu
     for _ in 0..count {
         let field = match reader.token().map_err(fault)? {
             Token::String(key) => {
-                required.iter().chain(optional).enumerate().find(|(_, (name, _))| name.as_bytes() == key)
+                let position = |fields: &[Field]| fields.iter().position(|(name, _)| is_same(name.as_bytes(), key));
+                let among_required = position(required).map(|index| (1 << index, &required[index]));
+                among_required.or_else(|| Some((0, &optional[position(optional)?])))
             }
             _ => None,
         };
         match field {
-            Some((index, (name, shape))) => {
-                seen |= 1 << index;
+            Some((bit, (name, shape))) => {
+                seen |= bit;
                 shape.check(reader).map_err(|fault| inside(name, fault))?;
             }
             None => reader.skip().map_err(fault)?,

@@ -139,3 +139,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn strings_that_differ_in_one_byte_are_not_the_same() {
+    for length in 0..40 {
+        let text = vec![b'a'; length];
+        assert!(is_same(&text, &text.clone()) && !is_same(&text, &vec![b'a'; length + 1]));
+        for at in 0..length {
+            let mut other = text.clone();
+            other[at] = b'b';
+            assert!(!is_same(&text, &other));
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Reader, Token, scalar};
+use super::{Reader, Token, is_same, scalar};
 
 /// Text is handed on in pieces of about this size, so that the buffer stays in the cache.
 const PIECE_SIZE: usize = 1 << 16;
@@ -27,11 +27,60 @@ struct Printer<'a, 'o> {
     reader: Reader<'a>,
     radix: Radix,
     text: Vec<u8>,
+    keys: Memo<'a>,
+    strings: Memo<'a>,
     out: &'o mut dyn Write,
 }
 
+/// How some short strings were last written. A few dozen keys and words make up most of a document.
+struct Memo<'a>([Spelling<'a>; 128]);
+
+#[derive(Clone, Copy)]
+struct Spelling<'a> {
+    of: Option<&'a [u8]>,
+    text: [u8; 32],
+    length: usize,
+}
+
+impl<'a> Memo<'a> {
+    fn new() -> Self {
+        Self([Spelling { of: None, text: [0; 32], length: 0 }; 128])
+    }
+
+    /// Appends what `spell` appends for this string.
+    #[inline(always)]
+    fn push(&mut self, string: &'a [u8], out: &mut Vec<u8>, spell: fn(&[u8], &mut Vec<u8>)) {
+        let slot = (string.len() * 11 + usize::from(*string.last().unwrap_or(&0))) % self.0.len();
+        let (known, start) = (&mut self.0[slot], out.len());
+        if known.of.is_some_and(|known| is_same(known, string)) {
+            return push_start_of(&known.text, known.length, out);
+        }
+        spell(string, out);
+        if let Some(text) = known.text.get_mut(..out.len() - start) {
+            text.copy_from_slice(&out[start..]);
+            (known.of, known.length) = (Some(string), text.len());
+        }
+    }
+}
+
+/// A copy of fixed size is one instruction, where any other is a call.
+#[inline(always)]
+fn push_start_of<const N: usize>(bytes: &[u8; N], length: usize, out: &mut Vec<u8>) {
+    let end = out.len() + length;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+fn push_tagged_string(text: &[u8], out: &mut Vec<u8>) {
+    if scalar::non_string(text).is_some() {
+        out.extend(b"!str ");
+    }
+    scalar::push_string(text, out);
+}
+
 pub(super) fn write(reader: Reader, radix: Radix, out: &mut dyn Write) -> io::Result<()> {
-    let mut printer = Printer { reader, radix, text: Vec::with_capacity(PIECE_SIZE + PIECE_SIZE / 8), out };
+    let text = Vec::with_capacity(PIECE_SIZE + PIECE_SIZE / 8);
+    let mut printer = Printer { reader, radix, text, keys: Memo::new(), strings: Memo::new(), out };
     printer.text.extend(b"---\n");
     printer.value(After::Dash, 0)?;
     printer.text.extend(b"\n...\n");
@@ -82,27 +131,23 @@ impl<'a> Printer<'a, '_> {
     /// Prints a key, and gives its length without quotes.
     #[inline(always)]
     fn key(&mut self) -> io::Result<usize> {
-        let spelled;
-        let key = match self.token()? {
-            Token::String(key) => key,
-            other => {
-                spelled = self.spelling(other);
-                spelled.as_bytes()
+        match self.token()? {
+            Token::String(key) => {
+                self.keys.push(key, &mut self.text, scalar::push_key);
+                Ok(key.len())
             }
-        };
-        scalar::push_key(key, &mut self.text);
-        Ok(key.len())
+            other => {
+                let key = self.spelling(other);
+                scalar::push_key(key.as_bytes(), &mut self.text);
+                Ok(key.len())
+            }
+        }
     }
 
     #[inline(always)]
-    fn scalar(&mut self, token: Token) {
+    fn scalar(&mut self, token: Token<'a>) {
         match token {
-            Token::String(text) => {
-                if scalar::non_string(text).is_some() {
-                    self.text.extend(b"!str ");
-                }
-                scalar::push_string(text, &mut self.text);
-            }
+            Token::String(text) => self.strings.push(text, &mut self.text, push_tagged_string),
             Token::UInt(number) if self.radix == Radix::Decimal => {
                 self.text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
             }
@@ -129,10 +174,10 @@ impl<'a> Printer<'a, '_> {
 
     #[inline(always)]
     fn spaces(&mut self, count: usize) {
-        // A copy of fixed size is one instruction, where any other is a call.
-        let end = self.text.len() + count;
-        self.text.extend_from_slice(&[b' '; 16]);
-        self.text.resize(end, b' ');
+        match count {
+            ..=16 => push_start_of(&[b' '; 16], count, &mut self.text),
+            _ => self.text.resize(self.text.len() + count, b' '),
+        }
     }
 }
 
