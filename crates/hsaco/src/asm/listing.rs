@@ -47,8 +47,9 @@ impl Listing {
 
     fn start_comment(&mut self) {
         let start = memchr::memrchr(b'\n', &self.text).map_or(0, |newline| newline + 1);
-        let column =
-            self.text[start..].iter().fold(0, |column, &byte| if byte == b'\t' { column | 7 } else { column } + 1);
+        // LLVM counts a tab at a tab stop, such as the first, as no column at all.
+        let advance = |column: usize, &byte| if byte == b'\t' { column.next_multiple_of(8) } else { column + 1 };
+        let column = self.text[start..].iter().fold(0, advance);
         self.text.resize(self.text.len() + self.style.comment_column.saturating_sub(column).max(1), b' ');
         self.text.extend_from_slice(b"; ");
     }

@@ -125,9 +125,8 @@ fn entry(
         _ if is_signature && usage == Use::None => entry.home = Home::Group,
         _ => entry.binding = if usage == Use::Weak { elf::STB_WEAK } else { elf::STB_GLOBAL },
     }
-    let is_undefined = entry.home == Home::Special(elf::SHN_UNDEF);
-    entry.binding =
-        symbol.binding.filter(|&binding| !is_undefined || binding != elf::STB_LOCAL).unwrap_or(entry.binding);
+
+    entry.binding = symbol.binding.unwrap_or(entry.binding);
     if let Some(size) = size {
         entry.size =
             evaluator.number(size).map_err(|unknown| format!("for its size, {}", evaluator.explain(unknown)))? as u64;

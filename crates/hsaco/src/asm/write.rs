@@ -227,7 +227,7 @@ impl<'a> ObjectWriter<'a> {
                 }
             }
             Contents::Relocations(number) => {
-                let flags = elf::SHF_INFO_LINK | unit.sections[number].attributes.flags & elf::SHF_GROUP;
+                let flags = if unit.sections[number].key.group.is_some() { elf::SHF_GROUP } else { elf::SHF_INFO_LINK };
                 let base = if self.has_addends() { table(elf::SHT_RELA, 8, 24) } else { table(elf::SHT_REL, 8, 16) };
                 Section { flags: flags.into(), info: plan.sections[number], ..base }
             }

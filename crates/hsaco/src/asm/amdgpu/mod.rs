@@ -70,7 +70,10 @@ impl Parser<'_> {
         let name = cursor.name()?;
         cursor.expect(b',')?;
         let size = self.number_in(cursor, 0..=self.lds_size(), "the size")? as u64;
-        let align = if cursor.eat(b',') { self.alignment(cursor)? } else { 4 };
+        let align = if cursor.eat(b',') { self.number_in(cursor, 1..=1 << 30, "the alignment")? as u32 } else { 4 };
+        if !align.is_power_of_two() {
+            bail!(at, "the alignment {align} is not a power of two");
+        }
         list!(self, "\t.amdgpu_lds {}, {size}, {align}\n", shown(&name));
         self.declare_common(&name, Definition::Common { size, align, lds: true }, at)
     }

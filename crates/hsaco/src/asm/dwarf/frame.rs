@@ -129,7 +129,7 @@ fn table(unit: &mut Unit, frames: &[Frame], eh: bool) {
     };
     let mut common = unit.position();
     for (index, frame) in frames.iter().enumerate() {
-        if index == 0 || eh && frames[index - 1].common() != frame.common() {
+        if index == 0 || frames[index - 1].common() != frame.common() {
             common = unit.position();
             unit.with_length(|unit| {
                 common_entry(unit, frame, eh);

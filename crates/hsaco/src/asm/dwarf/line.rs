@@ -229,7 +229,9 @@ fn header(unit: &mut Unit, lines: &Lines, root_directory: &[u8], strings: &mut S
         unit.unsigned(directory_of(file));
         unit.bytes().extend(file.md5.filter(|_| with_md5).into_iter().flat_map(u128::to_be_bytes));
         if with_source {
-            strings.refer(file.source.as_deref().unwrap_or_default(), unit);
+            // An empty string means that there is no source, so an empty source is a newline.
+            let source = file.source.as_deref().map(|source| if source.is_empty() { b"\n" } else { source });
+            strings.refer(source.unwrap_or_default(), unit);
         }
     }
 }

@@ -30,8 +30,8 @@ fn test(name: &[u8]) -> Option<Test> {
         b".ifnb" => |_, c| Ok(!c.rest().is_empty()),
         b".ifc" => |_, c| same_text(c),
         b".ifnc" => |_, c| Ok(!same_text(c)?),
-        b".ifeqs" => |_, c| same_strings(c),
-        b".ifnes" => |_, c| Ok(!same_strings(c)?),
+        b".ifeqs" => |p, c| same_strings(p, c),
+        b".ifnes" => |p, c| Ok(!same_strings(p, c)?),
         b".ifdef" => |p, c| p.is_defined(c),
         b".ifndef" | b".ifnotdef" => |p, c| Ok(!p.is_defined(c)?),
         _ => return None,
@@ -48,10 +48,12 @@ fn same_text(cursor: &mut Cursor) -> Result<bool> {
     Ok(first == cursor.rest())
 }
 
-fn same_strings(cursor: &mut Cursor) -> Result<bool> {
+fn same_strings(parser: &mut Parser, cursor: &mut Cursor) -> Result<bool> {
     let first = cursor.raw_string()?;
     cursor.expect(b',')?;
-    Ok(first == cursor.raw_string()?)
+    let second = cursor.raw_string()?;
+    parser.list_gap(cursor);
+    Ok(first == second)
 }
 
 impl Expansion {

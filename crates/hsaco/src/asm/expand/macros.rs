@@ -99,6 +99,7 @@ impl Parser<'_> {
         }
         let definition = Macro { parameters, body: body.into(), start, calls: Cell::new(0) };
         self.expansion.macros.insert(name.into(), Rc::new(definition));
+        self.list_gap(cursor);
         Ok(())
     }
 

@@ -199,7 +199,7 @@ impl<'a> Parser<'a> {
 
     /// Keeps an empty line in the listing, and a comment if it is asked to.
     fn list_line_end(&mut self, cursor: &Cursor, start: usize, listed: usize) {
-        let Some(listing) = self.listing.as_mut().filter(|_| !self.expansion.is_skipping()) else { return };
+        let Some(listing) = &mut self.listing else { return };
         match cursor.rest_of_line() {
             [] if cursor.text[start..cursor.at].trim_ascii().is_empty() && !cursor.is_done() => {
                 listing.text.push(b'\n')

@@ -257,11 +257,14 @@ impl Parser<'_> {
         let name = cursor.name()?;
         cursor.expect(b',')?;
         let size = self.number_in(cursor, 0..=i64::MAX, "the size")? as u64;
-        let align = if !local && cursor.eat(b',') { self.alignment(cursor)? } else { 1 };
+        // For AMD GPUs the alignment here is a power of two, not a number of bytes.
+        let exponent = if !local && cursor.eat(b',') { self.number_in(cursor, 0..=31, "the power of two")? } else { 0 };
+        let align = 1u32 << exponent;
         let id = self.unit.symbols.named(&name);
+        self.unit.symbols.mention(id);
         match local {
             true => list!(self, "\t.lcomm\t{},{size}\n", self.unit.show_symbol(id)),
-            false => list!(self, "\t.comm\t{},{size},{align}\n", self.unit.show_symbol(id)),
+            false => list!(self, "\t.comm\t{},{size},{exponent}\n", self.unit.show_symbol(id)),
         }
         if !local && self.unit.symbols[id].binding != Some(elf::STB_LOCAL) {
             return self.declare_common(&name, Definition::Common { size, align, lds: false }, at);
@@ -283,19 +286,13 @@ impl Parser<'_> {
         Ok(())
     }
 
-    pub fn alignment(&mut self, cursor: &mut Cursor) -> Result<u32> {
-        let at = cursor.start();
-        let align = self.number_in(cursor, 1..=1 << 30, "the alignment")? as u32;
-        if align.is_power_of_two() { Ok(align) } else { bail!(at, "the alignment {align} is not a power of two") }
-    }
-
     /// A common symbol may be declared again, in the same way.
     pub fn declare_common(&mut self, name: &[u8], definition: Definition, at: usize) -> Result {
         let mut id = self.unit.symbols.named(name);
         if self.unit.symbols[id].definition != definition {
             id = self.undefined(name, true, at)?;
         }
-        let symbol = self.unit.symbols.mention(id);
+        let symbol = &mut self.unit.symbols[id];
         (symbol.definition, symbol.kind) = (definition, elf::STT_OBJECT);
         symbol.binding.get_or_insert(elf::STB_GLOBAL);
         Ok(())
