@@ -101,11 +101,16 @@ impl Parser<'_> {
         for field in descriptor::fields(self.unit.target.processor()).filter(|field| is_direct(field)) {
             field.bits.set(&mut defaults, default(field, &self.unit) as u64);
         }
-        let ranks = first_rank..self.unit.symbols.next_rank();
-        self.add_descriptor(&name, defaults, &stored, cursor, at)?;
-        // The symbols that the block was first to name take their ranks in the order of the descriptor's bytes.
+        // The symbols that this block is first to name are ranked in the order of its bytes, not of its lines.
+        let Unit { nodes, symbols, .. } = &mut self.unit;
+        let mut forget = |id| {
+            if symbols[id].rank > first_rank {
+                symbols[id].rank = 0
+            }
+        };
+        kernel.given.iter().for_each(|setting| nodes.visit(setting.value, &mut forget));
         stored.sort_by_key(|setting| setting.field.bits.word);
-        stored.iter().for_each(|setting| self.unit.nodes.rank_again(setting.value, &ranks, &mut self.unit.symbols));
+        self.add_descriptor(&name, defaults, &stored, cursor, at)?;
         if self.listing.is_some() {
             self.list_descriptor(&name, &kernel, &defaults, &stored);
             self.list_gap(cursor);
@@ -274,6 +279,7 @@ impl Parser<'_> {
             match setting.value {
                 Known(value) => bits.set(&mut bytes, value as u64),
                 value => {
+                    self.unit.nodes.visit(value, &mut |id| _ = self.unit.symbols.mention(id));
                     let place = self.keep_place(cursor, setting.at);
                     self.unit.fixups.push(Fixup { position, kind: FixupKind::Field(name, bits), value, place });
                 }

@@ -10,7 +10,7 @@ pub use evaluate::{Evaluator, Sum};
 pub use functions::Function;
 pub use hsaco_isa::Value::{self as Expr, Deferred, Known};
 
-use super::symbol::{SymbolId, Symbols};
+use super::symbol::SymbolId;
 use crate::object::amdgpu;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -185,19 +185,14 @@ impl Nodes {
         self.add(Node::Binary(operator, left, right))
     }
 
-    /// Gives new ranks, from left to right, to those of an expression's symbols that have one of `ranks`.
-    pub fn rank_again(&self, expr: Expr, ranks: &std::ops::Range<u32>, symbols: &mut Symbols) {
+    /// Visits an expression's symbols from left to right.
+    pub fn visit(&self, expr: Expr, visit: &mut dyn FnMut(SymbolId)) {
         let Deferred(index) = expr else { return };
         match self.get(index) {
-            &Node::Symbol(id, _) if ranks.contains(&symbols[id].rank) => symbols[id].rank = symbols.next_rank(),
-            Node::Symbol(..) => {}
-            Node::Unary(_, operand) => self.rank_again(*operand, ranks, symbols),
-            Node::Binary(_, left, right) => {
-                [left, right].iter().for_each(|side| self.rank_again(**side, ranks, symbols))
-            }
-            Node::Call(_, arguments) => {
-                arguments.iter().for_each(|argument| self.rank_again(*argument, ranks, symbols))
-            }
+            Node::Symbol(id, _) => visit(*id),
+            Node::Unary(_, operand) => self.visit(*operand, visit),
+            Node::Binary(_, left, right) => [left, right].iter().for_each(|side| self.visit(**side, visit)),
+            Node::Call(_, arguments) => arguments.iter().for_each(|argument| self.visit(*argument, visit)),
         }
     }
 
