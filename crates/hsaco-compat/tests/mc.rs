@@ -1,0 +1,210 @@
+//! `mc`.
+//!
+//! Each source in `mc` is a case, with its flags in the first line. `mc/expected` has LLVM 22's listing of it, and
+//! what `readelf -hSsrg` and `objdump -s` say of LLVM's object file.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hsaco_compat::{Console, Failure, TOOLS};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+const GFX900: &str = "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900";
+
+#[derive(Debug, PartialEq)]
+struct Ran {
+    out: Vec<u8>,
+    err: String,
+    succeeded: bool,
+}
+
+/// Runs a command line on a file with these bytes, which the output then calls `<stdin>`.
+fn run(line: &str, input: impl AsRef<[u8]>) -> Ran {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(file.path(), input).unwrap();
+    let path = file.path().to_str().unwrap();
+    let words: Vec<OsString> = line.split_whitespace().chain([path]).map(OsString::from).collect();
+    let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
+    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let outcome = (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut err });
+    if let Err(Failure::Message(message)) = &outcome {
+        err.extend(message.bytes());
+    }
+    if tool.command != "mc" {
+        out = String::from_utf8_lossy(&out).replace(path, "<stdin>").into();
+    }
+    Ran { out, err: String::from_utf8_lossy(&err).replace(path, "<stdin>"), succeeded: outcome.is_ok() }
+}
+
+fn output(line: &str, input: impl AsRef<[u8]>) -> Vec<u8> {
+    let ran = run(line, input);
+    assert!(ran.succeeded && ran.err.is_empty(), "{line}: {}", ran.err);
+    ran.out
+}
+
+fn text(line: &str, input: impl AsRef<[u8]>) -> String {
+    String::from_utf8(output(line, input)).unwrap()
+}
+
+struct Case {
+    expected: PathBuf,
+    command: String,
+    source: String,
+}
+
+fn cases() -> Vec<Case> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mc");
+    let mut paths: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.is_file());
+    paths.sort();
+    assert!(!paths.is_empty());
+    let case = |path: PathBuf| {
+        let source = fs::read_to_string(&path).unwrap();
+        let command = source.lines().next().unwrap()[2..].to_owned();
+        Case { expected: folder.join("expected").join(path.file_name().unwrap()), command, source }
+    };
+    paths.into_iter().map(case).collect()
+}
+
+fn assert_same_lines(got: &str, expected: &Path) {
+    let wanted = fs::read_to_string(expected).unwrap();
+    for (number, (got, wanted)) in got.lines().zip(wanted.lines()).enumerate() {
+        assert_eq!(got, wanted, "{}:{}", expected.display(), number + 1);
+    }
+    assert_eq!(got.len(), wanted.len(), "{}", expected.display());
+}
+
+#[test]
+fn lists_what_llvm_lists() {
+    for Case { expected, command, source } in cases() {
+        assert_same_lines(&text(&command, source), &expected);
+    }
+}
+
+#[test]
+fn writes_what_llvm_writes() {
+    for Case { expected, command, source } in cases() {
+        let object = output(&format!("{command} -filetype=obj"), source);
+        let dump = text("readelf -hSsrg", &object) + &text("objdump -s", &object);
+        assert_same_lines(&dump, &expected.with_extension("txt"));
+    }
+}
+
+#[test]
+fn the_way_a_source_is_saved_changes_nothing() {
+    for Case { command, source, .. } in cases() {
+        let command = format!("{command} -filetype=obj");
+        let wanted = output(&command, &source);
+        let saved = [
+            source.replace('\n', "\r\n"),
+            source.replace('\n', "\r"),
+            source.replace('\n', " \t\n"),
+            format!("\u{feff}{source}"),
+            source.trim_end().to_owned(),
+        ];
+        for (index, source) in saved.iter().enumerate() {
+            assert!(output(&command, source) == wanted, "variant {index} of {command}");
+        }
+    }
+}
+
+#[test]
+fn finds_includes_and_leaves_no_file_after_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("defs.inc"), ".byte SIZE\n.incbin \"defs.inc\", 1, 4\n").unwrap();
+    let (out, source) = (folder.path().join("out"), ".include \"defs.inc\"\n");
+    let flags = format!("mc -arch=amdgcn --defsym SIZE=-0x10 -I {}", folder.path().display());
+    assert_eq!(text(&flags, source), ".set SIZE, -16\n\t.byte\t-16\n\t.ascii\t\"byte\"\n");
+    for kind in ["asm", "obj"] {
+        let ran = run(&format!("{GFX900} -filetype={kind} -o {}", out.display()), source);
+        assert!(!ran.succeeded && ran.err.starts_with("<stdin>:1:10: error: cannot read 'defs.inc'"), "{}", ran.err);
+        assert!(!out.exists());
+    }
+}
+
+#[test]
+fn warnings_can_be_hidden_or_fatal() {
+    let with = |flag| run(&format!("{GFX900} -filetype=null {flag}"), ".warning \"look\"");
+    assert!(with("").succeeded && with("").err.starts_with("<stdin>:1:1: warning: look\n"));
+    assert!(with("-no-warn").succeeded && with("-no-warn").err.is_empty());
+    assert!(!with("--fatal-warnings").succeeded);
+}
+
+#[test]
+fn refuses_flags_by_name() {
+    for (line, cause) in [
+        ("mc", "name a target"),
+        ("mc -triple=r600", "only amdgcn is supported, not 'r600'"),
+        ("mc -triple=amdgcn -g", "unknown argument '-g'"),
+        ("mc -triple=amdgcn --defsym x", "NAME=NUMBER"),
+        ("mc -triple=amdgcn --amdhsa-code-object-version=3", "from 4 to 6"),
+    ] {
+        let ran = run(line, "");
+        assert!(!ran.succeeded && ran.err.contains(cause), "{line}: {}", ran.err);
+    }
+}
+
+#[test]
+fn keeps_comments_on_request() {
+    let listing = text("mc -triple=amdgcn -preserve-comments", "# one\nx: // two\n");
+    assert_eq!(listing, "\t; one\nx:\t; two\n");
+}
+
+const SPLINTERS: &[&str] = &[
+    "-1",
+    "0",
+    "0x7fffffffffffffff",
+    "0x8000000000000000",
+    "65536",
+    "1f",
+    "1b",
+    ".",
+    "(",
+    ")",
+    ",",
+    "\"",
+    "'",
+    "\\",
+    "\n",
+    "/*",
+    "@",
+    ":",
+    "-",
+    "<<",
+    "[",
+    "{",
+    "later",
+    "start",
+    ".endr",
+    ".endm",
+    ".else",
+    "\u{e9}",
+    "\0",
+    "%",
+    "<",
+    "!",
+    "=",
+];
+
+proptest! {
+    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_damaged_source_gives_a_product_or_an_error(
+        case in any::<prop::sample::Index>(),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4usize, prop::sample::select(SPLINTERS)), 1..4),
+        kind in prop::sample::select(&["asm", "obj"][..]),
+    ) {
+        let cases = cases();
+        let Case { command, source, .. } = case.get(&cases);
+        let mut source = source.as_bytes().to_vec();
+        for (at, length, splinter) in edits {
+            let at = at.index(source.len());
+            source.splice(at..source.len().min(at + length), splinter.bytes());
+        }
+        let ran = run(&format!("{command} -filetype={kind}"), source);
+        prop_assert_eq!(ran.succeeded, !ran.err.contains("error: "), "{}", ran.err);
+    }
+}
