@@ -141,6 +141,23 @@ fn a_dump_warns_of_a_bad_field_and_goes_on() {
 }
 
 #[test]
+fn a_cut_file_shows_what_is_left_and_then_fails() {
+    let file = build("notes.yaml");
+    let ran = run("readelf -n", &file[..file.len() - 1]);
+    assert!(!ran.succeeded && ran.text().contains("[Major: 2, Minor: 1]"));
+    assert!(ran.err.contains("the file is corrupt: section table goes past the end of file"), "{}", ran.err);
+}
+
+#[test]
+fn the_null_section_is_in_no_segment_and_takes_no_name() {
+    let segment = "ProgramHeaders: [ { Type: PT_LOAD, FileSize: 0x1000 } ]\nSections: [ { Type: 1 }, { Type: 1 } ]";
+    let file = built("yaml2obj", elf(segment));
+    assert!(run("readelf -l", &file).text().ends_with(".shstrtab \n   None   \n"));
+    let sections = "Sections:\n  - Type:            SHT_PROGBITS\n  - Name:            '(1)'\n";
+    assert!(run("obj2yaml", &file).text().contains(sections));
+}
+
+#[test]
 fn refuses_what_it_cannot_show() {
     assert!(run("readobj -h", "text").err.contains("not recognized as a valid object file"));
     assert!(run("readobj -h", b"\x7fELF\x02\x01").err.contains("smaller than an ELF header (64)"));

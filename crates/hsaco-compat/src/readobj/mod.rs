@@ -121,7 +121,10 @@ impl Dumper<'_, '_, '_> {
             }
         }
         self.out.end_file();
-        Ok(())
+        match elf.map(|elf| elf.sections()) {
+            Some(Err(error)) => Err(refuse(&error.within("unable to continue dumping, the file is corrupt"))),
+            _ => Ok(()),
+        }
     }
 
     fn print(&mut self, name: &str, warnings: Vec<String>, view: Option<(&Elf, View)>) -> Result<(), Failure> {

@@ -95,6 +95,7 @@ pub fn mapping(out: &mut Text, by_segment: &[Vec<&[u8]>], unmapped: &[&[u8]]) {
     };
     by_segment.iter().enumerate().for_each(|(index, names)| row(&format!("{index:02}     "), names));
     if !unmapped.is_empty() {
-        row("None   ", unmapped);
+        // The null section comes first, and its empty name makes up the third space.
+        row("None  ", unmapped);
     }
 }

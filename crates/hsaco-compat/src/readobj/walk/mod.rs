@@ -37,20 +37,17 @@ struct Warnings {
 }
 
 impl<'a> Walk<'a> {
+    /// A file whose section headers cannot be read is walked as one that has none.
     pub fn new(elf: Elf<'a>, request: &'a Request) -> Self {
-        let mut walk = Self {
+        Self {
             elf,
             request,
-            sections: Table::empty(),
+            sections: elf.sections().unwrap_or_else(|_| Table::empty()),
             dynamic_table: OnceCell::new(),
             symbol_tables: RefCell::default(),
             demangler: RefCell::default(),
             warnings: RefCell::default(),
-        };
-        if let Some(sections) = walk.ok("unable to read the section headers", elf.sections()) {
-            walk.sections = sections;
         }
-        walk
     }
 
     pub fn summary(&self, file: &'a str) -> View<'a> {

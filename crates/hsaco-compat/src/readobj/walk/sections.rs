@@ -51,7 +51,7 @@ impl<'a> Walk<'a> {
             inside.inspect(|section| is_mapped[section.header.index] = true).map(|section| section.name).collect()
         };
         let by_segment = self.segments().map(names_in).collect();
-        let unmapped = sections.iter().filter(|section| !is_mapped[section.header.index] && section.header.index > 0);
+        let unmapped = sections.iter().filter(|section| !is_mapped[section.header.index]);
         View::SectionMapping { by_segment, unmapped: unmapped.map(|section| section.name).collect() }
     }
 

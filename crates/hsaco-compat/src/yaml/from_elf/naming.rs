@@ -41,7 +41,9 @@ impl<'a> Naming<'a> {
     }
 
     pub fn section(&mut self, index: usize) -> Result<Name<'a>> {
-        Ok(self.sections.get(index, self.elf.section_name(&self.elf.section(index)?)?))
+        let name = self.elf.section_name(&self.elf.section(index)?)?;
+        // Nothing refers to the null section, so it leaves its name free.
+        Ok(if index == 0 { name.into() } else { self.sections.get(index, name) })
     }
 
     /// The symbol table in the section with this index.
