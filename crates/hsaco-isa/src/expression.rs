@@ -45,3 +45,32 @@ pub enum FixupKind {
     Literal32,
     Literal64,
 }
+
+/// Expressions for text that has no symbols, such as a printed instruction.
+///
+/// The parser reads plain integers itself; this adds only the parentheses and the `|` that the
+/// printer writes, and the names in `s_version`.
+pub struct Numbers;
+
+impl Expressions for Numbers {
+    fn parse(&mut self, text: &[u8], at: usize, extent: Extent) -> Result<(Value, usize), SyntaxError> {
+        let is_part = |byte: &&u8| {
+            byte.is_ascii_alphanumeric() || b"_-".contains(byte) || (extent == Extent::Whole && b"|(".contains(byte))
+        };
+        let mut end = at + text[at..].iter().take_while(is_part).count();
+        // Each closing parenthesis that this expression opened, and whatever follows it.
+        for _ in 0..text[at..end].iter().filter(|&&byte| byte == b'(').count() {
+            end = (end + 1).min(text.len());
+            end += text[end..].iter().take_while(is_part).count();
+        }
+        let mut terms = text[at..end].split(|byte| b"|()".contains(byte)).filter(|term| !term.is_empty()).peekable();
+        let value = |term: &[u8]| match crate::parse::plain_integer(term) {
+            Some((value, length)) if length == term.len() => Some(value),
+            _ => crate::symbolic::version::value_of(term),
+        };
+        match terms.peek().is_some().then(|| terms.try_fold(0, |bits, term| Some(bits | value(term)?))).flatten() {
+            Some(bits) => Ok((Value::Known(bits), end)),
+            None => Err(SyntaxError { at, message: "expected a number".into(), help: None }),
+        }
+    }
+}

@@ -1,10 +1,64 @@
-//! An instruction as a value. The table has no rows yet, so nothing decodes or parses.
+//! An instruction as a small value: its form and its bits, from which the operands are read.
 
-use crate::{Expressions, Fixup, Isa, SyntaxError};
+use hsaco_table::{Accepts, Half, Number, Operand, Set, Syntax, VCC, Value, Width, Words};
+
+use crate::constant::{self, LITERAL, WIDE_LITERAL};
+use crate::register::{FIRST_AGPR, FIRST_VGPR};
+use crate::table::{Form, Shape};
+use crate::{File, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
-    size: u8,
+    pub(crate) form: &'static Form,
+    pub(crate) words: Words,
+    pub(crate) literal: Literal,
+    pub(crate) set: Set,
+    pub(crate) wave32: bool,
+    pub(crate) origin: Origin,
+}
+
+/// The one constant that may follow an instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Literal {
+    /// If decoded, its bytes. If parsed, the value that the operand reads, or the number as written.
+    pub value: u64,
+    /// In bytes: 0, 4 or 8.
+    pub size: u8,
+    pub mark: Mark,
+    /// Whether `value` is only the assembler's name for an expression.
+    pub is_deferred: bool,
+}
+
+/// How the text asks for a literal where an inline constant would do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Mark {
+    #[default]
+    None,
+    Lit,
+    Lit64,
+}
+
+/// LLVM prints a few things in one way after decoding and in another after parsing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Decoded,
+    /// Decoded, with an operand that the instruction does not accept.
+    Irregular,
+    Parsed,
+    /// Parsed, and a double lost its low half to fit a literal.
+    Rounded,
+}
+
+/// An operand as a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    Register(Register),
+    /// The bits of a constant that has an operand code of its own.
+    Inline(u64),
+    /// The bits of a constant that follows the instruction.
+    Literal(u64),
+    /// A number in a field of the instruction.
+    Immediate(u32),
 }
 
 /// The highest numbered register of each file that an instruction names.
@@ -15,50 +69,204 @@ pub struct HighestRegisters {
     pub agpr: Option<u16>,
 }
 
-/// An instruction's bytes.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Encoding {
-    bytes: [u8; 20],
-    size: u8,
-    fixup: Option<Fixup>,
-}
-
-impl Encoding {
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.size.into()]
-    }
-
-    pub fn fixup(&self) -> Option<Fixup> {
-        self.fixup
-    }
-}
-
 impl Instruction {
     /// Its length in bytes.
+    #[inline]
     pub fn size(&self) -> usize {
-        self.size.into()
+        usize::from(self.shape().size + self.literal.size)
+    }
+
+    /// Its mnemonic, without a suffix for the encoding.
+    pub fn name(&self) -> &'static str {
+        self.form.name()
+    }
+
+    /// How far it branches, in words from the next instruction.
+    #[inline]
+    pub fn branch_offset(&self) -> Option<i16> {
+        match self.shape().operands().last()? {
+            &Operand::Immediate(field, Syntax::Branch) => Some(self.words.get(field) as i16),
+            _ => None,
+        }
+    }
+
+    /// What the assembler should say about it, though it is legal.
+    pub fn warning(&self) -> Option<&'static str> {
+        (self.origin == Origin::Rounded)
+            .then_some("a literal holds only the high half of a double: the low half is set to zero")
+    }
+
+    /// Its operands in the order of the text, without modifiers and without those that are `off`.
+    pub fn arguments(&self) -> impl Iterator<Item = Argument> {
+        self.shape().operands().iter().flat_map(move |operand| {
+            let (single, address) = match operand {
+                Operand::Value(value) => (self.argument(value), None),
+                Operand::Vcc(_) => (Some(Argument::Register(self.vcc())), None),
+                Operand::Literal(number) => (Some(Argument::Literal(self.literal_value(*number))), None),
+                Operand::Immediate(field, _) => (Some(Argument::Immediate(self.words.get(*field))), None),
+                Operand::Exported(index, compressed) => {
+                    (self.exported(*index, *compressed).map(Argument::Register), None)
+                }
+                Operand::ImageAddress(address) => (None, Some(self.address_registers(address))),
+                Operand::Off | Operand::Partner(_) => (None, None),
+            };
+            single.into_iter().chain(address.into_iter().flatten().map(Argument::Register))
+        })
     }
 
     pub fn highest_registers(&self) -> HighestRegisters {
-        HighestRegisters::default()
-    }
-}
-
-impl Isa {
-    /// The instruction at the start of `bytes`, if there is one.
-    pub fn decode(&self, _bytes: &[u8]) -> Option<Instruction> {
-        None
-    }
-
-    /// Reads one instruction: from its mnemonic to the end of the statement, with no comment.
-    pub fn parse(&self, _statement: &[u8], _expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
-        Err(SyntaxError { at: 0, message: "unknown instruction".into(), help: None })
-    }
-
-    pub fn encode(&self, _instruction: &Instruction) -> Encoding {
-        Encoding::default()
+        let mut highest = HighestRegisters::default();
+        self.arguments().for_each(|argument| {
+            let Argument::Register(register) = argument else { return };
+            let slot = match register.file {
+                File::Sgpr => &mut highest.sgpr,
+                File::Vgpr => &mut highest.vgpr,
+                File::Agpr => &mut highest.agpr,
+                File::Ttmp | File::Named => return,
+            };
+            *slot = (*slot).max(Some(register.last()));
+        });
+        highest
     }
 
-    /// Appends LLVM's text, with no indent and no newline. `deferred` appends an expression.
-    pub fn print(&self, _instruction: &Instruction, _out: &mut Vec<u8>, _deferred: &dyn Fn(u32, &mut Vec<u8>)) {}
+    #[inline]
+    pub(crate) fn shape(&self) -> &'static Shape {
+        self.form.shape()
+    }
+
+    #[inline]
+    pub(crate) fn is_parsed(&self) -> bool {
+        matches!(self.origin, Origin::Parsed | Origin::Rounded)
+    }
+
+    /// Its operands that are a register or a constant.
+    pub(crate) fn values(&self) -> impl Iterator<Item = &'static Value> + Clone + use<> {
+        self.shape()
+            .operands()
+            .iter()
+            .filter_map(|operand| if let Operand::Value(value) = operand { Some(value) } else { None })
+    }
+
+    /// The value of a modifier; 0 if the instruction has none of that name.
+    pub(crate) fn modifier(&self, keyword: &str) -> u32 {
+        let found = self.shape().modifiers().find(|modifier| modifier.keyword.as_bytes() == keyword.as_bytes());
+        found.map_or(0, |modifier| self.words.gather(&modifier.bits))
+    }
+
+    /// An operand's code, with AGPRs above the VGPRs and without the bit that picks a half.
+    #[inline(always)]
+    pub(crate) fn code(&self, value: &Value) -> u16 {
+        let code = value.code(&self.words);
+        if value.half != Half::InField && !value.accepts.contains(Accepts::AGPR) || code < FIRST_VGPR {
+            code
+        } else if value.half == Half::InField {
+            code & !0x80
+        } else if self.words.has(value.acc) || !value.acc.exists() {
+            code + (FIRST_AGPR - FIRST_VGPR)
+        } else {
+            code
+        }
+    }
+
+    /// How many registers an operand spans; 0 if it is `off`.
+    #[inline(always)]
+    pub(crate) fn count(&self, value: &Value) -> u8 {
+        match value.width {
+            Width::Fixed(count) => count,
+            varying => self.varying_count(varying),
+        }
+    }
+
+    fn varying_count(&self, width: Width) -> u8 {
+        let is_set = |bit| u8::from(self.words.has(bit));
+        match width {
+            Width::Fixed(count) => count,
+            Width::LaneMask => self.vcc().count,
+            Width::WithStatus(count, tfe) => count + is_set(tfe),
+            Width::BufferAddress(offen, idxen, addr64) => is_set(offen) + is_set(idxen) + 2 * is_set(addr64),
+            Width::ImageData => self.image_data_count(),
+            Width::Matrix(count, matrix) => {
+                let keywords = [["cbsz", "matrix_a_fmt"], ["blgp", "matrix_b_fmt"]][usize::from(matrix)];
+                match keywords.iter().map(|keyword| self.modifier(keyword)).sum() {
+                    2 | 3 => count / 4 * 3,
+                    4 => count / 2,
+                    _ => count,
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn vcc(&self) -> Register {
+        Register { file: File::Named, first: VCC, count: if self.wave32 { 1 } else { 2 } }
+    }
+
+    /// Whether an operand names the high half of its register.
+    #[inline]
+    pub(crate) fn is_high(&self, value: &Value) -> bool {
+        match value.half {
+            Half::InField => value.code(&self.words) & 0x80 != 0,
+            Half::InBit(bit) => self.words.has(bit),
+            Half::Whole | Half::Below128 => false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_literal(&self, code: u16) -> bool {
+        code == LITERAL || (code == WIDE_LITERAL && self.set.has_wide_literals())
+    }
+
+    /// The value that the literal gives an operand.
+    #[inline]
+    pub(crate) fn literal_value(&self, number: Number) -> u64 {
+        match self.literal {
+            Literal { value, size: 4, .. } if !self.is_parsed() => constant::from_short_literal(value as u32, number),
+            Literal { value, .. } => value,
+        }
+    }
+
+    pub(crate) fn argument(&self, value: &Value) -> Option<Argument> {
+        match (self.code(value), self.count(value)) {
+            (_, 0) => None,
+            (code, _) if constant::is_inline(code) => {
+                Some(Argument::Inline(constant::inline_value(code, value.number)))
+            }
+            (code, _) if self.is_literal(code) => Some(Argument::Literal(self.literal_value(value.number))),
+            (code, count) => Register::at(self.set, code, count).map(Argument::Register),
+        }
+    }
+
+    pub(crate) fn register(&self, value: &Value) -> Option<Register> {
+        if let Some(Argument::Register(register)) = self.argument(value) { Some(register) } else { None }
+    }
+
+    /// One of the four sources of an export. Compressed, the text names each of two registers twice.
+    pub(crate) fn exported(&self, index: u8, compressed: hsaco_table::Bit) -> Option<Register> {
+        let field = Operand::exported_field(index >> u8::from(self.words.has(compressed)));
+        let register = Register { file: File::Vgpr, first: self.words.get(field) as u16, count: 1 };
+        self.words.has(hsaco_table::Bit(index)).then_some(register)
+    }
+
+    /// Whether the instruction takes this register in this operand.
+    #[inline]
+    pub(crate) fn accepts(&self, value: &Value, register: Register) -> bool {
+        // With 32 lanes, `m0` can hold a mask wherever `exec_lo` can.
+        let class = match register.class(self.set) {
+            Accepts::M0 if value.width == Width::LaneMask => Accepts::EXEC,
+            Accepts::NULL if self.set.null().is_none() => Accepts::SGPR,
+            class => class,
+        };
+        value.accepts.intersects(class)
+            && !(value.half == Half::Below128 && register.file == File::Vgpr && register.first >= 128)
+    }
+
+    /// Whether a vector tuple starts at an odd register where it must not.
+    #[inline]
+    pub(crate) fn is_misaligned(&self, register: Register) -> bool {
+        register.first % 2 == 1
+            && register.count > 1
+            && register.is_vector()
+            && self.set.aligns_vectors()
+            && !(register.count == 3 && self.shape().rules.contains(hsaco_table::Rules::UNALIGNED))
+    }
 }

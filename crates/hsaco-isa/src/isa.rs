@@ -1,12 +1,13 @@
 //! A processor together with the features that change its instruction set.
 
+use hsaco_table::{Mode, Set};
+
 use crate::Processor;
 
 /// The instruction set of one processor in one mode. Cheap to make and to copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa {
     processor: &'static Processor,
-    wave32: bool,
     wave64: bool,
     true16: bool,
     xnack: Option<bool>,
@@ -20,7 +21,6 @@ impl Isa {
     pub fn new(processor: &'static Processor) -> Self {
         Self {
             processor,
-            wave32: false,
             wave64: processor.version.major < 10,
             true16: processor.version.major == 11,
             xnack: None,
@@ -34,7 +34,8 @@ impl Isa {
     #[must_use]
     pub fn set_feature(&mut self, name: &str, on: bool) -> bool {
         match name.to_ascii_lowercase().as_str() {
-            "wavefrontsize32" => self.wave32 = on,
+            // As in LLVM, 32 lanes are what is left when 64 are not asked for.
+            "wavefrontsize32" => {}
             "wavefrontsize64" => self.wave64 = on,
             "real-true16" => self.true16 = on,
             "xnack" => self.xnack = Some(on),
@@ -53,6 +54,17 @@ impl Isa {
     /// Whether a wave has 32 lanes, which is the default from gfx10 on.
     pub fn wave32(&self) -> bool {
         !self.wave64
+    }
+
+    #[inline]
+    pub(crate) fn set(&self) -> Set {
+        self.processor.set
+    }
+
+    #[inline]
+    pub(crate) fn mode(&self) -> Mode {
+        let wave = if self.wave64 { Mode::WAVE64 } else { Mode::WAVE32 };
+        wave | if self.true16 { Mode::TRUE16 } else { Mode::FAKE16 }
     }
 
     /// The setting of `xnack`, if one was made.

@@ -1,11 +1,26 @@
 //! The instruction sets of AMD GPUs. This crate is internal to hsaco and does no I/O.
+//!
+//! The rows in `table/` say what each instruction is. The code here knows only operand kinds:
+//! [`Isa::decode`] and [`Isa::parse`] make an [`Instruction`], which [`Isa::print`] and
+//! [`Isa::encode`] turn back into text and bytes.
 
+mod constant;
+mod decode;
+mod encode;
 mod expression;
+mod image;
 mod instruction;
 mod isa;
+mod parse;
+mod print;
 mod processor;
+mod register;
+mod symbolic;
+mod table;
 
-pub use expression::{Expressions, Extent, Fixup, FixupKind, SyntaxError, Value};
-pub use instruction::{Encoding, HighestRegisters, Instruction};
+pub use encode::Encoding;
+pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
+pub use instruction::{Argument, HighestRegisters, Instruction};
 pub use isa::Isa;
 pub use processor::{Processor, Version};
+pub use register::{File, Register};

@@ -1,0 +1,51 @@
+//! The decoder's index: the top nine bits of a word pick a field, and that field a few candidates.
+
+use std::cmp::Reverse;
+
+use hsaco_table::Set;
+
+use crate::forms::Form;
+use crate::{Pool, debug, write_array};
+
+const TOP_SHIFT: u32 = 23;
+const WIDEST_FIELD: u32 = 9;
+
+pub fn write(source: &mut String, forms: &[Form]) {
+    assert!(forms.len() <= usize::from(u16::MAX));
+    let (mut candidates, mut cells, mut buckets) = (Pool::new(), Pool::new(), Vec::new());
+    for set in Set::ALL {
+        let mut of_set: Vec<usize> = (0..forms.len()).filter(|&index| forms[index].sets.contains(set)).collect();
+        of_set.sort_by_key(|&index| precedence(&forms[index]));
+        for top in 0..1 << (32 - TOP_SHIFT) {
+            let in_bucket = fitting(forms, &of_set, top << TOP_SHIFT, u32::MAX << TOP_SHIFT);
+            let (at, width) = window(in_bucket.iter().fold(0, |mask, &index| mask | forms[index].opcode_field));
+            let cell = |value: u32| candidates.span(&fitting(forms, &in_bucket, value << at, ((1 << width) - 1) << at));
+            let row: Vec<String> = (0..1 << width).map(cell).collect();
+            buckets
+                .push(format!("Bucket {{ field: Field {{ at: {at}, width: {width} }}, cells: {} }}", cells.add(&row)));
+        }
+    }
+    write_array(source, "BUCKETS", "Bucket", &buckets, String::clone);
+    write_array(source, "CELLS", "Span", &cells.items, String::clone);
+    write_array(source, "CANDIDATES", "u16", &candidates.items, debug);
+}
+
+/// Short forms are common and go first; one that is really the start of a longer form has an
+/// operand code that does not decode. The scaled matrix forms are the exception: each starts with
+/// a whole other instruction. Among equals, the form that fixes more bits is the more exact.
+fn precedence(form: &Form) -> impl Ord + use<> {
+    (form.shape.size != 16, form.shape.size, form.is_fallback, Reverse(form.shape.checked.count_ones()))
+}
+
+/// The forms that a word may be, if it has `bits` at the places in `mask`.
+fn fitting(forms: &[Form], among: &[usize], bits: u32, mask: u32) -> Vec<usize> {
+    let fits = |form: &Form| ((form.shape.fixed as u32 | form.opcode) ^ bits) & form.shape.checked as u32 & mask == 0;
+    among.iter().copied().filter(|&index| fits(&forms[index])).collect()
+}
+
+/// The highest opcode bits below the top nine, as a position and a width.
+fn window(opcode_bits: u32) -> (u32, u32) {
+    let Some(highest) = (opcode_bits & ((1 << TOP_SHIFT) - 1)).checked_ilog2() else { return (0, 0) };
+    let lowest = (opcode_bits & u32::MAX << (highest + 1).saturating_sub(WIDEST_FIELD)).trailing_zeros();
+    (lowest, highest + 1 - lowest)
+}

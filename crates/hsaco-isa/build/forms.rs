@@ -1,0 +1,105 @@
+//! Expands every row in every format, set and mode, and keeps each different result once.
+
+use std::collections::{BTreeSet, HashMap};
+
+use hsaco_table::{Expanded, Format, Mode, Row, Set, Shape, expand_all, formats, is_known_trait};
+
+pub struct Form {
+    pub name: String,
+    pub suffixed: bool,
+    /// The opcode's bits in the first word. Any others are among the shape's fixed bits.
+    pub opcode: u32,
+    /// The place of its format's opcode in the first word.
+    pub opcode_field: u32,
+    pub shape: Shape,
+    /// A bit for each mode that has it, by `Mode::index`.
+    pub modes: u8,
+    pub sets: Vec<Set>,
+    /// Whether it names whole registers where another form of the set names halves.
+    pub is_fallback: bool,
+    format_index: usize,
+}
+
+/// The forms by name, and within a name in the order in which the parser tries them.
+pub fn of_all_sets(rows: &[Row]) -> Result<Vec<Form>, String> {
+    let every_format: Vec<Format> = Set::ALL.iter().flat_map(|&set| formats(set)).collect();
+    check_words(rows, &every_format)?;
+    let (mut forms, mut index) = (Vec::<Form>::new(), HashMap::new());
+    for &set in Set::ALL {
+        for form in of_set(rows, set)? {
+            let key = (form.name.clone(), form.suffixed, form.opcode, form.shape.clone(), form.modes, form.is_fallback);
+            match *index.entry(key).or_insert(forms.len()) {
+                known if known < forms.len() => forms[known].sets.push(set),
+                _ => forms.push(form),
+            }
+        }
+    }
+    forms.sort_by_cached_key(|form| (form.name.clone(), form.shape.variant, form.is_fallback, form.format_index));
+    Ok(forms)
+}
+
+/// A format passes over what it does not know, so a misspelt word would otherwise go unnoticed.
+fn check_words(rows: &[Row], formats: &[Format]) -> Result<(), String> {
+    let mut known: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    for format in formats {
+        let operands = format.operands.iter().map(|entry| entry.0);
+        let modifiers = format.modifiers.iter().flat_map(|entry| [entry.0, hsaco_table::modifier_group(entry.0)]);
+        known.entry(format.family).or_default().extend(operands.chain(modifiers).chain([format.form]));
+    }
+    for row in rows {
+        let words = known
+            .get(row.family.as_str())
+            .ok_or_else(|| format!("{}: no family is called {}", row.name, row.family))?;
+        let forms = row.forms.iter().map(|form| form.trim_start_matches('-'));
+        let traits = row
+            .traits
+            .iter()
+            .filter(|word| !is_known_trait(word))
+            .filter_map(|word| word.split(['!', '[', '=']).next());
+        if let Some(word) = forms
+            .chain(traits)
+            .chain(row.operands.iter().map(|spec| spec.field.as_str()))
+            .find(|word| !words.contains(word))
+        {
+            return Err(format!("{}: {} has no `{word}`", row.name, row.family));
+        }
+    }
+    Ok(())
+}
+
+fn of_set(rows: &[Row], set: Set) -> Result<Vec<Form>, String> {
+    let rows: Vec<&Row> = rows.iter().filter(|row| row.opcode(set).is_some()).collect();
+    let formats = formats(set);
+    let (mut forms, mut index) = (Vec::<Form>::new(), HashMap::new());
+    for mode in Mode::each().filter(|mode| set >= Set::Gfx1010 || mode.contains(Mode::WAVE64)) {
+        if mode.contains(Mode::TRUE16) && set < Set::Gfx1100 {
+            continue;
+        }
+        // What names whole registers is still understood where registers have halves.
+        let modes = 1 << mode.index() | 1 << ((mode - Mode::FAKE16) | Mode::TRUE16).index();
+        let modes = if set >= Set::Gfx1010 { modes } else { 0b1111 };
+        for (name, format_index, expanded) in expand_all(&rows, &formats, set, mode)? {
+            let at = *index.entry((name, expanded.clone())).or_insert(forms.len());
+            if at == forms.len() {
+                let Expanded { suffixed, opcode, mut shape } = expanded;
+                shape.fixed |= opcode >> 32 << 32;
+                let (name, opcode_field) = (name.to_owned(), formats[format_index].opcode.mask() as u32);
+                let is_fallback = set >= Set::Gfx1100;
+                forms.push(Form {
+                    name,
+                    suffixed,
+                    opcode: opcode as u32,
+                    opcode_field,
+                    shape,
+                    modes,
+                    sets: vec![set],
+                    is_fallback,
+                    format_index,
+                });
+            }
+            forms[at].modes |= modes;
+            forms[at].is_fallback &= mode.contains(Mode::FAKE16);
+        }
+    }
+    Ok(forms)
+}

@@ -1,0 +1,163 @@
+//! Compiles the rows in `table/` into the static arrays that `src/table.rs` reads.
+
+mod dispatch;
+mod forms;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::{Debug, Write};
+use std::hash::Hash;
+use std::path::Path;
+use std::{env, fs};
+
+use hsaco_table::{Alias, Operand, Presence, Row, Set, Shape, name_hash};
+
+use forms::Form;
+
+/// The slots in the hash table of mnemonics: a power of two, and over twice their number.
+const NAME_SLOTS: usize = 8192;
+
+fn main() {
+    println!("cargo::rerun-if-changed=table");
+    match compile() {
+        Ok(source) => fs::write(Path::new(&env::var_os("OUT_DIR").unwrap()).join("table.rs"), source).unwrap(),
+        Err(error) => println!("cargo::error={error}"),
+    }
+}
+
+fn compile() -> Result<String, String> {
+    let (rows, aliases) = read_table()?;
+    let forms = forms::of_all_sets(&rows)?;
+    let mut source = String::new();
+    let spellings = write_names(&mut source, &forms, &aliases)?;
+    write_forms(&mut source, &forms, &spellings);
+    dispatch::write(&mut source, &forms);
+    Ok(source)
+}
+
+fn read_table() -> Result<(Vec<Row>, Vec<Alias>), String> {
+    let mut paths: Vec<_> = fs::read_dir("table").unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let (mut rows, mut aliases) = (Vec::new(), Vec::new());
+    for path in paths {
+        let text = fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let read = match path.ends_with("aliases.txt") {
+            true => Alias::read_all(&text).map(|more| aliases.extend(more)),
+            false => Row::read_all(&text).map(|more| rows.extend(more)),
+        };
+        read.map_err(|error| format!("{}:{error}", path.display()))?;
+    }
+    Ok((rows, aliases))
+}
+
+fn write_array<T>(source: &mut String, name: &str, kind: &str, items: &[T], show: impl Fn(&T) -> String) {
+    writeln!(source, "pub(super) static {name}: [{kind}; {}] = [", items.len()).unwrap();
+    source.extend(items.iter().map(|item| show(item) + ",\n"));
+    source.push_str("];\n");
+}
+
+fn debug(item: &impl Debug) -> String {
+    format!("{item:?}")
+}
+
+fn set_mask(sets: &[Set]) -> u64 {
+    sets.iter().fold(0, |mask, &set| mask | 1 << set as u8)
+}
+
+/// A flat array in which equal runs of items are stored once.
+struct Pool<T> {
+    items: Vec<T>,
+    starts: HashMap<Vec<T>, usize>,
+}
+
+impl<T: Clone + Eq + Hash> Pool<T> {
+    fn new() -> Self {
+        Self { items: Vec::new(), starts: HashMap::new() }
+    }
+
+    /// Where the run starts.
+    fn add(&mut self, run: &[T]) -> usize {
+        *self.starts.entry(run.to_vec()).or_insert_with(|| {
+            self.items.extend_from_slice(run);
+            self.items.len() - run.len()
+        })
+    }
+
+    /// The run as a `Span`.
+    fn span(&mut self, run: &[T]) -> String {
+        format!("Span::new({}, {})", self.add(run), run.len())
+    }
+}
+
+/// Writes the mnemonics and their hash table. Returns the `Span` of each one's text.
+fn write_names<'a>(
+    source: &mut String,
+    forms: &'a [Form],
+    aliases: &'a [Alias],
+) -> Result<HashMap<&'a str, String>, String> {
+    // A name stands for runs of forms: its own in every set, and those of others as an alias.
+    let mut own = BTreeMap::new();
+    for (index, form) in forms.iter().enumerate() {
+        own.entry(form.name.as_str()).or_insert((index, 0)).1 += 1;
+    }
+    let meaning = |sets: &[Set], (start, count)| {
+        format!("Meaning {{ sets: {}, forms: Span::new({start}, {count}) }}", set_mask(sets))
+    };
+    let mut names: BTreeMap<&str, Vec<String>> =
+        own.iter().map(|(&name, &run)| (name, vec![meaning(Set::ALL, run)])).collect();
+    for alias in aliases {
+        let run = own.get(alias.name.as_str()).ok_or_else(|| format!("the alias {} names no row", alias.alias))?;
+        names.entry(&alias.alias).or_default().push(meaning(&alias.sets, *run));
+    }
+    assert!(2 * names.len() < NAME_SLOTS);
+    let (mut text, mut meanings) = (Pool::new(), Pool::new());
+    let (mut spellings, mut entries, mut slots) = (HashMap::new(), Vec::new(), vec![u16::MAX; NAME_SLOTS]);
+    for (name, list) in names {
+        let home = name_hash(name.as_bytes());
+        let slot = (home..).map(|slot| slot % NAME_SLOTS).find(|&slot| slots[slot] == u16::MAX).unwrap();
+        slots[slot] = entries.len() as u16;
+        let spelling = text.span(name.as_bytes());
+        entries.push(format!("Name {{ text: {spelling}, meanings: {} }}", meanings.span(&list)));
+        spellings.insert(name, spelling);
+    }
+    // The printer copies a fixed number of bytes from the start of a name.
+    text.items.extend([b' '; 64]);
+    writeln!(source, "pub(super) static NAME_TEXT: &[u8] = b\"{}\";", text.items.escape_ascii()).unwrap();
+    write_array(source, "NAMES", "Name", &entries, String::clone);
+    write_array(source, "MEANINGS", "Meaning", &meanings.items, String::clone);
+    write_array(source, "NAME_SLOTS", "u16", &slots, debug);
+    Ok(spellings)
+}
+
+fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, String>) {
+    let mut shapes = Pool::new();
+    let entry = |form: &Form| {
+        let Form { name, suffixed, opcode, shape, modes, sets, .. } = form;
+        let shape = shapes.add(std::slice::from_ref(shape));
+        let (name, sets) = (&spellings[name.as_str()], set_mask(sets));
+        format!(
+            "Form {{ name: {name}, suffixed: {suffixed}, opcode: {opcode}, shape: {shape}, modes: {modes}, sets: {sets} }}"
+        )
+    };
+    let entries: Vec<String> = forms.iter().map(entry).collect();
+    write_array(source, "FORMS", "Form", &entries, String::clone);
+    let (mut operands, mut modifiers, mut modifier_lists) = (Pool::new(), Pool::new(), Pool::new());
+    let entry = |shape: &Shape| {
+        let Shape { size, checked, fixed, variant, rules, .. } = shape;
+        let operand_bits = shape.operands.iter().map(Operand::mask).fold(0, |mask, bits| mask | bits);
+        let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
+        let shows_modifiers = shape.modifiers.iter().any(|modifier| modifier.presence != Presence::Optional);
+        let listed: Vec<usize> = shape.modifiers.iter().map(|modifier| modifiers.add(&[*modifier])).collect();
+        format!(
+            "Shape {{ size: {size}, checked: {checked}, fixed: {fixed}, held: {}, modifier_bits: {modifier_bits}, \
+             shows_modifiers: {shows_modifiers}, variant: Variant::{variant:?}, rules: {rules:?}, operands: {}, modifiers: {} }}",
+            operand_bits | modifier_bits,
+            operands.span(&shape.operands),
+            modifier_lists.span(&listed),
+        )
+    };
+    let entries: Vec<String> = shapes.items.iter().map(entry).collect();
+    write_array(source, "SHAPES", "Shape", &entries, String::clone);
+    write_array(source, "OPERANDS", "Operand", &operands.items, debug);
+    write_array(source, "MODIFIERS", "Modifier", &modifiers.items, debug);
+    write_array(source, "MODIFIER_LISTS", "u16", &modifier_lists.items, debug);
+}

@@ -1,0 +1,114 @@
+//! Bytes to an instruction.
+
+use hsaco_table::{Accepts, Number, Operand, Style, Value, Words};
+
+use crate::constant::{self, LITERAL};
+use crate::instruction::{Literal, Origin};
+use crate::{Instruction, Isa, Register, table};
+
+impl Isa {
+    /// The instruction at the start of `bytes`, if there is one.
+    #[inline]
+    pub fn decode(&self, bytes: &[u8]) -> Option<Instruction> {
+        let mut padded = [0; 20];
+        let head = bytes.first_chunk().unwrap_or_else(|| {
+            padded[..bytes.len()].copy_from_slice(bytes);
+            &padded
+        });
+        let mut words = Words::default();
+        for (word, &chunk) in words.0.iter_mut().zip(head.as_chunks().0) {
+            *word = u32::from_le_bytes(chunk);
+        }
+        let (set, mode, bits) = (self.set(), self.mode(), words.bits());
+        for form in table::candidates(set, words.0[0]) {
+            if (bits ^ form.fixed()) & form.shape().checked != 0 || !form.has_mode(mode) {
+                continue;
+            }
+            let mut instruction = Instruction {
+                form,
+                words,
+                literal: Literal::default(),
+                set,
+                wave32: self.wave32(),
+                origin: Origin::Decoded,
+            };
+            if instruction.read_operands().is_some() && instruction.size() <= bytes.len() {
+                instruction.finish();
+                return Some(instruction);
+            }
+        }
+        None
+    }
+}
+
+impl Instruction {
+    /// Checks that every operand code means something, and finds the size of the literal.
+    #[inline(always)]
+    fn read_operands(&mut self) -> Option<()> {
+        for operand in self.shape().operands() {
+            match operand {
+                Operand::Value(value) => self.read_value(value)?,
+                Operand::Literal(number) => self.needs_literal(if *number == Number::F64 { 8 } else { 4 })?,
+                Operand::ImageAddress(address) => {
+                    self.address_parts(address)?;
+                    self.address_registers(address).all(|register| register.last() < 256).then_some(())?;
+                }
+                _ => {}
+            }
+        }
+        if self.shape().shows_modifiers {
+            return self.read_modifiers();
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn read_value(&mut self, value: &Value) -> Option<()> {
+        let (code, count) = (self.code(value), self.count(value));
+        let is_regular = if count == 0 {
+            true
+        } else if constant::is_inline(code) {
+            value.accepts.contains(Accepts::INLINE)
+        } else if self.is_literal(code) {
+            (value.field.width == 9 || value.accepts.contains(Accepts::LITERAL)).then_some(())?;
+            self.needs_literal(if code == LITERAL { 4 } else { 8 })?;
+            value.accepts.intersects(Accepts::CONSTANT)
+        } else {
+            let register = Register::at(self.set, code, count)?;
+            self.accepts(value, register) && !self.is_misaligned(register)
+        };
+        if !is_regular {
+            self.origin = Origin::Irregular;
+        }
+        Some(())
+    }
+
+    #[inline]
+    fn needs_literal(&mut self, size: u8) -> Option<()> {
+        let agrees = self.literal.size == 0 || self.literal.size == size;
+        self.literal.size = size;
+        (agrees && self.size() <= 20).then_some(())
+    }
+
+    fn read_modifiers(&self) -> Option<()> {
+        let is_known = |modifier: &hsaco_table::Modifier| match (modifier.style, self.words.gather(&modifier.bits)) {
+            (Style::Named(names), value) if modifier.presence != hsaco_table::Presence::Optional => {
+                (value as usize) < names.names().len()
+            }
+            (Style::FetchInactive, value) => matches!(value, 1 | 2),
+            _ => true,
+        };
+        self.shape().modifiers().all(is_known).then_some(())
+    }
+
+    /// Takes the literal, and drops the words that belong to what follows.
+    #[inline(always)]
+    fn finish(&mut self) {
+        let end = usize::from(self.shape().size / 4) % 6;
+        let following = u64::from(self.words.0[end]) | u64::from(self.words.0[end + 1]) << 32;
+        self.literal.value = following & u64::MAX.checked_shr(64 - 8 * u32::from(self.literal.size)).unwrap_or(0);
+        for (index, word) in self.words.0.iter_mut().enumerate() {
+            *word = if index < end { *word } else { 0 };
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The rules that span operands. An instruction that breaks one would not do what it says.
+
+use hsaco_table::{Operand, Rules, Set, Style, Value, Width};
+
+use super::attempt::Attempt;
+use super::{Fault, Parse};
+use crate::symbolic::{lanes, temporal_hint};
+use crate::{File, Register};
+
+impl Attempt<'_> {
+    #[inline]
+    pub fn check(&self) -> Parse<()> {
+        let (instruction, rules) = (&self.instruction, self.instruction.shape().rules);
+        self.other_literal.map_or(Ok(()), Err)?;
+        if rules.contains(Rules::NO_LITERAL) && instruction.literal.size > 0 {
+            let at = self
+                .values()
+                .find(|entry| instruction.is_literal(instruction.code(entry.1)))
+                .map_or(0, |entry| entry.0);
+            return Err(Fault {
+                at,
+                cause: "this encoding has no room for a literal on this processor: use an inline constant or a register",
+            });
+        }
+        if rules.contains(Rules::VECTOR_ALU) {
+            self.check_constant_bus()?;
+        }
+        if instruction.set.aligns_vectors() {
+            self.check_alignment()?;
+        }
+        if rules.intersects(Rules::DISTINCT_DST | Rules::ACCUMULATES) {
+            self.check_overlap()?;
+        }
+        if rules.contains(Rules::DUAL) {
+            self.check_banks()?;
+        }
+        if rules.contains(Rules::PACKED_F32) {
+            self.check_packed_scalars()?;
+        }
+        if self.given != 0 || self.address[0] != 0 {
+            self.check_modifiers().map_err(|cause| Fault { at: self.end, cause })?;
+        }
+        Ok(())
+    }
+
+    /// Each register-or-constant operand, with where it starts.
+    pub(super) fn values(&self) -> impl Iterator<Item = (usize, &'static Value)> {
+        let operands = self.instruction.shape().operands().iter().zip(self.starts);
+        operands.filter_map(|(operand, at)| if let Operand::Value(value) = operand { Some((at, value)) } else { None })
+    }
+
+    /// A vector instruction reads scalar registers and literals through one bus, which carries one
+    /// value, or two from gfx10 on.
+    #[inline]
+    fn check_constant_bus(&self) -> Parse<()> {
+        let (instruction, set) = (&self.instruction, self.instruction.set);
+        let rules = instruction.shape().rules;
+        let limit = if set < Set::Gfx1010 || rules.contains(Rules::ONE_SCALAR) { 1 } else { 2 };
+        let vcc = (hsaco_table::VCC, instruction.vcc().count);
+        // The different things on the bus: an operand code, and a width in registers or bits.
+        let (mut carried, mut load) = ([(0, 0); 3], 0);
+        let mut carry = |item: (u16, u8), at| {
+            if !carried[..load].contains(&item) {
+                (carried[load], load) = (item, load + 1);
+            }
+            let cause = if limit == 1 { TOO_MANY_FOR_ONE } else { TOO_MANY_FOR_TWO };
+            if load > limit { Err(Fault { at, cause }) } else { Ok(()) }
+        };
+        for (rule, item) in [(Rules::READS_VCC, vcc), (Rules::READS_M0, (set.m0(), 1))] {
+            if rules.contains(rule) {
+                carry(item, 0)?;
+            }
+        }
+        for (operand, at) in instruction.shape().operands().iter().zip(self.starts) {
+            match operand {
+                Operand::Vcc(true) => carry(vcc, at)?,
+                Operand::Literal(number) => carry((255, (number.bits() == 64).into()), at)?,
+                Operand::Value(value) if !value.is_destination => match value.code(&instruction.words) {
+                    256.. => {}
+                    code if instruction.is_literal(code) => carry((255, (value.number.bits() == 64).into()), at)?,
+                    code if crate::constant::is_inline(code) || code == 254 || Some(code) == set.null() => {}
+                    code if code == set.m0()
+                        && rules.contains(Rules::LANE_IN_M0)
+                        && set < Set::Gfx1010
+                        && at != self.starts[1] => {}
+                    code => carry((code, if code > 127 { 1 } else { instruction.count(value) }), at)?,
+                },
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_alignment(&self) -> Parse<()> {
+        let instruction = &self.instruction;
+        let needs_even = instruction.shape().rules.contains(Rules::EVEN_REGISTER);
+        for (operand, at) in instruction.shape().operands().iter().zip(self.starts) {
+            let is_odd = match operand {
+                Operand::Value(value) if value.code(&instruction.words) & 0x101 == 0x101 => {
+                    needs_even
+                        || instruction.register(value).is_some_and(|register| instruction.is_misaligned(register))
+                }
+                Operand::ImageAddress(address) => {
+                    instruction.address_registers(address).any(|register| instruction.is_misaligned(register))
+                }
+                _ => false,
+            };
+            if is_odd {
+                return Err(Fault { at, cause: "on this processor these vector registers must start at an even one" });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_overlap(&self) -> Parse<()> {
+        let registers = self.values().map(|(at, value)| (at, self.instruction.register(value)));
+        let registers: Vec<(usize, Option<Register>)> = registers.collect();
+        let Some(&(_, Some(result))) = registers.first() else { return Ok(()) };
+        let accumulates = self.instruction.shape().rules.contains(Rules::ACCUMULATES);
+        for (index, &(at, source)) in registers.iter().enumerate().skip(1) {
+            match source.filter(|source| source.overlaps(result)) {
+                Some(_) if !accumulates => {
+                    return Err(Fault { at, cause: "a source of this instruction must not overlap its destination" });
+                }
+                Some(source) if index == 3 && source != result && result.count > 4 => {
+                    return Err(Fault { at, cause: "the accumulator must be the destination, or not overlap it" });
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn check_packed_scalars(&self) -> Parse<()> {
+        let selects = self.instruction.modifier("op_sel") | self.instruction.modifier("op_sel_hi");
+        for (index, (at, value)) in self.values().skip(1).enumerate() {
+            let is_scalar = self.instruction.register(value).is_some_and(|register| {
+                register.file != File::Vgpr && Some(register.first) != self.instruction.set.null()
+            });
+            if is_scalar && selects >> index & 1 != 0 {
+                return Err(Fault {
+                    at,
+                    cause: "a scalar source of packed floats needs 0 in `op_sel` and in `op_sel_hi`",
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_modifiers(&self) -> Result<(), &'static str> {
+        let (instruction, rules) = (&self.instruction, self.instruction.shape().rules);
+        for modifier in instruction.shape().modifiers() {
+            let value = || instruction.words.gather(&modifier.bits);
+            match modifier.style {
+                Style::LaneControl if rules.contains(Rules::WIDE_DPP) && !lanes::is_row_broadcast(value()) => {
+                    return Err("64-bit operands allow only the lane control that broadcasts within a row");
+                }
+                Style::TemporalHint
+                    if !rules.contains(Rules::ATOMIC)
+                        && !temporal_hint::suits_scope(value(), self.as_bypass, instruction.modifier("scope")) =>
+                {
+                    return Err("the hint is BYPASS at SCOPE_SYS, and LU or WB at other scopes");
+                }
+                _ => {}
+            }
+        }
+        match instruction.values().next().map(|value| value.width) {
+            Some(Width::ImageData) => self.check_image(),
+            _ if instruction.set < Set::Gfx801
+                && instruction.modifier("addr64") != 0
+                && instruction.modifier("offen") | instruction.modifier("idxen") != 0 =>
+            {
+                Err("`addr64` excludes `offen` and `idxen`")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_image(&self) -> Result<(), &'static str> {
+        let (rules, dmask) = (self.instruction.shape().rules, self.instruction.modifier("dmask"));
+        let atomic_masks = if rules.contains(Rules::COMPARES) { [3, 15] } else { [1, 3] };
+        if rules.contains(Rules::GATHER) && !dmask.is_power_of_two() {
+            Err("a gather reads one channel: `dmask` must have one bit")
+        } else if rules.contains(Rules::ATOMIC) && !atomic_masks.contains(&dmask) {
+            Err("the `dmask` of an atomic must cover its 32-bit or 64-bit data")
+        } else if rules.contains(Rules::MSAA) && self.instruction.modifier("dim") < 6 {
+            Err("`dim` must be a multisampled one")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+const TOO_MANY_FOR_ONE: &str = "this instruction can read only one scalar register or literal (the constant bus limit)";
+const TOO_MANY_FOR_TWO: &str =
+    "this instruction can read only two scalar registers or literals (the constant bus limit)";

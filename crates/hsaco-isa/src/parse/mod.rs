@@ -1,0 +1,73 @@
+//! Text to an instruction: each form of the mnemonic is tried in turn, operand by operand.
+
+mod attempt;
+mod check;
+mod cursor;
+mod dual;
+mod modifier;
+mod register;
+mod unknown;
+mod value;
+
+use hsaco_table::{Rules, Variant};
+
+pub use cursor::{Cursor, Parse, plain_integer};
+
+use attempt::Attempt;
+use cursor::Fault;
+
+use crate::table::Name;
+use crate::{Expressions, Instruction, Isa, SyntaxError};
+
+/// A mnemonic without its suffix, and the encoding that the suffix asks for.
+#[inline]
+fn split_suffix(mnemonic: &[u8]) -> (&[u8], Option<Variant>) {
+    let split = |variant: Variant| Some((mnemonic.strip_suffix(variant.suffix().as_bytes())?, Some(variant)));
+    Variant::ALL.into_iter().find_map(split).unwrap_or((mnemonic, None))
+}
+
+impl Isa {
+    /// Reads one instruction: from its mnemonic to the end of the statement, with no comment.
+    pub fn parse(&self, statement: &[u8], expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
+        let mut cursor = Cursor::new(statement, expressions);
+        let (start, mnemonic) = (cursor.position(), cursor.identifier().unwrap_or_default());
+        let (mut base, mut variant) = split_suffix(mnemonic);
+        let (mut name, lower_case) = (Name::find(base), std::cell::OnceCell::new());
+        if name.is_none() {
+            (base, variant) = split_suffix(lower_case.get_or_init(|| mnemonic.to_ascii_lowercase()).as_slice());
+            name = Name::find(base);
+        }
+        let (operands, mode) = (cursor.position(), self.mode());
+        let forms = name.into_iter().flat_map(|name| name.forms(self.set()));
+        let forms =
+            forms.filter(|form| form.has_mode(mode) && variant.is_none_or(|variant| variant == form.shape().variant));
+        // The form that got furthest is most likely the one that was meant.
+        let mut best: Option<(usize, Fault)> = None;
+        for form in forms {
+            cursor.seek(operands);
+            if form.shape().rules.contains(Rules::DUAL) && !dual::has_partner(form, cursor.rest()) {
+                best.get_or_insert((
+                    0,
+                    cursor.fault("expected `::` and an operation that can be issued with this one"),
+                ));
+                continue;
+            }
+            let mut attempt = Attempt::new(self, form, name);
+            let (progress, fault) = match attempt.read(&mut cursor).map(|()| attempt.check()) {
+                Ok(Ok(())) => return Ok(attempt.instruction),
+                Ok(Err(fault)) => (usize::MAX, fault),
+                Err(fault) => (cursor.position().max(fault.at) + 1, fault),
+            };
+            best = best.filter(|best| best.0 >= progress).or(Some((progress, fault)));
+            // A longer encoding breaks the same rules, but for that of the dual instructions.
+            if progress == usize::MAX && !form.shape().rules.contains(Rules::DUAL) {
+                break;
+            }
+        }
+        Err(match (best, cursor.expression_error) {
+            (None, _) => unknown::explain(self, base, variant, start),
+            (Some((_, Fault { cause: "", .. })), Some(error)) => error,
+            (Some((_, Fault { at, cause })), _) => SyntaxError { at, message: cause.into(), help: None },
+        })
+    }
+}

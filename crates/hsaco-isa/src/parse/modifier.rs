@@ -1,0 +1,151 @@
+//! The modifiers after an instruction's operands.
+
+use hsaco_table::vocabulary::Vocabulary;
+use hsaco_table::{Modifier, Presence, Style};
+
+use super::attempt::Attempt;
+use super::{Cursor, Fault, Parse};
+use crate::symbolic::{buffer_format, lanes, swizzle, temporal_hint};
+
+const OUT_OF_RANGE: &str = "this modifier cannot hold this value";
+
+/// Whether a word starts this modifier.
+#[inline]
+fn starts(modifier: &Modifier, word: &[u8]) -> bool {
+    match modifier.style {
+        Style::OutputScale => matches!(word, b"mul" | b"div"),
+        Style::LaneControl => lanes::is_control(word),
+        Style::Flag => {
+            modifier.keyword.as_bytes() == word || word.strip_prefix(b"no") == Some(modifier.keyword.as_bytes())
+        }
+        _ => modifier.keyword.as_bytes() == word,
+    }
+}
+
+impl Attempt<'_> {
+    #[inline]
+    pub(super) fn modifiers(&mut self, cursor: &mut Cursor) -> Parse<()> {
+        let shape = self.instruction.shape();
+        let mut rank = 0;
+        while !cursor.is_at_end() {
+            let (at, word) = (cursor.position(), cursor.word());
+            let fault = |cause| Fault { at, cause };
+            let Some((index, modifier)) = shape.modifiers().enumerate().find(|entry| starts(entry.1, word)) else {
+                let is_word = word.first().is_some_and(u8::is_ascii_alphabetic) && !cursor.is_at_register();
+                return Err(fault(if is_word { "this instruction has no such modifier" } else { "too many operands" }));
+            };
+            cursor.seek(at + word.len());
+            if self.given >> index & 1 != 0 {
+                return Err(fault("this modifier is given twice"));
+            }
+            if modifier.rank < rank {
+                return Err(fault("this modifier must come before the previous one"));
+            }
+            (self.given, rank) = (self.given | 1 << index, modifier.rank);
+            let value = self.modifier_value(modifier, word, cursor)?;
+            self.store(modifier, value).ok_or(fault("`op_sel` disagrees with the halves that the registers name"))?;
+            cursor.take(b',');
+        }
+        let is_missing = |(index, modifier): (usize, &Modifier)| {
+            modifier.presence == Presence::Required && self.given >> index & 1 == 0
+        };
+        if shape.shows_modifiers && shape.modifiers().enumerate().any(is_missing) {
+            return Err(cursor.fault("a modifier that this form needs is missing"));
+        }
+        if (self.instruction.words.bits() ^ self.instruction.form.fixed()) & shape.checked != 0 {
+            let cause = "an atomic that names a result needs the cache control that returns it, and one that does not must not have it";
+            return Err(Fault { at: self.end, cause });
+        }
+        Ok(())
+    }
+
+    /// Sets a modifier's bits. Those that a register's `.l` or `.h` has set can only be confirmed.
+    fn store(&mut self, modifier: &Modifier, value: u32) -> Option<()> {
+        let words = &mut self.instruction.words;
+        for (field, part) in modifier.bits.split(value) {
+            if self.decided & field.mask() == 0 {
+                words.set(field, part);
+            } else if value != 0 && words.get(field) != part {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    fn modifier_value(&mut self, modifier: &Modifier, word: &[u8], cursor: &mut Cursor) -> Parse<u32> {
+        let set = self.instruction.set;
+        match modifier.style {
+            Style::Flag => return Ok((word == modifier.keyword.as_bytes()).into()),
+            Style::LaneControl => return lanes::parse_control(word, set, cursor),
+            _ => cursor.expect(b':')?,
+        }
+        let (at, largest) = (cursor.position(), i64::from(modifier.bits.largest()));
+        match modifier.style {
+            Style::Unsigned(bits) => cursor.in_range(0, (1 << bits) - 1, OUT_OF_RANGE),
+            Style::Signed => cursor.in_range(-(largest + 1) / 2, largest / 2, OUT_OF_RANGE),
+            Style::NotNegative => cursor.in_range(0, largest / 2, OUT_OF_RANGE),
+            Style::Hex | Style::TruthTable | Style::Flag | Style::LaneControl => {
+                cursor.in_range(0, largest, OUT_OF_RANGE)
+            }
+            Style::Like(syntax) => self.immediate(modifier.bits.0[0], syntax, cursor),
+            Style::List(refused) => match bit_list(cursor)? {
+                value if value & u32::from(refused) != 0 => {
+                    Err(cursor.fault_at(at, "this instruction needs a 0 in one of these places"))
+                }
+                value => Ok(value),
+            },
+            Style::Named(names) => named(names, cursor),
+            Style::OutputScale => match (word, cursor.integer()?) {
+                (_, 1) => Ok(0),
+                (b"mul", factor @ (2 | 4)) => Ok(factor.ilog2()),
+                (b"div", 2) => Ok(3),
+                _ => Err(cursor.fault_at(at, "expected mul:2, mul:4 or div:2")),
+            },
+            Style::LaneList => lanes::parse_list(8, 3, cursor),
+            // The older spelling of `bound_ctrl:1` is `bound_ctrl:0`.
+            Style::BoundControl => {
+                Ok(cursor.in_range(0, 1, OUT_OF_RANGE)? | u32::from(set < hsaco_table::Set::Gfx1100))
+            }
+            Style::FetchInactive => Ok(cursor.in_range(0, 1, OUT_OF_RANGE)? + 1),
+            Style::TemporalHint => {
+                let value;
+                (value, self.as_bypass) = temporal_hint::parse(self.instruction.shape().rules, cursor)?;
+                Ok(value)
+            }
+            Style::Swizzle => swizzle::parse(set, cursor),
+            Style::BufferFormat => buffer_format::parse(set, cursor),
+        }
+    }
+}
+
+/// `[0,1,1]`, with up to four elements however many the instruction has.
+fn bit_list(cursor: &mut Cursor) -> Parse<u32> {
+    cursor.expect(b'[')?;
+    let mut value = 0;
+    for index in 0..4 {
+        value |= cursor.in_range(0, 1, "expected 0 or 1")? << index;
+        if index == 3 || !cursor.take(b',') {
+            break;
+        }
+    }
+    cursor.expect(b']')?;
+    Ok(value)
+}
+
+fn named(vocabulary: Vocabulary, cursor: &mut Cursor) -> Parse<u32> {
+    const CAUSE: &str = "this modifier has no such value";
+    let names = vocabulary.names();
+    let lookup = |word: &[u8]| {
+        let rest = word
+            .strip_prefix(vocabulary.prefix().as_bytes())
+            .or((vocabulary == Vocabulary::Dimension).then_some(word))?;
+        names.iter().position(|name| name.as_bytes() == rest)
+    };
+    match cursor.take_name(lookup) {
+        Some(index) => Ok(index as u32),
+        None if vocabulary.takes_numbers() && !cursor.peek().is_ascii_alphabetic() => {
+            cursor.in_range(0, names.len() as i64 - 1, CAUSE)
+        }
+        None => Err(cursor.fault(CAUSE)),
+    }
+}

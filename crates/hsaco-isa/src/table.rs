@@ -1,0 +1,170 @@
+//! The compiled table: static arrays without pointers, and the ways to look things up in them.
+
+use hsaco_table::{Field, Mode, Modifier, Operand, Rules, Set, Variant, name_hash};
+
+/// A run of items in one of the arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Span(u32);
+
+impl Span {
+    const LENGTH_BITS: u32 = 12;
+
+    const fn new(start: u32, length: u32) -> Self {
+        assert!(length >> Self::LENGTH_BITS == 0 && start.leading_zeros() >= Self::LENGTH_BITS);
+        Self(start << Self::LENGTH_BITS | length)
+    }
+
+    #[inline]
+    fn start(self) -> usize {
+        (self.0 >> Self::LENGTH_BITS) as usize
+    }
+
+    #[inline]
+    fn length(self) -> usize {
+        (self.0 & ((1 << Self::LENGTH_BITS) - 1)) as usize
+    }
+
+    #[inline]
+    fn of<T>(self, items: &[T]) -> &[T] {
+        &items[self.start()..][..self.length()]
+    }
+}
+
+/// One instruction in one encoding.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Form {
+    name: Span,
+    /// Whether its printed mnemonic ends in the suffix of its variant.
+    pub suffixed: bool,
+    opcode: u32,
+    shape: u16,
+    modes: u8,
+    sets: u32,
+}
+
+/// A [`hsaco_table::Shape`] as it is stored.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub size: u8,
+    pub checked: u128,
+    fixed: u128,
+    /// The bits of its operands and modifiers.
+    pub held: u128,
+    pub modifier_bits: u128,
+    /// Whether some modifier is printed even with its default value.
+    pub shows_modifiers: bool,
+    pub variant: Variant,
+    pub rules: Rules,
+    operands: Span,
+    modifiers: Span,
+}
+
+/// A mnemonic that the parser knows.
+pub struct Name {
+    text: Span,
+    meanings: Span,
+}
+
+/// The forms that a mnemonic stands for in some sets.
+struct Meaning {
+    sets: u32,
+    forms: Span,
+}
+
+/// The words that share their top nine bits, and the field that tells them apart.
+struct Bucket {
+    field: Field,
+    cells: u32,
+}
+
+mod generated {
+    use hsaco_table::AddressParts::*;
+    use hsaco_table::Coding::*;
+    use hsaco_table::Half::*;
+    use hsaco_table::Number::*;
+    use hsaco_table::Operand::*;
+    use hsaco_table::Presence::*;
+    use hsaco_table::Style::*;
+    use hsaco_table::Syntax::*;
+    use hsaco_table::Width::*;
+    use hsaco_table::vocabulary::Vocabulary::*;
+    use hsaco_table::{Accepts, Bit, ImageAddress, Keyword, Spread, Value};
+
+    use super::*;
+
+    include!(concat!(env!("OUT_DIR"), "/table.rs"));
+}
+use generated::*;
+
+/// The forms that may start with this word, in the order to try them.
+#[inline]
+pub fn candidates(set: Set, word: u32) -> impl Iterator<Item = &'static Form> {
+    let bucket = &BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
+    let cell = CELLS[(bucket.cells + (word >> bucket.field.at & bucket.field.largest())) as usize];
+    cell.of(&CANDIDATES).iter().map(|&index| &FORMS[usize::from(index)])
+}
+
+impl Name {
+    pub fn all() -> &'static [Name] {
+        &NAMES
+    }
+
+    #[inline]
+    pub fn find(text: &[u8]) -> Option<&'static Name> {
+        let probed = (name_hash(text)..).map_while(|slot| NAMES.get(usize::from(NAME_SLOTS[slot % NAME_SLOTS.len()])));
+        { probed }.find(|name| name.text.of(NAME_TEXT) == text)
+    }
+
+    pub fn text(&self) -> &'static str {
+        std::str::from_utf8(self.text.of(NAME_TEXT)).unwrap_or_default()
+    }
+
+    /// Its forms in a set, in any mode, in the order to try them.
+    #[inline]
+    pub fn forms(&self, set: Set) -> impl Iterator<Item = &'static Form> + Clone + use<> {
+        let has = move |sets: u32| sets >> set as u8 & 1 != 0;
+        let meanings = self.meanings.of(&MEANINGS).iter().filter(move |meaning| has(meaning.sets));
+        meanings.flat_map(|meaning| meaning.forms.of(&FORMS)).filter(move |form| has(form.sets))
+    }
+}
+
+impl Form {
+    /// Its mnemonic, without a suffix.
+    pub fn name(&self) -> &'static str {
+        std::str::from_utf8(self.name.of(NAME_TEXT)).unwrap_or_default()
+    }
+
+    /// Bytes that start with its mnemonic, and the mnemonic's length.
+    #[inline]
+    pub fn padded_name(&self) -> (&'static [u8; 48], usize) {
+        (NAME_TEXT[self.name.start()..].first_chunk().expect("the text ends in padding"), self.name.length())
+    }
+
+    #[inline]
+    pub fn shape(&self) -> &'static Shape {
+        &SHAPES[usize::from(self.shape)]
+    }
+
+    #[inline]
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.modes >> mode.index() & 1 != 0
+    }
+
+    /// Its bits with every operand zero and every modifier at its default.
+    #[inline]
+    pub fn fixed(&self) -> u128 {
+        self.shape().fixed | u128::from(self.opcode)
+    }
+}
+
+impl Shape {
+    #[inline]
+    pub fn operands(&self) -> &'static [Operand] {
+        self.operands.of(&OPERANDS)
+    }
+
+    #[inline]
+    pub fn modifiers(&self) -> impl Iterator<Item = &'static Modifier> + Clone + use<> {
+        self.modifiers.of(&MODIFIER_LISTS).iter().map(|&index| &MODIFIERS[usize::from(index)])
+    }
+}

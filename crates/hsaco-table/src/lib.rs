@@ -1,0 +1,22 @@
+//! From rows of text to instruction forms. This crate is internal to hsaco.
+//!
+//! A [`Row`] names an instruction, its operands and its opcodes. A [`Format`] says where each field
+//! lies in one encoding. [`expand`] joins the two into the [`Shape`] that `hsaco-isa` decodes,
+//! prints, parses and encodes. The joining happens when `hsaco-isa` is built.
+
+mod bits;
+mod expand;
+mod format;
+mod row;
+mod set;
+mod shape;
+pub mod vocabulary;
+
+pub use bits::{Bit, Field, Spread, Words};
+pub use expand::{
+    Expanded, Signs, expand, expand_all, is_known_trait, modifier_group, possible_accepts, usual_elements,
+};
+pub use format::{Format, formats};
+pub use row::{Alias, OperandSpec, Row, name_hash};
+pub use set::{Generation, Mode, Set};
+pub use shape::*;

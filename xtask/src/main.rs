@@ -1,0 +1,36 @@
+//! Upkeep of the instruction table. Both tasks run `llvm-mc-22`, or the program in `LLVM_MC`.
+
+mod cases;
+mod compare;
+mod files;
+mod llvm;
+mod probe;
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Parser)]
+enum Task {
+    /// Learn the rows again, and write them to crates/hsaco-isa/table.
+    Probe {
+        /// The files to write, without `.txt`; by default all.
+        files: Vec<String>,
+        /// A list of more mnemonics to try as aliases and on gfx6 and gfx7.
+        #[arg(long)]
+        names: Option<PathBuf>,
+    },
+    /// Put random instructions through hsaco and LLVM, and list where they differ.
+    Compare(compare::Options),
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    match Task::parse() {
+        Task::Compare(options) => compare::run(&options),
+        Task::Probe { files, names } => {
+            let names = names.map(std::fs::read_to_string).transpose()?.unwrap_or_default();
+            probe::run(&files, &names.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+        }
+    }
+}

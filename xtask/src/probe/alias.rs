@@ -1,0 +1,69 @@
+//! Finds the mnemonics that a processor accepts and prints under another name.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hsaco_table::{Alias, Row, Set};
+use rayon::prelude::*;
+
+use super::discover::is_unknown;
+use super::oracle::Oracle;
+use super::sample::split_suffix;
+use crate::cases::Cases;
+
+/// How many of the most alike mnemonics lend their operands to a name.
+const LENDERS: usize = 12;
+
+pub fn find(names: &BTreeSet<String>, rows: &[Row]) -> Vec<Alias> {
+    let mut aliases: BTreeMap<(String, String), Vec<Set>> = BTreeMap::new();
+    for (set, found) in Set::ALL.par_iter().map(|&set| (set, of_set(set, names, rows))).collect::<Vec<_>>() {
+        found.into_iter().for_each(|pair| aliases.entry(pair).or_default().push(set));
+    }
+    aliases.into_iter().map(|((alias, name), sets)| Alias { alias, name, sets }).collect()
+}
+
+fn of_set(set: Set, names: &BTreeSet<String>, rows: &[Row]) -> BTreeSet<(String, String)> {
+    let mode = set.modes()[0];
+    let oracle = Oracle::new(set, mode);
+    let mut operands: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for line in Cases::new(rows, set, mode, 0).plain_lines(&oracle.llvm.isa()) {
+        let (mnemonic, rest) = line.split_once(' ').unwrap_or((&line, ""));
+        let (name, suffix) = split_suffix(mnemonic);
+        operands.entry(name.to_owned()).or_default().insert(format!("{suffix} {rest}"));
+    }
+    let names: Vec<&String> = names.iter().collect();
+    let exists = oracle.settle(&names, |&name| !oracle.ask(name.clone()).is_err_and(|error| is_unknown(&error)));
+    let names: Vec<&String> = names.into_iter().zip(exists).filter(|entry| entry.1).map(|entry| entry.0).collect();
+    let meanings = oracle.settle(&names, |&name| {
+        let meaning = |rest: &String| {
+            Some(split_suffix(oracle.ask(format!("{name}{rest}")).ok()?.text.split(' ').next()?).0.to_owned())
+        };
+        let meanings_with = |lenders: &mut dyn Iterator<Item = &BTreeSet<String>>| {
+            lenders.flatten().filter_map(meaning).collect::<BTreeSet<_>>()
+        };
+        if let Some(own) = operands.get(name) {
+            // An instruction of the set may still lend its name to others, as `v_add_u32` does.
+            return meanings_with(
+                &mut alike(name, &operands)
+                    .into_iter()
+                    .take(if name.starts_with("v_add") || name.starts_with("v_sub") { LENDERS } else { 0 })
+                    .chain([own]),
+            );
+        }
+        meanings_with(&mut alike(name, &operands).into_iter().take(LENDERS * LENDERS))
+    });
+    let pairs = names
+        .into_iter()
+        .zip(meanings)
+        .flat_map(|(name, meanings)| meanings.into_iter().map(|meaning| (name.clone(), meaning)));
+    pairs.filter(|(alias, name)| alias != name).collect()
+}
+
+/// The operands of each instruction of the same kind, those with the most alike name first.
+fn alike<'a>(name: &str, operands: &'a BTreeMap<String, BTreeSet<String>>) -> Vec<&'a BTreeSet<String>> {
+    let mut lenders: Vec<_> = operands
+        .iter()
+        .filter(|entry| entry.0.as_bytes()[0] == name.as_bytes()[0] || name.starts_with("lds"))
+        .collect();
+    lenders.sort_by_cached_key(|entry| strsim::levenshtein(entry.0, name));
+    lenders.into_iter().map(|entry| entry.1).collect()
+}
