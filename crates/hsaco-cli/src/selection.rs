@@ -12,7 +12,7 @@ use wildmatch::WildMatch;
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// Only code that runs on this GPU, such as gfx942 or gfx90a:xnack-. Repeat it, or separate with commas
+    /// Only code that runs on this GPU, such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas
     #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',')]
     pub gpus: Vec<TargetId>,
 

@@ -1,5 +1,7 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 
+#[doc(hidden)]
+pub mod analysis;
 pub mod asm;
 #[doc(hidden)]
 pub mod container;
@@ -9,6 +11,7 @@ pub mod disasm;
 pub mod file;
 #[doc(hidden)]
 pub mod object;
+mod product;
 mod target;
 #[doc(hidden)]
 pub mod text;

@@ -9,6 +9,7 @@ use object::elf::SHT_NOTE;
 
 use crate::object::amdgpu::{EF_AMDGPU_MACH, Feature, NOTE_OWNER_AMD, NT_AMD_HSA_ISA_VERSION};
 use crate::object::{Elf, Header, Notes};
+use crate::product;
 
 /// Processors that shipped libraries hold but LLVM has dropped: name, ELF machine, who has their instructions.
 const RETIRED: &[(&str, u8, &str)] = &[("gfx940", 0x40, "gfx942"), ("gfx941", 0x4b, "gfx942")];
@@ -166,28 +167,52 @@ impl TargetId {
         Some(isa)
     }
 
+    /// Each way in which a GPU of this kind can be set: every feature that it has, on and off, unless it is stated.
+    pub fn settings(&self) -> Vec<Self> {
+        let ways = |stated: Option<bool>, applies: fn(&Processor) -> bool| match stated {
+            None if self.processor().is_some_and(applies) => vec![Some(false), Some(true)],
+            stated => vec![stated],
+        };
+        let (sramecc, xnack) = (ways(self.sramecc, |gpu| gpu.has_sramecc), ways(self.xnack, |gpu| gpu.has_xnack));
+        let pairs = sramecc.iter().flat_map(|&sramecc| xnack.iter().map(move |&xnack| (sramecc, xnack)));
+        pairs.map(|(sramecc, xnack)| self.with_features(sramecc, xnack)).collect()
+    }
+
+    pub fn with_features(&self, sramecc: Option<bool>, xnack: Option<bool>) -> Self {
+        Self { processor: self.processor.clone(), sramecc, xnack }
+    }
+
+    /// A key that puts gfx90a before gfx1030, and generic targets last.
+    pub fn listing_order(&self) -> impl Ord + use<> {
+        (self.processor.len(), self.clone())
+    }
+
     fn features(&self) -> impl Iterator<Item = (&'static str, bool)> + use<> {
         [("sramecc", self.sramecc), ("xnack", self.xnack)].into_iter().filter_map(|(name, on)| Some((name, on?)))
     }
 }
 
-/// Reads a GPU as people type it, in any letter case, and suggests the nearest name for an unknown one.
+/// Reads a GPU as people type it: a target ID or a product such as `RX 7900 XTX`, in any letter case. The error for
+/// an unknown one suggests the nearest name.
 impl FromStr for TargetId {
     type Err = UnknownTarget;
 
     fn from_str(text: &str) -> Result<Self, UnknownTarget> {
-        let target = Self::from_file(&text.trim().to_ascii_lowercase());
+        let mut target = Self::from_file(&text.trim().to_ascii_lowercase());
         if let Some((_, feature)) = target.processor.split_once(':') {
             return Err(UnknownTarget(format!(
                 "cannot read ':{feature}': a target ID may set 'sramecc' and 'xnack' once each, as in gfx90a:xnack-"
             )));
         }
+        if target.processor().is_none()
+            && let Some(processor) = product::processor_of(&target.processor)
+        {
+            target.processor = processor.into();
+        }
         let Some(processor) = target.processor().filter(|processor| processor.machine != 0) else {
-            let distance = |known: &&str| strsim::damerau_levenshtein(known, &target.processor);
-            let nearest = Processor::all().iter().map(|known| known.name).min_by_key(distance);
-            let hint = match nearest.filter(|name| distance(name) <= 3) {
+            let hint = match nearest_name(&target.processor) {
                 Some(name) => format!("did you mean {name}?"),
-                None => "name one by its target ID, such as gfx942 or gfx90a:xnack-".to_owned(),
+                None => "name one by target ID or product, such as gfx90a:xnack-, MI300X or 'RX 7900 XTX'".to_owned(),
             };
             return Err(UnknownTarget(format!("unknown GPU '{text}'; {hint}")));
         };
@@ -197,6 +222,13 @@ impl FromStr for TargetId {
             None => Ok(target),
         }
     }
+}
+
+fn nearest_name(name: &str) -> Option<&'static str> {
+    let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
+    let processor = Processor::all().iter().map(|known| known.name).min_by_key(distance);
+    let processor = processor.filter(|known| distance(known) <= 3);
+    if name.starts_with('g') { processor } else { product::nearest(name).or(processor) }
 }
 
 impl fmt::Display for TargetId {
@@ -254,6 +286,10 @@ mod tests {
         assert_eq!(shown("GFX90A:XNACK-".parse().ok()), "gfx90a:xnack-");
         assert_eq!(shown("fiji".parse().ok()), "gfx803");
         assert!(error("gxf942").ends_with("did you mean gfx942?"));
+        assert_eq!(shown("AMD Instinct MI300X:xnack+".parse().ok()), "gfx942:xnack+");
+        assert!(error("RX 7900 XXT").contains("did you mean RX 7900 XT"));
+        assert!(error("mi301x").ends_with("did you mean MI300X?"));
+        assert!(error("GeForce RTX 4090").contains("by target ID or product"));
         assert!(error("gfx90a:xnack").starts_with("cannot read ':xnack'"));
         assert_eq!(error("gfx1100:xnack+"), "gfx1100 has no 'xnack' setting");
     }
