@@ -13,9 +13,9 @@ late: .long 0
   .amdhsa_kernarg_size 16
   ; A comment.
   .amdhsa_user_sgpr_kernarg_segment_ptr 1
-  .amdhsa_user_sgpr_kernarg_preload_length 2
+  .amdhsa_user_sgpr_kernarg_preload_length 4
   .amdhsa_next_free_vgpr 41
-  .amdhsa_next_free_sgpr 20
+  .amdhsa_next_free_sgpr 1
   .amdhsa_accum_offset 24
   .amdhsa_ieee_mode 0
 .end_amdhsa_kernel

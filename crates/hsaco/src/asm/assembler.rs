@@ -69,7 +69,7 @@ impl<'a> Assembler<'a> {
         Self { code_object_version: Some(version), ..self }
     }
 
-    /// Sets a symbol before the first line.
+    /// Sets a symbol, which the source cannot set again.
     #[must_use]
     pub fn define(mut self, name: &str, value: i64) -> Self {
         self.definitions.push((name.into(), value));

@@ -1,12 +1,51 @@
 //! Gives each fragment its address. A gap's size may depend on later addresses, so this repeats until nothing moves.
 
-use super::expression::{Evaluator, Sum};
+use super::expression::{Evaluator, Known, Sum};
 use super::limits;
 use super::source::{Place, Sources};
-use super::unit::{Fragment, Gap, Position, Unit, leb128};
+use super::unit::{Fixup, Fragment, Gap, Padding, Position, Unit, leb128};
 
 /// `None` after an error.
 pub fn lay_out(unit: &mut Unit, sources: &mut Sources) -> Option<()> {
+    for _ in 0..limits::LAYOUT_ROUNDS {
+        settle(unit, sources)?;
+        if !pad_fragile_branches(unit) {
+            return Some(());
+        }
+    }
+    sources.error(Place::default(), "the padding after branches never settles");
+    None
+}
+
+/// On gfx10.1 a branch by 0x3f words goes astray, so it gets an `s_nop` after it, as does one whose distance is up to
+/// the linker. True if any was padded.
+fn pad_fragile_branches(unit: &mut Unit) -> bool {
+    const FAULTY_DISTANCE: i64 = 4 * (0x3f + 1);
+    let mut branches = std::mem::take(&mut unit.fragile_branches);
+    let mut evaluator = Evaluator::new(unit);
+    let mut is_safe = |fixup: &Fixup| match evaluator.sum(fixup.value) {
+        Ok(Sum { add: None, .. }) | Err(_) => true,
+        Ok(sum) => {
+            local_distance(unit, &mut evaluator, fixup.position, sum).is_some_and(|bytes| bytes != FAULTY_DISTANCE)
+        }
+    };
+    let faulty: Vec<usize> = branches.extract_if(.., |index| !is_safe(&unit.fixups[*index])).collect();
+    for &index in &faulty {
+        let Fixup { position, place, .. } = unit.fixups[index];
+        unit.fragments[position.fragment as usize].gap =
+            Some((Gap::Fill { count: Known(4), padding: Padding::Nops }, place));
+    }
+    unit.fragile_branches = branches;
+    !faulty.is_empty()
+}
+
+/// How far an address is from a position, if the linker cannot change that.
+pub fn local_distance(unit: &Unit, evaluator: &mut Evaluator, from: Position, to: Sum) -> Option<i64> {
+    let symbol = to.add.filter(|&symbol| to.specifier.is_none() && unit.symbols[symbol].is_local())?;
+    Some(unit.distance(from, evaluator.position(symbol)?)?.wrapping_add(to.constant))
+}
+
+fn settle(unit: &mut Unit, sources: &mut Sources) -> Option<()> {
     let order: Vec<usize> = unit.sections.iter().flat_map(|section| section.fragments()).collect();
     let mut restless = Place::default();
     for round in 0..limits::LAYOUT_ROUNDS {

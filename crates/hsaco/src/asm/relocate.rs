@@ -3,7 +3,7 @@
 use object::elf;
 
 use super::expression::{Evaluator, Sum};
-use super::layout::offset_in;
+use super::layout::{local_distance, offset_in};
 use super::lex::shown;
 use super::parse::fits;
 use super::source::Sources;
@@ -107,15 +107,8 @@ impl Relocator<'_> {
         }
         let kind = self.relocation_type(fixup.kind, sum, relative)?;
         let addend = self.add(section, address, kind, sum)?;
-        match fixup.kind {
-            _ if unit.target.os == Os::Hsa => self.store_branch_stub(fixup),
-            _ => self.store(fixup, addend, true),
-        }
-    }
-
-    /// A branch that the linker will finish holds the distance of a zero value until then.
-    fn store_branch_stub(&mut self, fixup: &Fixup) -> Result<(), String> {
-        if let FixupKind::Branch = fixup.kind { self.store(fixup, 0, true) } else { Ok(()) }
+        // Only HSA's relocations have addends of their own.
+        self.store(fixup, if unit.target.os == Os::Hsa { 0 } else { addend }, true)
     }
 
     fn cannot_subtract(&self, symbol: SymbolId) -> String {
@@ -131,7 +124,11 @@ impl Relocator<'_> {
         let Some(symbol) = sum.add else { return Some(sum.constant) };
         if let Some(specifier) = sum.specifier {
             let Definition::Variable(value) = self.unit.symbols[symbol].definition else { return None };
-            let value = self.evaluator.number(value).ok().filter(|_| specifier.absolute && self.is_local(symbol))?;
+            let value = self
+                .evaluator
+                .number(value)
+                .ok()
+                .filter(|_| specifier.absolute && self.unit.symbols[symbol].is_local())?;
             let value = value.wrapping_add(sum.constant);
             return Some(match specifier.relocation {
                 R_AMDGPU_ABS32_LO => (value as u32).into(),
@@ -139,13 +136,7 @@ impl Relocator<'_> {
                 _ => value,
             });
         }
-        let target = self.evaluator.position(symbol).filter(|_| relative && self.is_local(symbol))?;
-        Some(self.unit.distance(here, target)?.wrapping_add(sum.constant))
-    }
-
-    fn is_local(&self, symbol: SymbolId) -> bool {
-        let symbol = &self.unit.symbols[symbol];
-        symbol.binding.is_none_or(|binding| binding == elf::STB_LOCAL) && symbol.kind != elf::STT_GNU_IFUNC
+        local_distance(self.unit, &mut self.evaluator, here, sum).filter(|_| relative)
     }
 
     /// `is_distance` tells a branch to a label from one by a number of words.
@@ -198,7 +189,7 @@ impl Relocator<'_> {
             if unit.symbols[id].temporary && unit.symbols[id].definition == Definition::Undefined {
                 return Err(format!("the label '{}' is not defined", shown(unit.symbols.name(id))));
             }
-            if let Some(position) = self.evaluator.position(id).filter(|_| self.is_local(id)) {
+            if let Some(position) = self.evaluator.position(id).filter(|_| unit.symbols[id].is_local()) {
                 let home = &unit.sections[unit.section_of(position)];
                 // The linker finds a merged piece by the offset, which an addend would lead astray.
                 let merged = home.attributes.flags & elf::SHF_MERGE != 0 && addend != 0;

@@ -53,6 +53,13 @@ pub struct Symbol {
     pub referenced: bool,
 }
 
+impl Symbol {
+    /// Whether, once it is defined, the linker cannot put another in its place.
+    pub fn is_local(&self) -> bool {
+        self.binding.is_none_or(|binding| binding == elf::STB_LOCAL) && self.kind != elf::STT_GNU_IFUNC
+    }
+}
+
 #[derive(Default)]
 pub struct Symbols {
     symbols: Vec<Symbol>,

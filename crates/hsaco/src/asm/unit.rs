@@ -26,6 +26,8 @@ pub struct Unit {
     /// The fragment that takes the next bytes.
     current: usize,
     pub fixups: Vec<Fixup>,
+    /// The fixups of branches that may need an `s_nop` in the empty gap after them.
+    pub fragile_branches: Vec<usize>,
     /// Where each symbol whose value or size was not known at once got it.
     pub places: Vec<(SymbolId, Place)>,
     /// The symbols whose addresses matter, and whether the source asks for the table of them.
@@ -194,6 +196,7 @@ impl Unit {
             fragments: Vec::new(),
             current: 0,
             fixups: Vec::new(),
+            fragile_branches: Vec::new(),
             places: Vec::new(),
             significant: Vec::new(),
             wants_significant: false,

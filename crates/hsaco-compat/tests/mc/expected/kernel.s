@@ -15,14 +15,14 @@ late:
 		.amdhsa_group_segment_fixed_size 1024
 		.amdhsa_private_segment_fixed_size 0
 		.amdhsa_kernarg_size 16
-		.amdhsa_user_sgpr_count 4
+		.amdhsa_user_sgpr_count 6
 		.amdhsa_user_sgpr_private_segment_buffer 0
 		.amdhsa_user_sgpr_dispatch_ptr 0
 		.amdhsa_user_sgpr_queue_ptr 0
 		.amdhsa_user_sgpr_kernarg_segment_ptr 1
 		.amdhsa_user_sgpr_dispatch_id 0
 		.amdhsa_user_sgpr_flat_scratch_init 0
-		.amdhsa_user_sgpr_kernarg_preload_length 2
+		.amdhsa_user_sgpr_kernarg_preload_length 4
 		.amdhsa_user_sgpr_kernarg_preload_offset 0
 		.amdhsa_user_sgpr_private_segment_size 0
 		.amdhsa_uses_dynamic_stack 0
@@ -33,7 +33,7 @@ late:
 		.amdhsa_system_sgpr_workgroup_info 0
 		.amdhsa_system_vgpr_workitem_id 0
 		.amdhsa_next_free_vgpr 41
-		.amdhsa_next_free_sgpr 20
+		.amdhsa_next_free_sgpr 6
 		.amdhsa_accum_offset 24
 		.amdhsa_reserve_vcc 1
 		.amdhsa_reserve_flat_scratch 1

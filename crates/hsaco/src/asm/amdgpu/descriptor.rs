@@ -90,9 +90,17 @@ impl Parser<'_> {
                 None => return Err(cursor.unexpected("an '.amdhsa_' directive or '.end_amdhsa_kernel'")),
             }
         }
+        let user_sgprs = self.user_sgprs(&kernel)?;
+        // Preloaded arguments take their SGPRs even if no instruction names them.
+        if kernel.known("user_sgpr_kernarg_preload_length").is_some_and(|length| length != 0)
+            && let Some(named) = kernel.given.iter_mut().find(|setting| setting.field.role == Role::NextFreeSgpr)
+        {
+            let larger = self.unit.nodes.add(Node::Call(Function::Max, [named.value, user_sgprs.value].into()));
+            named.value = self.fold(larger);
+        }
         let mut stored: Vec<_> = kernel.given.iter().filter(|setting| is_direct(setting.field)).copied().collect();
         let vgpr_blocks = self.vgpr_blocks(&kernel)?;
-        stored.extend([vgpr_blocks, self.sgpr_blocks(&kernel)?, self.user_sgprs(&kernel)?]);
+        stored.extend([vgpr_blocks, self.sgpr_blocks(&kernel)?, user_sgprs]);
         stored.extend(self.accum_offset(&kernel)?);
         // A listing shows the order in which the fields were put in.
         stored.sort_by_key(|setting| setting.field.name == "named_barrier_count");

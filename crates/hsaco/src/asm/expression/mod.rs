@@ -155,6 +155,15 @@ impl Nodes {
         &self.0[index as usize].0
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Drops the newest nodes, which nothing may refer to.
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
     fn depth(&self, expr: Expr) -> u32 {
         if let Deferred(index) = expr { self.0[index as usize].1 } else { 0 }
     }

@@ -11,6 +11,7 @@ use crate::asm::symbol::{Definition, SymbolId};
 
 impl Expressions for Parser<'_> {
     fn parse(&mut self, text: &[u8], at: usize, extent: Extent) -> std::result::Result<(Expr, usize), SyntaxError> {
+        self.operands.has_expression = true;
         let mut cursor = Cursor::new(text, Place::default());
         cursor.at = at.min(text.len());
         let expr = match extent {
@@ -107,7 +108,7 @@ impl Parser<'_> {
     }
 
     fn nested(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Expr> {
-        let nodes = self.unit.nodes.0.len();
+        let nodes = self.unit.nodes.len();
         let first = self.primary(cursor, depth)?;
         let mut expr = self.operators(cursor, first, 1, depth)?;
         if cursor.peek() == b'@' {
@@ -119,7 +120,7 @@ impl Parser<'_> {
         }
         expr = self.fold(expr);
         if let Known(_) = expr {
-            self.unit.nodes.0.truncate(nodes);
+            self.unit.nodes.truncate(nodes);
         }
         Ok(expr)
     }
@@ -203,7 +204,8 @@ impl Parser<'_> {
         }
         let Some(word) = cursor.word() else { return self.literal(cursor) };
         if word == b"." {
-            let here = self.label_here();
+            let here = self.operands.here.unwrap_or_else(|| self.label_here());
+            self.operands.here = self.operands.are_open.then_some(here);
             return Ok(self.reference(here, None));
         }
         if cursor.peek() == b'('
@@ -241,7 +243,10 @@ impl Parser<'_> {
         if let (Definition::Variable(value @ Known(_)), None) = (self.unit.symbols[id].definition, specifier) {
             return value;
         }
-        self.unit.symbols.mention(id).referenced = true;
+        self.unit.symbols[id].referenced = true;
+        if !self.operands.are_open {
+            self.unit.symbols.mention(id);
+        }
         self.unit.nodes.add(Node::Symbol(id, specifier))
     }
 

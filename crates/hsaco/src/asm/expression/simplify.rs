@@ -3,6 +3,9 @@
 use super::{Binary, Deferred, Evaluator, Expr, Known, Node};
 use crate::asm::unit::Unit;
 
+/// How many levels down LLVM looks for known bits.
+const DEPTH: usize = 16;
+
 #[derive(Clone, Copy, Default)]
 struct KnownBits {
     zeros: u64,
@@ -35,25 +38,38 @@ impl KnownBits {
 
 impl Unit {
     pub fn simplify(&mut self, expr: Expr) -> Expr {
-        self.simplified(expr).0
+        Evaluator::constant(self, expr).map_or_else(|| self.simplified(expr), Known)
     }
 
-    fn simplified(&mut self, expr: Expr) -> (Expr, KnownBits) {
-        let node = if let Deferred(index) = expr { Some(self.nodes.get(index)) } else { None };
-        let Some(&Node::Binary(operator, left, right)) = node else {
-            let value = Evaluator::constant(self, expr);
-            let expr = if let Some(Node::Unary(..)) = node { expr } else { value.map_or(expr, Known) };
-            return (expr, value.map(KnownBits::of).unwrap_or_default());
-        };
-        let ((left, left_bits), (right, right_bits)) = (self.simplified(left), self.simplified(right));
-        let bits = left_bits.apply(operator, right_bits);
-        let expr = match (bits.value(), left, operator, right) {
-            (Some(value), ..) => Known(value),
-            (_, _, Binary::Add | Binary::Subtract | Binary::Or | Binary::ShiftLeft | Binary::ShiftRight, Known(0))
-            | (_, _, Binary::Multiply, Known(1)) => left,
-            (_, Known(0), Binary::Add | Binary::Or, _) | (_, Known(1), Binary::Multiply, _) => right,
-            _ => self.nodes.binary(left, operator, right),
-        };
-        (expr, bits)
+    fn known_bits(&self, expr: Expr, depth: usize) -> KnownBits {
+        match (expr, self.as_binary(expr)) {
+            _ if depth == DEPTH => KnownBits::default(),
+            (_, Some((left, operator, right))) => {
+                self.known_bits(left, depth + 1).apply(operator, self.known_bits(right, depth + 1))
+            }
+            (leaf, None) => Evaluator::constant(self, leaf).map(KnownBits::of).unwrap_or_default(),
+        }
+    }
+
+    fn as_binary(&self, expr: Expr) -> Option<(Expr, Binary, Expr)> {
+        let Deferred(index) = expr else { return None };
+        if let Node::Binary(operator, left, right) = *self.nodes.get(index) {
+            Some((left, operator, right))
+        } else {
+            None
+        }
+    }
+
+    fn simplified(&mut self, expr: Expr) -> Expr {
+        let Some((left, operator, right)) = self.as_binary(expr) else { return expr };
+        if let Some(value) = Evaluator::constant(self, expr).or_else(|| self.known_bits(expr, 0).value()) {
+            return Known(value);
+        }
+        match (self.simplified(left), operator, self.simplified(right)) {
+            (left, Binary::Add | Binary::Subtract | Binary::Or | Binary::ShiftLeft | Binary::ShiftRight, Known(0))
+            | (left, Binary::Multiply, Known(1)) => left,
+            (Known(0), Binary::Add | Binary::Or, right) | (Known(1), Binary::Multiply, right) => right,
+            (left, _, right) => self.nodes.binary(left, operator, right),
+        }
     }
 }

@@ -170,7 +170,7 @@ impl Parser<'_> {
     fn dwarf_register(&mut self, cursor: &mut Cursor) -> Result<i64> {
         let at = cursor.start();
         let Some(name) = cursor.word() else { return self.number_in(cursor, U32, "the register") };
-        let wave32 = self.isa.wave32();
+        let wave32 = self.unit.target.isa.wave32();
         let index = shown(&name[1..]).parse::<u8>().map(i64::from);
         Ok(match (name, index) {
             (b"pc", _) => 16,

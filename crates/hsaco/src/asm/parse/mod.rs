@@ -3,6 +3,7 @@
 mod data;
 mod debug;
 mod directives;
+mod instruction;
 mod sections;
 mod symbols;
 
@@ -10,18 +11,13 @@ pub use data::fits;
 pub use directives::nearest;
 pub use symbols::combine_types;
 
-use std::io::Write as _;
-
-use hsaco_isa::{FixupKind as LiteralKind, Isa};
-
 use super::amdgpu::{PalMetadata, RegisterCounts};
 use super::diagnostic::Severity;
 use super::expand::Expansion;
-use super::expression::Deferred;
 use super::lex::{Cursor, Fault, Number, Result, bail};
-use super::listing::{Listing, fixup_size, list};
+use super::listing::{Listing, list};
 use super::source::{Place, Sources, Text};
-use super::unit::{Fixup, FixupKind, Position, Unit};
+use super::unit::Unit;
 use super::{Includes, Job, Product};
 
 /// Whether to go on reading.
@@ -44,7 +40,8 @@ pub struct Parser<'a> {
     pub expansion: Expansion,
     pub registers: RegisterCounts,
     pub pal: PalMetadata,
-    isa: Isa,
+    pub operands: instruction::Operands,
+    seen: instruction::Seen,
     sections: sections::Stack,
     labels: symbols::Labels,
     /// The bytes that fills and included files have added, which a short source can make many of.
@@ -65,7 +62,8 @@ impl<'a> Parser<'a> {
             expansion: Expansion::default(),
             registers,
             pal: PalMetadata::None,
-            isa: job.target.isa,
+            operands: instruction::Operands::default(),
+            seen: instruction::Seen::default(),
             sections: sections::Stack::default(),
             labels: symbols::Labels::default(),
             padded: 0,
@@ -217,37 +215,6 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn instruction(&mut self, cursor: &mut Cursor, start: usize, operands: usize) -> Result {
-        cursor.at = operands;
-        let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
-        let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]);
-        let isa = self.isa;
-        let instruction = isa.parse(text.trim_ascii_end(), self).map_err(|mut error| {
-            error.at += start;
-            Box::new(error)
-        })?;
-        self.registers.count(instruction.highest_registers(), &mut self.unit, start)?;
-        self.unit.mark_line();
-        let (position, encoding) = (self.unit.position(), isa.encode(&instruction));
-        self.unit.bytes().extend_from_slice(encoding.bytes());
-        if let Some(fixup) = encoding.fixup() {
-            let kind = match fixup.kind {
-                LiteralKind::Branch => FixupKind::Branch,
-                kind => {
-                    FixupKind::Data { size: fixup_size(kind), relative: self.unit.nodes.is_relative(fixup.expression) }
-                }
-            };
-            let position = Position { offset: position.offset + usize::from(fixup.offset), ..position };
-            let place = self.keep_place(cursor, start);
-            self.unit.fixups.push(Fixup { position, kind, value: Deferred(fixup.expression), place });
-        }
-        if let Some(listing) = &mut self.listing {
-            let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
-            listing.instruction(&isa, &instruction, &deferred, &|index| self.unit.nodes.is_relative(index));
-        }
-        Ok(())
-    }
-
     /// The place of an offset, for an error that can only be found later.
     pub fn keep_place(&mut self, cursor: &mut Cursor, at: usize) -> Place {
         self.sources.keep(cursor.place(at))
@@ -255,8 +222,16 @@ impl<'a> Parser<'a> {
 
     #[cold]
     pub fn report(&mut self, severity: Severity, cursor: &mut Cursor, fault: &Fault) {
-        let line = Some(cursor.line_around(fault.at));
-        self.sources.report(severity, cursor.place(fault.at), line, &fault.message, fault.help.as_deref());
+        let line = cursor.line_around(fault.at);
+        let invisible = memchr::memmem::find(line, "\u{a0}".as_bytes())
+            .map(|_| "this line has a no-break space, which is not a blank");
+        self.sources.report(
+            severity,
+            cursor.place(fault.at),
+            Some(line),
+            &fault.message,
+            invisible.or(fault.help.as_deref()),
+        );
         if self.sources.is_full() {
             self.sources.failed = true;
             self.flow = Flow::Stop;
@@ -283,19 +258,4 @@ impl<'a> Parser<'a> {
         }
         Ok(())
     }
-}
-
-/// A statement with spaces in place of its block comments.
-pub fn without_comments(statement: &[u8]) -> Vec<u8> {
-    let mut text = statement.to_vec();
-    let mut cursor = Cursor::new(statement, Place::default());
-    while !cursor.is_done() {
-        let start = cursor.at;
-        match cursor.ahead(0) {
-            b'"' => cursor.skip_quoted(),
-            _ if cursor.skip_block_comment() => text[start..cursor.at].fill(b' '),
-            _ => cursor.at += 1,
-        }
-    }
-    text
 }

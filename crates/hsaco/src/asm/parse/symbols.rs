@@ -135,11 +135,10 @@ impl Parser<'_> {
         }
     }
 
-    /// Sets a variable for the caller. The source may set it again.
+    /// Sets a variable for the caller. The source cannot set it again.
     pub(super) fn define(&mut self, name: &[u8], value: i64) {
         let id = self.unit.symbols.named(name);
-        let symbol = self.unit.symbols.mention(id);
-        (symbol.definition, symbol.redefinable) = (Definition::Variable(Known(value)), true);
+        self.unit.symbols.mention(id).definition = Definition::Variable(Known(value));
         list!(self, ".set {}, {value}\n", self.unit.show_symbol(id));
     }
 
