@@ -137,6 +137,7 @@ fn refuses_flags_by_name() {
     for (line, cause) in [
         ("mc", "name a target"),
         ("mc -triple=r600", "only amdgcn is supported, not 'r600'"),
+        ("mc -triple=x86_64-pc-windows-msvc -filetype=obj", "only ELF objects of data"),
         ("mc -triple=amdgcn -g", "unknown argument '-g'"),
         ("mc -triple=amdgcn --defsym x", "NAME=NUMBER"),
         ("mc -triple=amdgcn --amdhsa-code-object-version=3", "from 4 to 6"),
@@ -144,6 +145,41 @@ fn refuses_flags_by_name() {
         let ran = run(line, "");
         assert!(!ran.succeeded && ran.err.contains(cause), "{line}: {}", ran.err);
     }
+}
+
+#[test]
+fn the_generic_version_can_be_forced() {
+    let top_byte = |flags| output(&format!("{GFX900} -filetype=obj {flags}"), "")[51];
+    assert_eq!(top_byte("--amdgpu-force-generic-version=32"), 32);
+    assert_eq!(top_byte("--amdgpu-force-generic-version=0 -mcpu=gfx9-generic"), 1);
+    assert_eq!(top_byte("--amdgpu-force-generic-version=32 --amdhsa-code-object-version=5"), 0);
+}
+
+#[test]
+fn wraps_data_for_a_host() {
+    const HOST: &str = "mc -triple=x86_64-unknown-linux-gnu -filetype=obj";
+    let source =
+        ".section .hip_fatbin, \"a\"; .globl x # no; statement\nx: .word 1; .ascii \"#;\"; .long y-.; .comm c, 8, 16";
+    let dump = text("objdump -t -r -s", output(HOST, source));
+    for part in [
+        "file format elf64-x86-64",
+        "0000000000000000 g       .hip_fatbin\t0000000000000000 x\n",
+        "*COM*\t0000000000000010 c\n",
+        "0000000000000004 R_X86_64_PC32            y\n",
+        " 0000 0100233b 00000000 ",
+    ] {
+        assert!(dump.contains(part), "{part} is not in {dump}");
+    }
+    for line in ["ret", "s_endpgm", ".cfi_startproc", ".byte 1; .p2align 4", ".amdgpu_lds x, 4"] {
+        let ran = run(HOST, format!(".text; .text\n{line}"));
+        assert!(!ran.succeeded && ran.err.starts_with("<stdin>:2:") && ran.err.contains("only data"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn warns_of_an_instruction_each_time() {
+    let ran = run(&format!("{GFX900} -filetype=obj"), "v_ceil_f64 v[0:1], 0.1\n".repeat(2));
+    assert!(ran.succeeded && ran.err.matches("warning: a literal holds only").count() == 2, "{}", ran.err);
 }
 
 #[test]

@@ -23,6 +23,7 @@ enum Id {
     Cpu,
     Features,
     CodeObjectVersion,
+    GenericVersion,
     Include,
     Define,
     ShowEncoding,
@@ -54,6 +55,7 @@ static OPTIONS: Options<Id> = Options {
             "4|5|6",
             "Unless the source says (default: 6)",
         ),
+        Flag::value(Id::GenericVersion, &["amdgpu-force-generic-version"], "number", "For the header's flags"),
         Flag::value(Id::Include, &["I"], "folder", "Look for included files here too"),
         Flag::value(Id::Define, &["defsym"], "name=number", "Set a symbol"),
         Flag::switch(Id::ShowEncoding, &["show-encoding"], "Show each instruction's bytes"),
@@ -104,6 +106,7 @@ pub struct Settings {
     cpu: String,
     features: Vec<String>,
     code_object_version: Option<u32>,
+    generic_version: u8,
 }
 
 fn number(text: &str, range: RangeInclusive<u32>, what: &str) -> Result<u32, Failure> {
@@ -140,6 +143,7 @@ impl Settings {
             cpu: String::new(),
             features: Vec::new(),
             code_object_version: None,
+            generic_version: 0,
         };
         let mut has_input = false;
         for argument in OPTIONS.parse(words, console)? {
@@ -178,6 +182,7 @@ impl Settings {
             Id::CodeObjectVersion => {
                 self.code_object_version = Some(number(&value, CODE_OBJECT_VERSIONS, "the code object version")?);
             }
+            Id::GenericVersion => self.generic_version = number(&value, 0..=255, "the generic version")? as u8,
             Id::Include => self.include_folders.push(value.into()),
             Id::Define => self.definitions.push(definition(&value)?),
             Id::ShowEncoding => self.style.show_encoding = true,
@@ -192,11 +197,23 @@ impl Settings {
         Ok(())
     }
 
+    /// `system` is the triple without its architecture.
+    fn host(&self, system: &str) -> Result<Target, Failure> {
+        let is_elf = system.is_empty() || ["-linux", "-elf", "-freebsd"].iter().any(|name| system.contains(name));
+        if !is_elf || system.ends_with("x32") || self.disassemble || self.file_type == FileType::Assembly {
+            return Err(Failure::Message(
+                "for x86_64, only ELF objects of data can be made, with -filetype=obj".into(),
+            ));
+        }
+        Ok(Target::host())
+    }
+
     /// Like LLVM, this warns of a processor or feature that it does not know, and goes on without it.
     pub fn target(&self, console: &mut Console) -> Result<Target, Failure> {
         let (arch, rest) = self.triple.split_at(self.triple.find('-').unwrap_or(self.triple.len()));
         let triple = match self.arch.as_deref().unwrap_or(arch) {
             "amdgcn" => format!("amdgcn{rest}"),
+            "x86_64" | "x86-64" => return self.host(rest),
             "" => return Err(Failure::Message("name a target, as in -triple=amdgcn-amd-amdhsa -mcpu=gfx942".into())),
             other => return Err(Failure::Message(format!("only amdgcn is supported, not '{other}'"))),
         };
@@ -221,6 +238,7 @@ impl Settings {
         }
         let mut target = Target::new(&triple, isa);
         target.code_object_version = self.code_object_version.unwrap_or(target.code_object_version);
+        target.generic_version = Some(self.generic_version).filter(|&version| version != 0);
         Ok(target)
     }
 }

@@ -17,6 +17,7 @@ mod diagnostic;
 mod dwarf;
 mod expand;
 mod expression;
+mod host;
 mod layout;
 mod lex;
 mod limits;

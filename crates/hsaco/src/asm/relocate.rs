@@ -3,12 +3,12 @@
 use object::elf;
 
 use super::expression::{Evaluator, Sum};
+use super::host;
 use super::layout::{local_distance, offset_in};
 use super::lex::shown;
 use super::parse::fits;
 use super::source::Sources;
 use super::symbol::{Definition, SymbolId};
-use super::target::Os;
 use super::unit::{Fixup, FixupKind, Position, Unit};
 use crate::object::amdgpu::*;
 use crate::object::descriptor::{Bits, bits};
@@ -107,8 +107,7 @@ impl Relocator<'_> {
         }
         let kind = self.relocation_type(fixup.kind, sum, relative)?;
         let addend = self.add(section, address, kind, sum)?;
-        // Only HSA's relocations have addends of their own.
-        self.store(fixup, if unit.target.os == Os::Hsa { 0 } else { addend }, true)
+        self.store(fixup, if unit.target.has_addends() { 0 } else { addend }, true)
     }
 
     fn cannot_subtract(&self, symbol: SymbolId) -> String {
@@ -162,6 +161,12 @@ impl Relocator<'_> {
         let name = sum.add.map_or(&[][..], |symbol| self.unit.symbols.name(symbol));
         let undefined = sum.add.is_some_and(|symbol| self.unit.symbols[symbol].definition == Definition::Undefined);
         Ok(match (kind, sum.specifier, relative) {
+            (FixupKind::Data { size, .. }, None, _) if self.unit.target.is_host => {
+                host::relocation_type(size, relative)
+            }
+            (_, Some(specifier), _) if self.unit.target.is_host => {
+                return Err(format!("'@{}' is only for GPUs", specifier.name));
+            }
             (FixupKind::Data { size: size @ ..4, .. }, ..) => {
                 return Err(format!("'{}' is not a number, and no relocation has {} bits", shown(name), 8 * size));
             }

@@ -1,6 +1,7 @@
 //! What a source is assembled for.
 
 use hsaco_isa::{Isa, Processor, Version};
+use object::elf;
 
 use crate::object::amdgpu::{self, Feature};
 
@@ -36,6 +37,10 @@ pub struct Target {
     /// Architecture, vendor, system and environment, with three dashes.
     triple: String,
     pub code_object_version: u32,
+    /// What the header says in place of the processor's own generic version.
+    pub generic_version: Option<u8>,
+    /// Whether the object is for an x86-64 host, and so holds only data.
+    pub(super) is_host: bool,
 }
 
 impl Target {
@@ -47,7 +52,21 @@ impl Target {
         parts.iter_mut().filter(|part| part.is_empty()).for_each(|part| *part = "unknown");
         parts.resize(4, "");
         let (os, triple) = (Os::of_triple(triple), parts.join("-"));
-        Self { isa, os, triple, code_object_version: *CODE_OBJECT_VERSIONS.end() }
+        let code_object_version = *CODE_OBJECT_VERSIONS.end();
+        Self { isa, os, triple, code_object_version, generic_version: None, is_host: false }
+    }
+
+    pub fn host() -> Self {
+        Self { is_host: true, ..Self::new("x86_64", Isa::new(Processor::unnamed(false))) }
+    }
+
+    pub(super) fn machine(&self) -> u16 {
+        if self.is_host { elf::EM_X86_64 } else { elf::EM_AMDGPU }
+    }
+
+    /// Whether relocations have addends of their own, or find them in the place that they change.
+    pub(super) fn has_addends(&self) -> bool {
+        self.os == Os::Hsa || self.is_host
     }
 
     pub(super) fn processor(&self) -> &'static Processor {
@@ -101,7 +120,10 @@ impl Target {
                 | bit(self.xnack(), amdgpu::EF_AMDGPU_FEATURE_XNACK_V3)
                 | bit(self.sramecc(), amdgpu::EF_AMDGPU_FEATURE_SRAMECC_V3);
         }
-        let generic_version = u32::from(self.processor().is_generic() && self.code_object_version >= 6);
+        let generic_version = match self.code_object_version {
+            6.. => self.generic_version.map_or(self.processor().is_generic().into(), u32::from),
+            _ => 0,
+        };
         machine
             | self.xnack().to_flags(amdgpu::EF_AMDGPU_FEATURE_XNACK_V4)
             | self.sramecc().to_flags(amdgpu::EF_AMDGPU_FEATURE_SRAMECC_V4)

@@ -13,7 +13,6 @@ use super::relocate::Relocations;
 use super::source::{Place, Sources};
 use super::symbol::{Definition, SymbolId};
 use super::symbol_table::{Home, SymbolTable};
-use super::target::Os;
 use super::unit::{self, Gap, Unit};
 use crate::object::{Encoding, Header, Relocation, Section, StringTable, Symbol, Writer};
 
@@ -173,7 +172,7 @@ fn file_header(unit: &Unit, sections_offset: u64, section_count: u16) -> Vec<u8>
     out.header(&Header {
         ident,
         kind: elf::ET_REL,
-        machine: elf::EM_AMDGPU,
+        machine: unit.target.machine(),
         version: 1,
         sections_offset,
         flags: unit.target.elf_flags(),
@@ -187,15 +186,11 @@ fn file_header(unit: &Unit, sections_offset: u64, section_count: u16) -> Vec<u8>
 }
 
 impl<'a> ObjectWriter<'a> {
-    fn has_addends(&self) -> bool {
-        self.unit.target.os == Os::Hsa
-    }
-
     fn name(&self, contents: Contents) -> Cow<'a, [u8]> {
         Cow::Borrowed(match contents {
             Contents::Section(number) => &self.unit.sections[number].key.name,
             Contents::Relocations(number) => {
-                let prefix: &[u8] = if self.has_addends() { b".rela" } else { b".rel" };
+                let prefix: &[u8] = if self.unit.target.has_addends() { b".rela" } else { b".rel" };
                 return [prefix, &self.unit.sections[number].key.name].concat().into();
             }
             Contents::Group(_) => b".group",
@@ -228,7 +223,11 @@ impl<'a> ObjectWriter<'a> {
             }
             Contents::Relocations(number) => {
                 let flags = if unit.sections[number].key.group.is_some() { elf::SHF_GROUP } else { elf::SHF_INFO_LINK };
-                let base = if self.has_addends() { table(elf::SHT_RELA, 8, 24) } else { table(elf::SHT_REL, 8, 16) };
+                let base = if self.unit.target.has_addends() {
+                    table(elf::SHT_RELA, 8, 24)
+                } else {
+                    table(elf::SHT_REL, 8, 16)
+                };
                 Section { flags: flags.into(), info: plan.sections[number], ..base }
             }
             Contents::Group(number) => {
@@ -244,7 +243,7 @@ impl<'a> ObjectWriter<'a> {
     }
 
     fn contents(&mut self, contents: Contents, strings: &StringTable) {
-        let (unit, has_addends) = (self.unit, self.has_addends());
+        let (unit, has_addends) = (self.unit, self.unit.target.has_addends());
         let Self { plan, out, .. } = self;
         match contents {
             Contents::Section(number) if unit.sections[number].is_nobits() => {}

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::io::Read;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use ::object::elf::{ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD, ET_REL, SHF_COMPRESSED, SHT_REL, SHT_RELA};
+use ::object::elf::{ET_REL, SHT_REL, SHT_RELA};
 use foldhash::HashMap;
 use gimli::{EndianSlice, LittleEndian};
 
@@ -16,8 +15,6 @@ use crate::object::{Elf, Section, bytes_at};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
-
-const COMPRESSION_HEADER_SIZE: usize = 24;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
@@ -92,9 +89,7 @@ impl LineTable {
     /// A section's bytes, decompressed and relocated.
     fn debug_section<'a>(&self, elf: &Elf<'a>, name: &str) -> Result<Cow<'a, [u8]>> {
         let Some(section) = elf.section_named(name)? else { return Ok(Cow::default()) };
-        let stored = elf.section_data(&section)?;
-        let mut bytes =
-            if section.has_flag(SHF_COMPRESSED) { Cow::Owned(decompress(elf, stored)?) } else { stored.into() };
+        let mut bytes = elf.unpacked_data(&section)?;
         let applies =
             |table: &Section| matches!(table.kind, SHT_RELA | SHT_REL) && table.info as usize == section.index;
         for table in elf.sections()?.filter(|table| self.is_relocatable && applies(table)) {
@@ -115,17 +110,4 @@ impl LineTable {
         }
         Ok(bytes)
     }
-}
-
-fn decompress(elf: &Elf, stored: &[u8]) -> Result<Vec<u8>> {
-    let mut header = elf.encoding.fields(stored);
-    let (method, _reserved, size) = (header.u32(), header.u32(), header.u64());
-    let packed = stored.get(COMPRESSION_HEADER_SIZE..).unwrap_or_default();
-    let mut bytes = Vec::new();
-    match method {
-        ELFCOMPRESS_ZLIB => flate2::read::ZlibDecoder::new(packed).take(size).read_to_end(&mut bytes)?,
-        ELFCOMPRESS_ZSTD => zstd::Decoder::new(packed)?.take(size).read_to_end(&mut bytes)?,
-        _ => return Err(format!("a debug section has the unknown compression {method}").into()),
-    };
-    Ok(bytes)
 }

@@ -5,9 +5,9 @@ use object::elf;
 use super::Parser;
 use crate::asm::expression::{Evaluator, Expr, Known};
 use crate::asm::lex::{Cursor, Number, Result, bail, shown};
-use crate::asm::limits;
 use crate::asm::listing::list;
 use crate::asm::unit::{Fixup, FixupKind, Gap, Padding, leb128};
+use crate::asm::{host, limits};
 use crate::object::amdgpu;
 
 /// Whether a number fits in `size` bytes, with a sign or without.
@@ -17,7 +17,7 @@ pub fn fits(value: i64, size: u8) -> bool {
 
 impl Parser<'_> {
     #[inline]
-    pub(super) fn integers(&mut self, cursor: &mut Cursor, size: u8) -> Result {
+    pub fn integers(&mut self, cursor: &mut Cursor, size: u8) -> Result {
         self.each(cursor, |parser, cursor| {
             let at = cursor.start();
             let expr = parser.expression(cursor)?;
@@ -217,16 +217,23 @@ impl Parser<'_> {
         self.gap(Gap::Origin { offset, padding: Padding::byte(value) }, None, cursor, at)
     }
 
-    /// `size` is that of the padding value.
-    pub(super) fn align(&mut self, cursor: &mut Cursor, is_exponent: bool, size: u8) -> Result {
+    /// An alignment in bytes.
+    pub(super) fn alignment(&mut self, cursor: &mut Cursor, is_exponent: bool) -> Result<u32> {
         let at = cursor.start();
         let align = match is_exponent {
             true => 1 << self.number_in(cursor, 0..=31, "the power of two")?,
-            false => self.number_in(cursor, 0..=1 << 31, "the alignment")?.max(1) as u64,
+            false => self.number_in(cursor, 0..=1 << 31, "the alignment")?.max(1) as u32,
         };
         if !align.is_power_of_two() {
             bail!(at, "the alignment {align} is not a power of two");
         }
+        Ok(align)
+    }
+
+    /// `size` is that of the padding value.
+    pub(super) fn align(&mut self, cursor: &mut Cursor, is_exponent: bool, size: u8) -> Result {
+        let at = cursor.start();
+        let align = u64::from(self.alignment(cursor, is_exponent)?);
         let value = if cursor.eat(b',') && cursor.peek() != b',' { Some(self.number(cursor)?) } else { None };
         let most = cursor.eat(b',').then(|| self.number_in(cursor, 1..=i64::MAX, "the most padding")).transpose()?;
         let most = most.map(|most| most as u64).filter(|&most| most < align);
@@ -243,6 +250,9 @@ impl Parser<'_> {
         self.list_alignment(align, padding, most);
         let most = most.unwrap_or(align);
         let needed = self.unit.address(self.unit.position()).map(|address| address.wrapping_neg() % align);
+        if self.unit.target.is_host && padding == Padding::Nops && needed != Some(0) {
+            bail!(at, "{}, so code cannot be padded", host::ONLY_DATA);
+        }
         self.gap(Gap::Align { align, most, padding }, needed.map(|size| if size > most { 0 } else { size }), cursor, at)
     }
 

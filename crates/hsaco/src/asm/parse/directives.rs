@@ -122,6 +122,11 @@ fn message(cursor: &mut Cursor) -> Result<String> {
 
 impl Parser<'_> {
     pub(super) fn directive(&mut self, name: &[u8], cursor: &mut Cursor, at: usize) -> Result {
+        if self.unit.target.is_host
+            && let Some(result) = self.host_directive(name, cursor, at)
+        {
+            return result;
+        }
         if let Some(result) = run(self, name, cursor, at).or_else(|| self.condition(name, cursor, at)) {
             return result;
         }

@@ -9,7 +9,8 @@ use hsaco_isa::{Encoding, FixupKind as LiteralKind, HighestRegisters};
 
 use super::Parser;
 use crate::asm::expression::{Deferred, Known};
-use crate::asm::lex::{Cursor, Result};
+use crate::asm::host;
+use crate::asm::lex::{Cursor, Result, bail};
 use crate::asm::listing::fixup_size;
 use crate::asm::source::Place;
 use crate::asm::symbol::SymbolId;
@@ -96,6 +97,9 @@ impl Parser<'_> {
         cursor: &mut Cursor,
         start: usize,
     ) -> Result<(Encoding, HighestRegisters)> {
+        if self.unit.target.is_host {
+            bail!(start, "{}, and this is no directive or macro", host::ONLY_DATA);
+        }
         let (isa, nodes) = (self.unit.target.isa, self.unit.nodes.len());
         self.operands.are_open = true;
         self.operands.has_expression = false;

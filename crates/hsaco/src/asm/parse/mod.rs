@@ -98,7 +98,8 @@ impl<'a> Parser<'a> {
         if text.starts_with(b"\x7fELF") {
             return self.sources.error(place, "this is an ELF file, not assembly source");
         }
-        self.read(&mut Cursor::new(&text, Place { line: 1, ..place }));
+        let respelled = self.unit.target.is_host.then(|| super::host::respell(&text));
+        self.read(&mut Cursor::new(respelled.as_deref().unwrap_or(&text), Place { line: 1, ..place }));
     }
 
     /// Reads statements to the end of a text. After a bad one it goes on with the next line.

@@ -257,13 +257,12 @@ impl Parser<'_> {
         cursor.expect(b',')?;
         let size = self.number_in(cursor, 0..=i64::MAX, "the size")? as u64;
         // For AMD GPUs the alignment here is a power of two, not a number of bytes.
-        let exponent = if !local && cursor.eat(b',') { self.number_in(cursor, 0..=31, "the power of two")? } else { 0 };
-        let align = 1u32 << exponent;
+        let align = if !local && cursor.eat(b',') { self.alignment(cursor, !self.unit.target.is_host)? } else { 1 };
         let id = self.unit.symbols.named(&name);
         self.unit.symbols.mention(id);
         match local {
             true => list!(self, "\t.lcomm\t{},{size}\n", self.unit.show_symbol(id)),
-            false => list!(self, "\t.comm\t{},{size},{exponent}\n", self.unit.show_symbol(id)),
+            false => list!(self, "\t.comm\t{},{size},{}\n", self.unit.show_symbol(id), align.ilog2()),
         }
         if !local && self.unit.symbols[id].binding != Some(elf::STB_LOCAL) {
             return self.declare_common(&name, Definition::Common { size, align, lds: false }, at);
