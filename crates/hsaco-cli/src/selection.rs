@@ -73,10 +73,17 @@ impl Selection {
         } else if !self.gpus.is_empty() {
             // A pipe cannot be read again.
             let files: Vec<_> = paths.iter().filter(|path| path.is_file() || path.is_dir()).collect();
-            let tables = Search::new(&files).flatten().flat_map(|bundle| bundle.table()).flatten();
-            let targets: BTreeSet<_> = tables.filter_map(|row| row.target).collect();
+            let (mut targets, mut archives) = (BTreeSet::new(), BTreeSet::new());
+            for bundle in Search::new(&files).flatten() {
+                targets.extend(bundle.table().into_iter().flatten().filter_map(|row| row.target));
+                let missing = |gpu: &TargetId| Some(bundle.split()?.missing_archives(gpu.processor_name()));
+                archives.extend(self.gpus.iter().filter_map(missing).flatten());
+            }
             if !targets.is_empty() {
                 message += &format!("; there is code for {}", joined(targets, ", "));
+            }
+            if !archives.is_empty() {
+                message += &format!("; missing: {}", joined(archives.iter().map(|path| path.display()), ", "));
             }
         }
         message

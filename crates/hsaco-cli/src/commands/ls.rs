@@ -59,6 +59,7 @@ impl From<Entry> for Item {
             Format::OffloadBinary => "offload-binary",
             Format::Sections => "sections",
             Format::Bare => "none",
+            Format::Kpack => "kpack",
         };
         let kind = match entry.payload {
             Payload::CodeObject => CODE_OBJECT,
@@ -140,7 +141,11 @@ fn print_heading(terminal: &mut Terminal, items: &[Item]) -> io::Result<()> {
     let bold = terminal.style(Style::new().bold());
     let name = items[0].origin.to_string();
     let bundles = items.chunk_by(|a, b| a.bundle == b.bundle).filter(|bundle| bundle[0].container != "none").count();
-    let packing = if items.iter().all(|item| item.offset.is_none()) { "compressed bundle" } else { "bundle" };
+    let packing = match items.iter().all(|item| item.offset.is_none()) {
+        true if items[0].container == "kpack" => "kpack bundle",
+        true => "compressed bundle",
+        false => "bundle",
+    };
     let packing = if bundles > 0 { format!(" in {}", counted(bundles, packing)) } else { String::new() };
     let objects = counted(items.len(), "object");
     writeln!(terminal.out, "{bold}{}{bold:#}: {objects}{packing}, {}", printable(&name), total_size(items))

@@ -95,3 +95,18 @@ pub fn object(gpu: &str) -> Vec<u8> {
     let entries = Search::within(Origin::new("".as_ref()), LIBRARY.to_vec().into()).map_all(|bundle| bundle.entries());
     entries.into_iter().flatten().find(|entry| entry.row.id.contains(gpu)).unwrap().data.load().unwrap().to_vec()
 }
+
+/// A zip of `(name, contents)` members, stored as they are.
+pub fn zip<'a>(members: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut writer = rawzip::ZipArchiveWriter::new(&mut bytes);
+    for (name, contents) in members {
+        let (mut entry, config) = writer.new_file(name).start().unwrap();
+        let mut data = config.wrap(&mut entry);
+        data.write_all(&contents).unwrap();
+        let (_, descriptor) = data.finish().unwrap();
+        entry.finish(descriptor).unwrap();
+    }
+    writer.finish().unwrap();
+    bytes
+}

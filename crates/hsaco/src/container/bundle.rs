@@ -2,7 +2,7 @@
 
 use super::compressed::{self, Compression, Packed};
 use super::plain::Table;
-use super::{Fault, Found, HostSection, Image, Kind, Origin, Region, Search, invalid, offload};
+use super::{Fault, Found, HostSection, Image, Kind, Origin, Region, Search, Split, invalid, offload};
 use crate::TargetId;
 use crate::object::{Elf, Header};
 
@@ -16,6 +16,8 @@ pub enum Format {
     Sections,
     /// No packing: a code object that is a file, or plain data in a host file.
     Bare,
+    /// Moved out of a library into kpack archives.
+    Kpack,
 }
 
 /// One line of a bundle's table. These are the file's claims: [`Bundle::entries`] checks them.
@@ -76,6 +78,7 @@ pub struct Entry {
 enum Contents {
     Listed(Format, Vec<Row>),
     Packed(Packed),
+    Split(Split),
 }
 
 /// A bundle, an offload binary, or a code object on its own.
@@ -101,6 +104,10 @@ impl Bundle {
     pub(super) fn bare(origin: &Origin, offset: u64, data: Region) -> Self {
         let row = Row::with_id("", 0, data.size());
         Self::listed(origin, offset, data, Format::Bare, vec![row])
+    }
+
+    pub(super) fn in_archives(origin: &Origin, index: usize, split: Split) -> Self {
+        Self { index, ..Self::new(origin, 0, Vec::new().into(), Contents::Split(split)) }
     }
 
     fn new(origin: &Origin, offset: u64, data: Region, contents: Contents) -> Self {
@@ -132,7 +139,13 @@ impl Bundle {
         match &self.contents {
             Contents::Listed(format, _) => *format,
             Contents::Packed(packed) => Format::Compressed(packed.compression),
+            Contents::Split(_) => Format::Kpack,
         }
+    }
+
+    /// Where its code is, if that is in kpack archives.
+    pub fn split(&self) -> Option<&Split> {
+        if let Contents::Split(split) = &self.contents { Some(split) } else { None }
     }
 
     /// Whether an entry lies beyond what there is, so that the bundle's end is not known.
@@ -149,6 +162,7 @@ impl Bundle {
         match &self.contents {
             Contents::Listed(_, rows) => Ok(rows.clone()),
             Contents::Packed(packed) => read(packed).map_err(|fault| self.damage(fault)),
+            Contents::Split(split) => Ok(split.blobs.iter().map(|blob| blob.row.clone()).collect()),
         }
     }
 
@@ -161,11 +175,15 @@ impl Bundle {
         match &self.contents {
             Contents::Listed(_, rows) => Ok((rows.clone(), self.data.clone())),
             Contents::Packed(packed) => unpack(packed).map_err(|fault: Fault| self.damage(fault)),
+            Contents::Split(_) => Err(self.damage(invalid!("its GPU code is in kpack archives, not in a bundle"))),
         }
     }
 
     /// The GPU code in it, and in any container that is one of its entries.
     pub fn entries(&self) -> Vec<Found<Entry>> {
+        if let Some(split) = self.split() {
+            return self.split_entries(split);
+        }
         let (rows, unpacked) = match self.unpacked() {
             Ok(parts) => parts,
             Err(damage) => return vec![Err(damage)],
@@ -175,6 +193,19 @@ impl Bundle {
         let mut nested_room = unpacked.size();
         for row in rows.into_iter().filter(|row| row.size > 0) {
             let added = self.add_entry(row, &unpacked, &mut nested_room, &mut found);
+            found.extend(added.err().map(|fault| Err(self.damage(fault))));
+        }
+        found
+    }
+
+    fn split_entries(&self, split: &Split) -> Vec<Found<Entry>> {
+        if split.blobs.is_empty() {
+            return vec![Err(self.damage(split.absence()))];
+        }
+        let mut found = Vec::new();
+        for blob in &split.blobs {
+            let added =
+                blob.unpack().and_then(|data| self.add_entry(blob.row.clone(), &data, &mut data.size(), &mut found));
             found.extend(added.err().map(|fault| Err(self.damage(fault))));
         }
         found
@@ -214,13 +245,14 @@ impl Bundle {
             _ => return Ok(()),
         };
         let (origin, format) = (self.origin.clone(), self.format());
-        let file_offset = (!matches!(format, Format::Compressed(_))).then(|| self.offset + row.offset);
+        let file_offset = (!matches!(format, Format::Compressed(_) | Format::Kpack)).then(|| self.offset + row.offset);
         found.push(Ok(Entry { origin, bundle: self.index, format, row, file_offset, payload, data }));
         Ok(())
     }
 
     pub fn damage(&self, fault: impl Into<Fault>) -> super::Damage {
-        self.origin.damage(self.offset, fault)
+        let offset = self.split().is_none().then_some(self.offset);
+        super::Damage { origin: self.origin.clone(), offset, fault: fault.into() }
     }
 }
 

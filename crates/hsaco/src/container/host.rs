@@ -6,6 +6,7 @@ use ::object::read::coff::{CoffBigFile, CoffFile};
 use ::object::read::pe::PeFile;
 use ::object::{FileKind, Object, ObjectSection};
 
+use super::split::{self, Library, Shelf};
 use super::{Bundle, Fault, Format, Found, Kind, Origin, Region, Row, embedded, invalid, plain, run};
 use crate::object::Elf;
 
@@ -36,11 +37,27 @@ fn holds_gpu_code(name: &[u8]) -> bool {
     RUN_NAMES.iter().any(|known| known.as_bytes() == name) || name.starts_with(plain::MAGIC)
 }
 
-pub(super) fn bundles(origin: &Origin, file: &Region, kind: Kind) -> Vec<Found<Bundle>> {
-    let sections = file.load().map_err(Fault::from).and_then(|bytes| match kind {
+fn is_of_interest(name: &[u8]) -> bool {
+    holds_gpu_code(name) || split::SECTION_NAMES.as_flattened().iter().any(|known| known.as_bytes() == name)
+}
+
+/// A split library goes on the `shelf` instead.
+pub(super) fn bundles(origin: &Origin, file: &Region, kind: Kind, shelf: &Shelf) -> Vec<Found<Bundle>> {
+    let mut sections = file.load().map_err(Fault::from).and_then(|bytes| match kind {
         Kind::HostElf => elf_sections(&bytes).map_err(|error| invalid!("{error}")),
         _ => windows_sections(&bytes).map_err(|error| invalid!("{error}")),
     });
+    if let Ok(sections) = &mut sections {
+        match Library::read(origin, file, sections) {
+            // Its own section for GPU code is still listed, but dead.
+            Ok(Some(library)) => {
+                shelf.add_library(library);
+                return Vec::new();
+            }
+            Ok(None) => sections.retain(|section| !split::SECTION_NAMES.as_flattened().contains(&&*section.name)),
+            Err(fault) => return vec![Err(origin.damage(0, fault))],
+        }
+    }
     let sections = match sections {
         Ok(sections) if !sections.is_empty() => sections,
         none => {
@@ -81,7 +98,7 @@ fn elf_sections(bytes: &[u8]) -> crate::object::Result<Vec<HostSection>> {
     let names = elf.section_names()?;
     let sections = elf.sections()?.filter(|section| section.kind != SHT_NOBITS).filter_map(|section| {
         let name = names.get(section.name_offset.into()).unwrap_or_default();
-        (holds_gpu_code(name) || section.kind == SHT_LLVM_OFFLOADING).then(|| HostSection {
+        (is_of_interest(name) || section.kind == SHT_LLVM_OFFLOADING).then(|| HostSection {
             index: section.index,
             name: String::from_utf8_lossy(name).into_owned(),
             address: section.address,
@@ -95,7 +112,7 @@ fn elf_sections(bytes: &[u8]) -> crate::object::Result<Vec<HostSection>> {
 fn windows_sections(bytes: &[u8]) -> ::object::Result<Vec<HostSection>> {
     fn of<'a>(file: &impl Object<'a>) -> Vec<HostSection> {
         let sections = file.sections().filter_map(|section| {
-            let name = section.name().ok().filter(|name| holds_gpu_code(name.as_bytes()))?.to_owned();
+            let name = section.name().ok().filter(|name| is_of_interest(name.as_bytes()))?.to_owned();
             let (offset, size) = section.file_range()?;
             Some(HostSection { index: section.index().0, name, address: section.address(), offset, size })
         });

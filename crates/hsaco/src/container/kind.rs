@@ -2,7 +2,7 @@
 
 use ::object::pe::{IMAGE_FILE_MACHINE_AMD64, IMAGE_FILE_MACHINE_ARM64, IMAGE_FILE_MACHINE_I386};
 
-use super::{compressed, offload, plain};
+use super::{compressed, kpack, offload, plain};
 use crate::object::{Elf, Encoding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,7 @@ pub enum Kind {
     PlainBundle,
     CompressedBundle,
     OffloadBinary,
+    Kpack,
     Archive,
     Zip,
     Bitcode,
@@ -36,6 +37,7 @@ impl Kind {
             (plain::MAGIC, Kind::PlainBundle),
             (compressed::MAGIC, Kind::CompressedBundle),
             (offload::MAGIC, Kind::OffloadBinary),
+            (kpack::MAGIC, Kind::Kpack),
             (b"!<arch>\n", Kind::Archive),
             (b"!<thin>\n", Kind::Archive),
             (b"PK\x03\x04", Kind::Zip),

@@ -13,11 +13,13 @@ pub mod compressed;
 mod embedded;
 mod host;
 mod kind;
+mod kpack;
 mod offload;
 pub mod plain;
 mod region;
 mod run;
 mod search;
+mod split;
 #[cfg(test)]
 mod tests;
 
@@ -31,9 +33,10 @@ pub use kind::Kind;
 pub use offload::Image;
 pub use region::{Loaded, Region};
 pub use search::Search;
+pub use split::Split;
 
 /// Which file something is in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     /// The file on disk; `-` is standard input.
     pub path: Arc<Path>,

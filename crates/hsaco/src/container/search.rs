@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::archive::{self, Member};
+use super::split::Shelf;
 use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, invalid, run};
 
 /// A file can hold itself.
@@ -22,10 +23,12 @@ enum Step {
 }
 
 /// Yields every bundle under some paths, in order. A file is opened, or a member unpacked, when its turn comes.
+/// Code in kpack archives comes last.
 #[derive(Debug)]
 pub struct Search {
     /// Last first.
     steps: Vec<Step>,
+    shelf: Shelf,
 }
 
 impl Search {
@@ -40,22 +43,33 @@ impl Search {
             }
         }
         steps.reverse();
-        Self { steps }
+        Self { steps, shelf: Shelf::default() }
     }
 
     /// A file that is already open, or in memory.
     pub fn within(origin: Origin, file: Region) -> Self {
-        Self { steps: vec![Step::Unpack(Member::plain(origin, file))] }
+        Self { steps: vec![Step::Unpack(Member::plain(origin, file))], shelf: Shelf::default() }
     }
 
     /// Runs `work` on all bundles in parallel, and joins the results in order.
     pub fn map_all<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
-        map_steps(self.steps.into_iter().rev().collect(), &work, true)
+        self.map_bundles(&work, true)
     }
 
     /// The same for `work` that reads only headers, where a few plain bundles are not worth threads.
     pub fn map_headers<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
-        map_steps(self.steps.into_iter().rev().collect(), &work, false)
+        self.map_bundles(&work, false)
+    }
+
+    fn map_bundles<T: Send>(
+        mut self,
+        work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
+        is_heavy: bool,
+    ) -> Vec<Found<T>> {
+        let mut found = map_steps(self.steps.into_iter().rev().collect(), &self.shelf, work, is_heavy);
+        let split = self.shelf.take_bundles().into_iter().map(Step::Yield).collect();
+        found.extend(map_steps(split, &self.shelf, work, true));
+        found
     }
 }
 
@@ -64,9 +78,12 @@ impl Iterator for Search {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
+            if self.steps.is_empty() {
+                self.steps.extend(self.shelf.take_bundles().into_iter().rev().map(Step::Yield));
+            }
             match self.steps.pop()? {
                 Step::Yield(found) => return Some(found),
-                step => self.steps.extend(step.expand().into_iter().rev()),
+                step => self.steps.extend(step.expand(&self.shelf).into_iter().rev()),
             }
         }
     }
@@ -74,6 +91,7 @@ impl Iterator for Search {
 
 fn map_steps<T: Send>(
     steps: Vec<Step>,
+    shelf: &Shelf,
     work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
     work_is_heavy: bool,
 ) -> Vec<Found<T>> {
@@ -84,7 +102,7 @@ fn map_steps<T: Send>(
     let take = |step| match step {
         Step::Yield(Ok(bundle)) => work(bundle),
         Step::Yield(Err(damage)) => vec![Err(damage)],
-        step => map_steps(step.expand(), work, work_is_heavy),
+        step => map_steps(step.expand(shelf), shelf, work, work_is_heavy),
     };
     if steps.iter().filter(is_heavy).count() > 1 {
         steps.into_par_iter().with_max_len(1).flat_map_iter(take).collect()
@@ -97,13 +115,13 @@ fn map_steps<T: Send>(
 
 impl Step {
     /// The steps that this one leads to, in order.
-    fn expand(self) -> Vec<Step> {
+    fn expand(self, shelf: &Shelf) -> Vec<Step> {
         let (origin, file) = match self {
             Self::Open(path) => (Origin::new(&path), Region::open(&path).map(Some).map_err(Fault::from)),
             Self::Unpack(member) => (member.origin.clone(), member.unpack()),
             Self::Yield(_) => return vec![self],
         };
-        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| file_steps(&origin, file)));
+        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| file_steps(&origin, file, shelf)));
         steps.unwrap_or_else(|fault| vec![unreadable(origin, fault)])
     }
 }
@@ -112,7 +130,7 @@ fn unreadable(origin: Origin, fault: impl Into<Fault>) -> Step {
     Step::Yield(Err(Damage { origin, offset: None, fault: fault.into() }))
 }
 
-fn file_steps(origin: &Origin, file: Region) -> Result<Vec<Step>, Fault> {
+fn file_steps(origin: &Origin, file: Region, shelf: &Shelf) -> Result<Vec<Step>, Fault> {
     if origin.members.len() > DEEPEST_NESTING {
         return Err(invalid!("containers nest more than {DEEPEST_NESTING} deep"));
     }
@@ -123,7 +141,11 @@ fn file_steps(origin: &Origin, file: Region) -> Result<Vec<Step>, Fault> {
         }
         Kind::CodeObject => vec![Ok(Bundle::bare(origin, 0, file))],
         Kind::PlainBundle | Kind::CompressedBundle | Kind::OffloadBinary => run::bundles(origin, 0, &file),
-        kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => host::bundles(origin, &file, kind),
+        kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => host::bundles(origin, &file, kind, shelf),
+        Kind::Kpack => {
+            shelf.add_archive(origin, file);
+            Vec::new()
+        }
         Kind::Bitcode | Kind::SpirV | Kind::Unknown => Vec::new(),
     };
     bundles.iter_mut().flatten().enumerate().for_each(|(index, bundle)| bundle.index = index);
