@@ -140,24 +140,31 @@ struct Archive {
 
 /// The split libraries and the archives that a search has met.
 #[derive(Debug, Default)]
-pub(super) struct Shelf(Mutex<(Vec<Library>, Vec<(Origin, Region)>)>);
+pub(super) struct Shelf(Mutex<Met>);
+
+#[derive(Debug, Default)]
+struct Met {
+    libraries: Vec<Library>,
+    archives: Vec<(Origin, Region)>,
+}
 
 impl Shelf {
     pub fn add_library(&self, library: Library) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).0.push(library);
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).libraries.push(library);
     }
 
     pub fn add_archive(&self, origin: &Origin, file: Region) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).1.push((origin.clone(), file));
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).archives.push((origin.clone(), file));
     }
 
     /// Empties it. The order does not depend on that in which it was filled.
     pub fn take_bundles(&mut self) -> Vec<Found<Bundle>> {
-        let (mut libraries, mut met) = std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let Met { mut libraries, mut archives } =
+            std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
         libraries.sort_by(|a, b| a.origin.cmp(&b.origin));
-        met.sort_by(|a, b| a.0.cmp(&b.0));
+        archives.sort_by(|a, b| a.0.cmp(&b.0));
         let mut join = Join::default();
-        for (origin, file) in met {
+        for (origin, file) in archives {
             let archive = join.add(&origin, || Ok(file));
             archive.unclaimed = archive.contents.keys().cloned().collect();
         }
