@@ -32,9 +32,16 @@ pub fn write(source: &mut String, forms: &[Form]) {
 
 /// Short forms are common and go first; one that is really the start of a longer form has an
 /// operand code that does not decode. The scaled matrix forms are the exception: each starts with
-/// a whole other instruction. Among equals, the form that fixes more bits is the more exact.
+/// a whole other instruction. So is a form with no operands, which has no code to fail on. Among
+/// equals, the form that fixes more bits is the more exact.
 fn precedence(form: &Form) -> impl Ord + use<> {
-    (form.shape.size != 16, form.shape.size, form.is_fallback, Reverse(form.shape.checked.count_ones()))
+    let size = i32::from(form.shape.size);
+    (
+        size != 16,
+        if form.shape.operands.is_empty() { 16 - size } else { size },
+        form.is_fallback,
+        Reverse(form.shape.checked.count_ones()),
+    )
 }
 
 /// The forms that a word may be, if it has `bits` at the places in `mask`.

@@ -75,7 +75,9 @@ fn flag<F: bitflags::Flags>(word: &str) -> Option<F> {
 
 /// Whether a word among a row's traits means the same in every family.
 pub fn is_known_trait(word: &str) -> bool {
-    flag::<Mode>(word).is_some() || flag::<Rules>(word).is_some() || ["bare", "suffixed", "no-op_sel"].contains(&word)
+    flag::<Mode>(word).is_some()
+        || flag::<Rules>(word).is_some()
+        || ["bare", "suffixed", "as-e32", "no-op_sel"].contains(&word)
 }
 
 /// The form that `row` has in `format`, if it has one there.
@@ -91,7 +93,7 @@ pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option
         size: format.size,
         checked: 0,
         fixed: format.fixed,
-        variant: format.variant,
+        variant: if row.has_trait("as-e32") { Variant::E32 } else { format.variant },
         rules: format.rules | named.collect(),
         operands: Vec::new(),
         modifiers: Vec::new(),
@@ -237,7 +239,8 @@ fn value(spec: &OperandSpec, offered: Value, row: &Row, set: Set, mode: Mode) ->
     let explicit = ["neg", "abs", "plain"].iter().any(|tag| spec.has_tag(tag));
     let has = |tag| if explicit { spec.has_tag(tag) } else { signs == Signs::Float };
     // SDWA can extend the sign of any source that is not a float.
-    for (bit, wanted) in [(&mut value.neg, has("neg")), (&mut value.abs, has("abs")), (&mut value.sext, !has("neg"))] {
+    let extends = !has("neg") && !spec.has_tag("no-sext");
+    for (bit, wanted) in [(&mut value.neg, has("neg")), (&mut value.abs, has("abs")), (&mut value.sext, extends)] {
         *bit = if wanted { *bit } else { Bit::NONE };
     }
     let is_half = (value.number.bits() == 16 && !spec.has_tag("whole")) || spec.has_tag("half");
@@ -262,7 +265,7 @@ fn accepts(spec: &OperandSpec, offered: Accepts) -> Option<Accepts> {
             accepts -= flag(name)?;
         } else if let Some(name) = tag.strip_prefix('+') {
             accepts |= flag(name)?;
-        } else if !["neg", "abs", "plain", "half", "whole", "matrix"].contains(&tag.as_str()) {
+        } else if !["neg", "abs", "plain", "no-sext", "half", "whole", "matrix"].contains(&tag.as_str()) {
             let group = |letter| Accepts::LETTERS.iter().find(|entry| entry.0 == letter).map(|entry| entry.1);
             // A field for vector registers holds AGPRs as well, in an instruction that takes only those.
             let room = if offered.contains(Accepts::VGPR) && tag == "a" { Accepts::AGPR } else { offered };
@@ -402,9 +405,8 @@ fn list_elements(modifier: Modifier, elements: &[&str]) -> Option<Modifier> {
 fn narrow_by_rules(shape: &mut Shape, set: Set) {
     let is_wide = |operand: &Operand| matches!(operand, Operand::Value(Value { width: Width::Fixed(2), .. }));
     let has_control = shape.modifiers.iter().any(|modifier| modifier.style == Style::LaneControl);
-    if set.aligns_vectors() && has_control && shape.operands.iter().any(is_wide) {
-        shape.rules |= Rules::WIDE_DPP;
-    }
+    let is_wide = shape.rules.contains(Rules::WIDE_DPP) || shape.operands.iter().any(is_wide);
+    shape.rules.set(Rules::WIDE_DPP, set.aligns_vectors() && has_control && is_wide);
     // LLVM has a second space there in the sampling instructions that list their addresses.
     if let [_, Operand::ImageAddress(address), _, _] = shape.operands[..] {
         shape.rules.set(Rules::GAP, address.field_count > 1 && set < Set::Gfx1200);

@@ -73,13 +73,13 @@ bitflags! {
         const ONE_SCALAR = 1 << 4;
         /// `m0` as the lane number does not take the constant bus.
         const LANE_IN_M0 = 1 << 5;
-        /// The destination must not overlap a source.
-        const DISTINCT_DST = 1 << 6;
+        /// The code of `exec_hi` means `off` in its scalar address.
+        const SCRATCH = 1 << 6;
         /// The accumulator is the destination, or does not overlap it.
         const ACCUMULATES = 1 << 7;
         /// Two operations issued together, whose registers must lie in different banks.
         const DUAL = 1 << 8;
-        /// Its 64-bit operands allow only the lane controls that broadcast within a row.
+        /// It runs on the 64-bit unit, which has only the lane controls that broadcast within a row.
         const WIDE_DPP = 1 << 9;
         const STORE = 1 << 10;
         const ATOMIC = 1 << 11;
@@ -104,7 +104,7 @@ bitflags! {
         const PACKED_F32 = 1 << 21;
         /// Its tuple of three registers may start at an odd one.
         const UNALIGNED = 1 << 22;
-        /// The first operation of a pair reads its destination as its third source.
+        /// It reads its destination as its third source. In a pair, the first operation does.
         const ADDS_TO_DST = 1 << 23;
         /// The second does.
         const PARTNER_ADDS_TO_DST = 1 << 24;

@@ -62,7 +62,9 @@ fn of_set(set: Set, names: &BTreeSet<String>, rows: &[Row]) -> BTreeSet<(String,
 fn alike<'a>(name: &str, operands: &'a BTreeMap<String, BTreeSet<String>>) -> Vec<&'a BTreeSet<String>> {
     let mut lenders: Vec<_> = operands
         .iter()
-        .filter(|entry| entry.0.as_bytes()[0] == name.as_bytes()[0] || name.starts_with("lds"))
+        .filter(|entry| {
+            entry.0.as_bytes()[0] == name.as_bytes()[0] || name.starts_with("lds") || entry.0.ends_with(name)
+        })
         .collect();
     lenders.sort_by_cached_key(|entry| strsim::levenshtein(entry.0, name));
     lenders.into_iter().map(|entry| entry.1).collect()

@@ -8,11 +8,11 @@ use hsaco_table::{Format, Operand, Set, Spread, Style, Syntax};
 use super::oracle::Oracle;
 use super::sample::{Register, Sample};
 
-/// `s_nop 0`. It follows each guess, to be the literal of an instruction that needs one.
-const PADDING: [u8; 4] = [0, 0, 0x80, 0xbf];
+/// It follows each guess, to be the literal of an instruction that needs one. It suits every width.
+const PADDING: [u8; 8] = 0x1234u64.to_le_bytes();
 
-/// Disassembles a few guesses at every opcode.
-pub fn by_opcode(oracle: &Oracle, families: &[&str]) -> Vec<Sample> {
+/// Disassembles a few guesses at every opcode. Also returns the mnemonics for which it found no legal line.
+pub fn by_opcode(oracle: &Oracle, families: &[&str]) -> (Vec<Sample>, BTreeSet<String>) {
     let mut guesses = Vec::new();
     // An image instruction that lists its addresses has the row of the one that does not.
     let lists_addresses = |format: &Format| format.form == "mimg" && format.size > 8;
@@ -32,9 +32,13 @@ pub fn by_opcode(oracle: &Oracle, families: &[&str]) -> Vec<Sample> {
     let decoded = oracle.llvm.disassemble(&guesses).into_iter().filter_map(|answer| answer.ok()?.into_iter().next());
     let samples = decoded.filter(|listed| !listed.text.contains("/*")).filter_map(|listed| {
         let format = &oracle.formats[oracle.classify(&listed)?.0];
-        Some(Sample::read(&listed.text, format).renumbered())
+        families.contains(&format.family).then(|| Sample::read(&listed.text, format).renumbered())
     });
-    best_legal(oracle, families, samples.collect())
+    let samples: BTreeSet<Sample> = samples.collect();
+    let mut lost: BTreeSet<String> = samples.iter().map(|sample| sample.name.clone()).collect();
+    let legal = best_legal(oracle, families, samples);
+    lost.retain(|name| legal.iter().all(|sample| sample.name != *name));
+    (legal, lost)
 }
 
 /// Operand bits for a format. Among them is, for each instruction, one choice that it accepts.
@@ -63,6 +67,7 @@ fn fills(format: &Format, set: Set) -> BTreeSet<u128> {
             (_, Style::Like(_)) => choose(modifier.bits, &[4]),
             (_, Style::LaneControl) if set.aligns_vectors() => choose(modifier.bits, &[0x151]),
             ("dmask", _) => choose(modifier.bits, &[1, 3, 15]),
+            ("dst_sel", _) => extras.push((modifier.bits, modifier.default.into())),
             ("dim", _) => choose(modifier.bits, &[0, 6]),
             ("gds" | "lds" | "glc" | "sc0" | "th", _) => extras.push((modifier.bits, 1)),
             _ => {}

@@ -1,14 +1,14 @@
 //! What the probe takes from an instruction's name, as AMD's manuals explain the names.
 
-use hsaco_table::{Format, Set, modifier_group};
+use hsaco_table::{Format, Set, Variant, modifier_group};
 
-/// Words in a mnemonic, and the rule that they bring.
+/// Words in a mnemonic, and the rule that they bring. A space stands for the end of the mnemonic.
 const RULES: [(&[&str], &str); 15] = [
     (&["v_div_fmas_"], "reads-vcc"),
     (&["v_movrel", "v_swaprel"], "reads-m0"),
     (&["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"], "one-scalar"),
-    (&["v_writelane_"], "lane-in-m0"),
-    (&["v_qsad_", "v_mqsad_"], "distinct-dst"),
+    (&["v_mac_"], "adds-to-dst"),
+    (&["v_mul_lo_u32", "v_mul_hi_u32 ", "v_mul_hi_i32 ", "v_mad_u32 "], "wide-dpp"),
     (&["v_mfma_f", "v_mfma_i"], "accumulates"),
     (&["v_pk_add_f32", "v_pk_mul_f32", "v_pk_fma_f32"], "packed-f32"),
     (&["_tr6_b96", "_b96_tr_b6"], "unaligned"),
@@ -34,11 +34,13 @@ const ADDRESS_PARTS: [(&[&str], &str); 6] = [
 pub fn rules(name: &str, format: &Format, set: Set) -> Vec<String> {
     let applies = |rule: &str| match rule {
         "atomic" | "store" => format.modifiers.iter().any(|entry| modifier_group(entry.0) == "cache"),
+        "wide-dpp" => format.variant == Variant::E64Dpp,
         "buffer" => format.family.starts_with("SMEM"),
         // Before gfx11 this load takes a `dmask` like any other.
         "gather" => set >= Set::Gfx1100 || !name.contains("msaa"),
         _ => true,
     };
+    let name = format!("{name} ");
     let found = RULES.iter().filter(|(words, rule)| words.iter().any(|word| name.contains(word)) && applies(rule));
     found.map(|entry| entry.1.to_owned()).collect()
 }

@@ -64,8 +64,14 @@ pub fn run(only: &[String], more_names: &[String]) -> Result<(), Box<dyn Error>>
 fn learn(families: &[&str], names: &BTreeSet<String>, by_hand: &BTreeSet<String>) -> Vec<Row> {
     let oracles = Set::ALL.iter().flat_map(|&set| set.modes().into_iter().map(move |mode| Oracle::new(set, mode)));
     let (old, new): (Vec<_>, Vec<_>) = oracles.partition(|oracle| oracle.set < Set::Gfx801);
-    let mut found: Vec<_> =
-        new.into_par_iter().map(|oracle| (discover::by_opcode(&oracle, families), oracle)).collect();
+    let by_opcode = |oracle: Oracle| {
+        let (samples, lost) = discover::by_opcode(&oracle, families);
+        for name in lost.difference(by_hand) {
+            eprintln!("{} {:?}: {name} decodes, but no line of it assembles", oracle.set.processor(), oracle.mode);
+        }
+        (samples, oracle)
+    };
+    let mut found: Vec<_> = new.into_par_iter().map(by_opcode).collect();
     let known: Vec<_> = found.iter().flat_map(|entry| &entry.0).cloned().collect();
     found.par_extend(old.into_par_iter().map(|oracle| (discover::by_name(&oracle, families, names, &known), oracle)));
     let observations = found.into_par_iter().flat_map_iter(|(mut samples, oracle)| {

@@ -1,6 +1,6 @@
 //! Reading a statement as one form.
 
-use hsaco_table::{Bit, Field, ImageAddress, Number, Operand, Rules, Style, Syntax, Variant, Width, Words};
+use hsaco_table::{Bit, Field, ImageAddress, Number, Operand, Rules, Set, Style, Syntax, Variant, Width, Words};
 
 use super::{Cursor, Fault, Parse};
 use crate::image::{MOST_PARTS, Parts};
@@ -62,10 +62,7 @@ impl<'a> Attempt<'a> {
     #[inline]
     pub fn read(&mut self, cursor: &mut Cursor) -> Parse<()> {
         let operands = self.instruction.shape().operands();
-        // The short encodings may leave out `vcc`, but then everywhere.
-        let shape = self.instruction.shape();
-        let is_dpp_compare = shape.variant == Variant::Dpp && matches!(operands.first(), Some(Operand::Vcc(_)));
-        let mut names_vcc = (shape.variant != Variant::E32 && !is_dpp_compare).then_some(true);
+        let mut names_vcc = None;
         for (index, operand) in operands.iter().enumerate() {
             self.starts[index] = cursor.position();
             match *operand {
@@ -108,8 +105,23 @@ impl<'a> Attempt<'a> {
         agrees
     }
 
+    /// Whether the text may leave out `vcc`. It must then do so everywhere.
+    fn may_omit_vcc(&self) -> bool {
+        let (shape, set) = (self.instruction.shape(), self.instruction.set);
+        match shape.operands() {
+            _ if set >= Set::Gfx1010 => true,
+            _ if shape.variant != Variant::E32 => false,
+            [_, Operand::Vcc(_), .., Operand::Vcc(_)] => false,
+            [_, Operand::Vcc(_), ..] => set >= Set::Gfx9Generic,
+            _ => true,
+        }
+    }
+
     fn vcc(&mut self, names_vcc: &mut Option<bool>, cursor: &mut Cursor) -> Parse<()> {
         let (at, wave32) = (cursor.position(), self.instruction.wave32);
+        if !self.may_omit_vcc() {
+            *names_vcc = Some(true);
+        }
         let is_named = *names_vcc != Some(false)
             && cursor.take_register(self.isa)?.is_some_and(|written| written.register == self.instruction.vcc());
         if *names_vcc.get_or_insert(is_named) && !is_named {
@@ -140,7 +152,7 @@ impl<'a> Attempt<'a> {
 
     pub fn immediate(&mut self, field: Field, syntax: Syntax, cursor: &mut Cursor) -> Parse<u32> {
         let set = self.instruction.set;
-        if cursor.is_at_register() {
+        if syntax != Syntax::ExportTarget && cursor.is_at_register() {
             return Err(cursor.fault("this operand cannot be a register"));
         }
         match syntax {
@@ -241,7 +253,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn image_address(&mut self, address: &ImageAddress, cursor: &mut Cursor) -> Parse<()> {
-        let is_list = self.instruction.set >= hsaco_table::Set::Gfx1010 && cursor.take(b'[');
+        let is_list = self.instruction.set >= Set::Gfx1010 && cursor.take(b'[');
         for (part, field) in address.fields().enumerate() {
             let register = self.vgpr(cursor, "expected the VGPRs of an address")?;
             self.instruction.words.set(field, register.first.into());

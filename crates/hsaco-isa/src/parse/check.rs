@@ -1,11 +1,14 @@
 //! The rules that span operands. An instruction that breaks one would not do what it says.
 
+use hsaco_table::vocabulary::Vocabulary;
 use hsaco_table::{Operand, Rules, Set, Style, Value, Width};
 
 use super::attempt::Attempt;
 use super::{Fault, Parse};
+use crate::File;
 use crate::symbolic::{lanes, temporal_hint};
-use crate::{File, Register};
+
+const EXEC_HI: u16 = 127;
 
 impl Attempt<'_> {
     #[inline]
@@ -28,8 +31,13 @@ impl Attempt<'_> {
         if instruction.set.aligns_vectors() {
             self.check_alignment()?;
         }
-        if rules.intersects(Rules::DISTINCT_DST | Rules::ACCUMULATES) {
-            self.check_overlap()?;
+        if rules.contains(Rules::ACCUMULATES) {
+            self.check_accumulator()?;
+        }
+        if rules.contains(Rules::SCRATCH)
+            && let Some((at, _)) = self.values().find(|entry| instruction.code(entry.1) == EXEC_HI)
+        {
+            return Err(Fault { at, cause: "`exec_hi` cannot be a scratch address" });
         }
         if rules.contains(Rules::DUAL) {
             self.check_banks()?;
@@ -66,7 +74,8 @@ impl Attempt<'_> {
             let cause = if limit == 1 { TOO_MANY_FOR_ONE } else { TOO_MANY_FOR_TWO };
             if load > limit { Err(Fault { at, cause }) } else { Ok(()) }
         };
-        for (rule, item) in [(Rules::READS_VCC, vcc), (Rules::READS_M0, (set.m0(), 1))] {
+        // Where `vcc` is read unnamed, it is read whole, and apart from a `vcc_lo` that is named.
+        for (rule, item) in [(Rules::READS_VCC, (hsaco_table::VCC, 2)), (Rules::READS_M0, (set.m0(), 1))] {
             if rules.contains(rule) {
                 carry(item, 0)?;
             }
@@ -113,23 +122,16 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    fn check_overlap(&self) -> Parse<()> {
-        let registers = self.values().map(|(at, value)| (at, self.instruction.register(value)));
-        let registers: Vec<(usize, Option<Register>)> = registers.collect();
-        let Some(&(_, Some(result))) = registers.first() else { return Ok(()) };
-        let accumulates = self.instruction.shape().rules.contains(Rules::ACCUMULATES);
-        for (index, &(at, source)) in registers.iter().enumerate().skip(1) {
-            match source.filter(|source| source.overlaps(result)) {
-                Some(_) if !accumulates => {
-                    return Err(Fault { at, cause: "a source of this instruction must not overlap its destination" });
-                }
-                Some(source) if index == 3 && source != result && result.count > 4 => {
-                    return Err(Fault { at, cause: "the accumulator must be the destination, or not overlap it" });
-                }
-                _ => {}
+    fn check_accumulator(&self) -> Parse<()> {
+        let mut registers = self.values().map(|(at, value)| (at, self.instruction.register(value)));
+        match (registers.next(), registers.nth(2)) {
+            (Some((_, Some(result))), Some((at, Some(source))))
+                if source.overlaps(result) && source != result && result.count > 4 =>
+            {
+                Err(Fault { at, cause: "the accumulator must be the destination, or not overlap it" })
             }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn check_packed_scalars(&self) -> Parse<()> {
@@ -154,13 +156,19 @@ impl Attempt<'_> {
             let value = || instruction.words.gather(&modifier.bits);
             match modifier.style {
                 Style::LaneControl if rules.contains(Rules::WIDE_DPP) && !lanes::is_row_broadcast(value()) => {
-                    return Err("64-bit operands allow only the lane control that broadcasts within a row");
+                    return Err("this instruction has only the lane control that broadcasts within a row");
+                }
+                Style::Named(Vocabulary::SdwaSelect)
+                    if rules.contains(Rules::ADDS_TO_DST)
+                        && modifier.keyword.as_bytes() == b"dst_sel"
+                        && value() != modifier.default.into() =>
+                {
+                    return Err("an instruction that adds to its destination needs dst_sel:DWORD");
                 }
                 Style::TemporalHint
-                    if !rules.contains(Rules::ATOMIC)
-                        && !temporal_hint::suits_scope(value(), self.as_bypass, instruction.modifier("scope")) =>
+                    if !temporal_hint::suits_scope(value(), self.as_bypass, instruction.modifier("scope")) =>
                 {
-                    return Err("the hint is BYPASS at SCOPE_SYS, and LU or WB at other scopes");
+                    return Err("at SCOPE_SYS this hint must be BYPASS, which no other scope has");
                 }
                 _ => {}
             }

@@ -18,6 +18,9 @@ fn starts(modifier: &Modifier, word: &[u8]) -> bool {
         Style::Flag => {
             modifier.keyword.as_bytes() == word || word.strip_prefix(b"no") == Some(modifier.keyword.as_bytes())
         }
+        Style::Signed | Style::Unsigned(0 | 11 | 12) if word == b"inst_offset" => {
+            modifier.keyword.as_bytes() == b"offset"
+        }
         _ => modifier.keyword.as_bytes() == word,
     }
 }

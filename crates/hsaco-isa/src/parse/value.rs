@@ -54,6 +54,9 @@ impl Wrapping {
         } else {
             Mark::None
         };
+        if matches!(cursor.word(), b"neg" | b"abs" | b"lit" | b"lit64") {
+            return Err(cursor.fault("expected `(` after this modifier, with `neg`, `abs` and `lit` in that order"));
+        }
         let barred = !sext && !abs && cursor.take(b'|');
         Ok(Self { neg: neg || wrapping.neg, abs: abs || barred, sext, mark, barred, ..wrapping })
     }
@@ -218,9 +221,6 @@ impl Attempt<'_> {
         let fault = |cause| Fault { at, cause };
         let has_room = set.has_wide_literals() && self.instruction.shape().size == 4 && number.bits() == 64;
         let literal = match constant {
-            Constant::Deferred(_) if number.bits() == 16 && set < hsaco_table::Set::Gfx801 => {
-                return Err(fault(NOT_KNOWN));
-            }
             Constant::Deferred(_) if number != Number::B32 && !(number == Number::I64 && has_room) => {
                 return Err(fault(NOT_KNOWN));
             }

@@ -75,6 +75,9 @@ fn layout_named(name: &[u8]) -> Option<u32> {
 }
 
 fn unified_number(pairing: (u32, u32), set: Set) -> Option<u32> {
+    if pairing == (0, 0) {
+        return Some(0);
+    }
     unified(set).position(|known| known == pairing).map(|index| index as u32 + 1)
 }
 

@@ -117,7 +117,7 @@ pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
         cursor.expect(b')')?;
     } else if cursor.take(b'{') {
         // `{id: 1, offset: 4, size: 2}`, in any order.
-        while {
+        while cursor.peek() != b'}' && {
             let unseen = |name: &[u8]| {
                 super::position(&["id", "offset", "size"], name).filter(|&index| parts[index as usize].is_none())
             };
@@ -130,6 +130,5 @@ pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
     } else {
         return cursor.in_range(0, 0xffff, "expected hwreg(…) or a number of 16 bits");
     }
-    let id = parts[0].ok_or(cursor.fault("the register's id is missing"))?;
-    Ok(id | parts[1].unwrap_or(0) << 6 | (parts[2].unwrap_or(32) - 1) << 11)
+    Ok(parts[0].unwrap_or(0) | parts[1].unwrap_or(0) << 6 | (parts[2].unwrap_or(32) - 1) << 11)
 }

@@ -93,7 +93,7 @@ fn vop3p(set: Set) -> Format {
         .choice("short-index_key", modifier("index_key", bit(11), Style::Unsigned(1)))
         .preset(bits(60, 59), 3)
         .preset(bit(14), 1)
-        .ignoring(&[bits(60, 59), bit(14)]);
+        .ignoring(&[bits(60, 41), bit(14)]);
     with_negations(with_scales(with_matrix_formats(format, 0)), 0).flag("clamp", 15)
 }
 

@@ -132,10 +132,11 @@ fn flat_form(set: Set, family: &'static str, form: &'static str) -> Format {
     };
     let offset_style = if family == "FLAT" && generation < Gfx12 { Style::Unsigned(sign_bit) } else { Style::Signed };
     let address = vgpr(vaddr).width(Width::Fixed(if scratch || has_scalar { 1 } else { 2 }));
-    let base = sgpr(saddr).without(Accepts::NULL).width(Width::Fixed(if scratch { 1 } else { 2 }));
+    let base = if scratch { sgpr(saddr) } else { sgpr(saddr).without(Accepts::NULL).width(Width::Fixed(2)) };
     let acc = acc_bit(set, 55);
     let format = format
         .form(form)
+        .when(scratch, |format| format.rules(Rules::SCRATCH))
         .operand("vdst", vgpr(vdst).written().acc(acc))
         .operand("vaddr", if has_vector { address.into() } else { Operand::Off })
         .operand("data", vgpr(data).acc(acc))

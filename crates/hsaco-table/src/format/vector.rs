@@ -46,7 +46,7 @@ fn with_destination(format: Format) -> Format {
 }
 
 fn vop1() -> Format {
-    with_destination(short("VOP1")).marked(bits(31, 25), 0x3f).opcode(bits(16, 9))
+    with_destination(short("VOP1")).marked(bits(31, 25), 0x3f).opcode(bits(16, 9)).ignoring(&[bits(8, 0)])
 }
 
 fn vop2() -> Format {
@@ -103,7 +103,7 @@ fn vop3(set: Set) -> Format {
         .listed("fi", bit(11), Style::Unsigned(1))
         .flag("clamp", if old { 11 } else { 15 })
         .listed("omod", bits(60, 59), Style::OutputScale)
-        .ignoring(&[bits(14, 11), bits(58, 41)])
+        .ignoring(&[bits(14, 11), bits(58, 32)])
 }
 
 /// Gives an operand of a 32-bit format other bits, if the format has that operand.
@@ -116,14 +116,10 @@ fn moved(mut format: Format, name: &str, change: impl FnOnce(Value) -> Value) ->
 
 /// A format with one more word, which holds its first source: `marker` stands in the old place.
 fn extended(base: &Format, marker: Field, code: u32) -> Format {
-    let mut format = Format { size: base.size + 4, ..base.clone() }.marked(marker, code);
+    let source = vgpr(8 * base.size).field;
+    let mut format = Format { size: base.size + 4, ..base.clone() }.marked(marker, code).ignoring(&[source]);
     format.operands.retain(|entry| !matches!(entry.0, "k" | "lane"));
-    moved(format, "src0", |old| Value {
-        field: vgpr(8 * base.size).field,
-        coding: Coding::Vector,
-        accepts: Accepts::VGPR,
-        ..old
-    })
+    moved(format, "src0", |old| Value { field: source, coding: Coding::Vector, accepts: Accepts::VGPR, ..old })
 }
 
 fn sdwa(set: Set, base: &Format) -> Option<Format> {
@@ -149,10 +145,12 @@ fn sdwa(set: Set, base: &Format) -> Option<Format> {
     let format = extended(base, bits(8, 0), 0xf9).form("sdwa").variant(Variant::Sdwa, true);
     let format = moved(moved(format, "src0", widened(48)), "src1", widened(56));
     let format = match base.family {
-        "VOPC" if takes_scalars => {
-            format.operand("sdst", Value { coding: Coding::VccUnless(Bit(47)), ..sgpr(40).written() })
+        "VOPC" if takes_scalars => format
+            .operand("sdst", Value { coding: Coding::VccUnless(Bit(47)), ..sgpr(40).written() })
+            .ignoring(&[bits(46, 40)]),
+        "VOPC" => {
+            Format { suffixed: false, ..format }.flag("clamp", 45).always(Presence::Optional).ignoring(&[bits(47, 40)])
         }
-        "VOPC" => Format { suffixed: false, ..format }.flag("clamp", 45).always(Presence::Optional),
         _ => {
             let format = format.flag("clamp", 45).always(Presence::Optional);
             let format = format.when(takes_scalars, |format| format.listed("omod", bits(47, 46), Style::OutputScale));
@@ -163,7 +161,7 @@ fn sdwa(set: Set, base: &Format) -> Option<Format> {
                 .always(Presence::Shown)
         }
     };
-    let format = select(format, "src0_sel", 48).ignoring(&[bit(54), bit(62)]);
+    let format = select(format, "src0_sel", 48).ignoring(&[bits(44, 43), bit(54), bit(62)]);
     Some(format.when(base.family != "VOP1", |format| select(format, "src1_sel", 56)))
 }
 
@@ -218,7 +216,7 @@ fn interpolation(set: Set) -> Vec<Format> {
         let registers = Format::new("VINTERP", 8)
             .variant(Variant::E64, false)
             .marked(bits(31, 24), 0xcd)
-            .opcode(bits(22, 16))
+            .opcode(bits(20, 16))
             .operand("vdst", vgpr(0).written().half(Half::InBit(Bit(14))))
             .operand("src0", source(0))
             .operand("src1", source(1))
@@ -227,7 +225,7 @@ fn interpolation(set: Set) -> Vec<Format> {
             .listed("op_sel", list(&[11, 12, 13, 14]), Style::List(0))
             .listed("wait_exp", bits(10, 8), Style::Unsigned(3))
             .always(Presence::Shown)
-            .ignoring(&[bit(23), bits(60, 59)]);
+            .ignoring(&[bits(23, 21), bits(60, 59)]);
         let direct = Format::new("LDSDIR", 4)
             .marked(bits(31, 24), 0xce)
             .opcode(bits(21, 20))

@@ -25,6 +25,12 @@ impl Subject<'_> {
                 words.splice(at..at + members.len(), [group.to_owned()]);
             }
         }
+        // A select that the text does not show has one value.
+        for &(name, modifier) in self.format.modifiers.iter().filter(|entry| entry.0.starts_with("dst_")) {
+            if !row.operands.is_empty() && !self.sample.modifiers.iter().any(|text| keyword(text) == name) {
+                words.push(format!("{name}={}", self.words().gather(&modifier.bits)));
+            }
+        }
         // Where registers have halves, `op_sel` goes without saying.
         if self.sample.operands.iter().any(|operand| operand.ends_with(".l")) && self.format.family != "VINTERP" {
             let has_bits = offered().any(|entry| entry.0 == "op_sel");

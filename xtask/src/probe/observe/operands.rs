@@ -136,7 +136,8 @@ impl Subject<'_> {
         let possible =
             possible_accepts(self.oracle.set, if is_mask { Width::LaneMask } else { Width::Fixed(register.words) });
         let offered_accepts = offered.accepts & possible;
-        let room = offered_accepts | if register.file == 'a' { Accepts::AGPR } else { Accepts::empty() };
+        let mut room = offered_accepts | if register.file == 'a' { Accepts::AGPR } else { Accepts::empty() };
+        room |= if name == "saddr" { possible & Accepts::NULL } else { Accepts::empty() };
         let accepts: Accepts = room.iter().filter(|&class| self.accepts(index, class, register)).collect();
         let mut tags = accepts_tags(accepts, offered_accepts);
         let flips = |bit: Bit, modifier: &str| {
@@ -177,6 +178,9 @@ impl Subject<'_> {
             let present = [("neg", neg), ("abs", abs), ("plain", signs == Signs::Plain)];
             tags.extend(present.iter().filter(|entry| entry.1).map(|entry| entry.0.to_owned()));
         }
+        if offered.sext.exists() && !neg && !flips(offered.sext, "sext") {
+            tags.push("no-sext".into());
+        }
         let is_bare_tuple = kind == "b32" && (register.words > 2 || !accepts.intersects(Accepts::CONSTANT));
         let kind = match register.words {
             _ if is_mask => "mask".to_owned(),
@@ -216,7 +220,8 @@ impl Subject<'_> {
             Accepts::VCC => half_or_pair("vcc"),
             Accepts::EXEC => half_or_pair("exec"),
             Accepts::M0 => "m0".into(),
-            Accepts::NULL => "null".into(),
+            // As an address, `null` has the bits of another form.
+            Accepts::NULL => return self.oracle.ask(self.sample.with_operand(index, "null").line()).is_ok(),
             Accepts::STATUS => "src_scc".into(),
             Accepts::LDS => "src_lds_direct".into(),
             Accepts::INLINE => "1".into(),
