@@ -2,6 +2,7 @@
 
 mod commands;
 mod compat;
+mod destination;
 mod progress;
 mod selection;
 mod table;

@@ -53,6 +53,9 @@ impl Deref for Input {
 /// A file being written. It takes its name at [`Output::finish`]; dropped earlier, it leaves nothing.
 #[derive(Debug)]
 pub enum Output {
+    /// Written in the target's folder with no name at all, so that not even a kill leaves anything.
+    #[cfg(target_os = "linux")]
+    Unnamed(File, PathBuf),
     /// Written beside the target, then renamed over it.
     Staged(NamedTempFile, PathBuf),
     /// A device or a pipe, which cannot be replaced.
@@ -67,10 +70,12 @@ impl Output {
             Ok(_) => fs::canonicalize(path)?,
             Err(_) => path.to_owned(),
         };
-        let folder = target.parent().unwrap_or(Path::new(""));
+        #[cfg(target_os = "linux")]
+        if let Some(file) = unnamed::create(folder_of(&target)) {
+            return Ok(Self::Unnamed(file, target));
+        }
         // `File::create_new` gives ordinary permissions, where `tempfile` would give 0600.
-        let staged = tempfile::Builder::new().prefix(".hsaco").make_in(folder, |path| File::create_new(path))?;
-        Ok(Self::Staged(staged, target))
+        Ok(Self::Staged(beside(&target, |path| File::create_new(path))?, target))
     }
 
     /// Writes a whole file.
@@ -82,16 +87,53 @@ impl Output {
 
     pub fn file(&mut self) -> &mut File {
         match self {
+            #[cfg(target_os = "linux")]
+            Self::Unnamed(file, _) => file,
             Self::Staged(staged, _) => staged.as_file_mut(),
             Self::Direct(file) => file,
         }
     }
 
     pub fn finish(self) -> io::Result<()> {
-        if let Self::Staged(staged, target) = self {
-            staged.persist(target)?;
+        match self {
+            // A link cannot take the place of another file, so a rename follows.
+            #[cfg(target_os = "linux")]
+            Self::Unnamed(file, target) => beside(&target, |path| unnamed::link(&file, path))?.persist(target)?,
+            Self::Staged(staged, target) => drop(staged.persist(target)?),
+            Self::Direct(_) => {}
         }
         Ok(())
+    }
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a file under a free, hidden name in the folder of `target`.
+fn beside<F>(target: &Path, make: impl FnMut(&Path) -> io::Result<F>) -> io::Result<NamedTempFile<F>> {
+    tempfile::Builder::new().prefix(".hsaco").make_in(folder_of(target), make)
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::{File, Path, io};
+
+    /// The way to an open file that has no name.
+    const OPEN_FILES: &str = "/proc/self/fd";
+
+    /// `None` where the file system cannot do this, or the file could not be given a name later.
+    pub fn create(folder: &Path) -> Option<File> {
+        let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, Mode::from(0o666));
+        file.ok().filter(|_| Path::new(OPEN_FILES).exists()).map(File::from)
+    }
+
+    pub fn link(file: &File, name: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, format!("{OPEN_FILES}/{}", file.as_raw_fd()), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
     }
 }
 

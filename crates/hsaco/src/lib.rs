@@ -16,4 +16,10 @@ mod target;
 #[doc(hidden)]
 pub mod text;
 
+/// Makes libraries smaller: see [`Prune`](rewrite::Prune).
+pub mod rewrite {
+    #[doc(inline)]
+    pub use crate::container::rewrite::{Error, Prune, Rewritten};
+}
+
 pub use target::{TargetId, UnknownTarget};

@@ -23,11 +23,15 @@ mod disasm;
 mod extract;
 mod install_links;
 mod ls;
+mod prune;
+mod replace;
 
 // In the order of `hsaco --help`.
 commands! {
     ls => Ls,
     extract => Extract,
     disasm => Disasm,
+    prune => Prune,
+    replace => Replace,
     install_links => InstallLinks,
 }

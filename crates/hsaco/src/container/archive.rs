@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use ::object::read::archive::ArchiveFile;
 use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
-use rawzip::{CompressionMethod, ZipArchive};
+use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 
 use super::{Fault, Found, Kind, Origin, Region, invalid};
 
@@ -33,9 +33,36 @@ impl Member {
         Self { origin, stored, zip: None }
     }
 
+    pub fn in_zip(origin: &Origin, zip: &Region, entry: &ZipFileHeaderRecord) -> Self {
+        let (packed_size, size) = (entry.compressed_size_hint(), entry.uncompressed_size_hint());
+        Self {
+            origin: origin.member(&String::from_utf8_lossy(entry.file_path().as_ref())),
+            stored: zip.rest(entry.local_header_offset()),
+            zip: Some(ZipRecord { method: entry.compression_method(), packed_size, size, crc: entry.crc32() }),
+        }
+    }
+
     /// Its bytes; `None` if their start shows that they hold no GPU code.
     pub fn unpack(&self) -> Result<Option<Region>, Fault> {
-        let Some(record) = &self.zip else { return Ok(Some(self.stored.clone())) };
+        self.unpack_if(|kind| kind.is_container() || kind == Kind::CodeObject)
+    }
+
+    /// Its bytes; `None` if they are compressed, and their start shows a kind that is not wanted.
+    pub fn unpack_if(&self, is_wanted: fn(Kind) -> bool) -> Result<Option<Region>, Fault> {
+        let packed = self.packed()?;
+        let Some(record) = &self.zip else { return Ok(Some(packed)) };
+        let reader: Box<dyn Read> = match record.method {
+            CompressionMethod::STORE => return Ok(Some(packed)),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
+            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed)?),
+            method => return Err(invalid!("its zip method is {method}, and only deflate and zstd are known")),
+        };
+        record.inflate(reader, is_wanted).map_err(|error| invalid!("it cannot be unpacked: {error}"))
+    }
+
+    /// Its bytes as the archive holds them, without their header.
+    pub fn packed(&self) -> Result<Region, Fault> {
+        let Some(record) = &self.zip else { return Ok(self.stored.clone()) };
         let header = self.stored.slice(0, ZIP_LOCAL_HEADER_SIZE, "its zip header")?.load()?;
         if Kind::of(&header) != Kind::Zip {
             return Err(invalid!("the zip's directory does not point to this member's header"));
@@ -44,25 +71,16 @@ impl Member {
         if field(6) & 1 != 0 {
             return Err(invalid!("it is encrypted"));
         }
-        let start = ZIP_LOCAL_HEADER_SIZE + field(26) + field(28);
-        let packed = self.stored.slice(start, record.packed_size, "its data")?;
-        let reader: Box<dyn Read> = match record.method {
-            CompressionMethod::STORE => return Ok(Some(packed)),
-            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
-            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed)?),
-            method => return Err(invalid!("its zip method is {method}, and only deflate and zstd are known")),
-        };
-        record.inflate(reader).map_err(|error| invalid!("it cannot be unpacked: {error}"))
+        self.stored.slice(ZIP_LOCAL_HEADER_SIZE + field(26) + field(28), record.packed_size, "its data")
     }
 }
 
 impl ZipRecord {
-    fn inflate(&self, reader: impl Read) -> io::Result<Option<Region>> {
+    fn inflate(&self, reader: impl Read, is_wanted: fn(Kind) -> bool) -> io::Result<Option<Region>> {
         let mut reader = CrcReader::new(reader.take(self.size));
         let mut start = Vec::new();
         reader.by_ref().take(Kind::START_SIZE).read_to_end(&mut start)?;
-        let kind = Kind::of(&start);
-        if !kind.is_container() && kind != Kind::CodeObject {
+        if !is_wanted(Kind::of(&start)) {
             return Ok(None);
         }
         let data = Region::collect(start.chain(&mut reader), self.size)?;
@@ -109,14 +127,10 @@ fn list_zip(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Memb
     let mut room = file.size();
     for entry in archive.entries() {
         let entry = entry.map_err(damaged)?;
-        let (packed_size, size) = (entry.compressed_size_hint(), entry.uncompressed_size_hint());
-        room = room.checked_sub(packed_size).ok_or_else(|| invalid!("the zip's members are larger than the zip"))?;
-        if size > 0 {
-            members.push(Member {
-                origin: origin.member(&String::from_utf8_lossy(entry.file_path().as_ref())),
-                stored: file.rest(entry.local_header_offset()),
-                zip: Some(ZipRecord { method: entry.compression_method(), packed_size, size, crc: entry.crc32() }),
-            });
+        let left = room.checked_sub(entry.compressed_size_hint());
+        room = left.ok_or_else(|| invalid!("the zip's members are larger than the zip"))?;
+        if entry.uncompressed_size_hint() > 0 {
+            members.push(Member::in_zip(origin, file, &entry));
         }
     }
     Ok(())

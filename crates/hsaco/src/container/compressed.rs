@@ -30,7 +30,7 @@ impl Compression {
         [20, 24, 32][usize::from(self.version) - 1]
     }
 
-    /// Packs a plain bundle. Version 1 is not written: HIP misreads its length.
+    /// Packs a plain bundle. Version 1 is only for rewriting a bundle that had it: HIP misreads its length.
     pub fn pack(self, plain: &[u8], level: i32) -> io::Result<Vec<u8>> {
         let packed = match self.method {
             Method::Zlib => {
@@ -47,9 +47,10 @@ impl Compression {
             }
         };
         let mut bundle = [MAGIC, &self.version.to_le_bytes(), &(self.method as u16).to_le_bytes()].concat();
-        for size in [self.header_size() + packed.len() as u64, plain.len() as u64] {
+        let total = (self.version > 1).then(|| self.header_size() + packed.len() as u64);
+        for size in total.into_iter().chain([plain.len() as u64]) {
             match (self.version, u32::try_from(size)) {
-                (2, Ok(size)) => bundle.extend(size.to_le_bytes()),
+                (1 | 2, Ok(size)) => bundle.extend(size.to_le_bytes()),
                 (3, _) => bundle.extend(size.to_le_bytes()),
                 (version, _) => return Err(io::Error::other(format!("version {version} cannot hold this bundle"))),
             }

@@ -17,6 +17,7 @@ mod kpack;
 mod offload;
 pub mod plain;
 mod region;
+pub mod rewrite;
 mod run;
 mod search;
 mod split;
@@ -76,6 +77,12 @@ pub enum Fault {
     Invalid(String),
     #[error("{0}")]
     Io(#[from] std::io::Error),
+}
+
+impl From<crate::object::Error> for Fault {
+    fn from(error: crate::object::Error) -> Self {
+        Self::Invalid(error.to_string())
+    }
 }
 
 macro_rules! invalid {

@@ -53,19 +53,26 @@ impl Table {
     }
 }
 
-/// Writes a bundle of `(ID, contents)` entries, each at a multiple of `align`, as clang does.
-pub fn write(entries: &[(&str, &[u8])], align: u64, out: &mut impl io::Write) -> io::Result<()> {
+/// The table of a bundle of `(ID, size)` entries, each at a multiple of `align`, and the padding before each entry.
+pub(super) fn lay_out(entries: &[(&str, u64)], align: u64) -> (Vec<u8>, Vec<u64>) {
     let table_size = HEADER_SIZE + entries.iter().map(|(id, _)| ROW_SIZE + id.len()).sum::<usize>();
     let mut table = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
     let mut end = table_size as u64;
     let mut paddings = Vec::new();
-    for (id, contents) in entries {
+    for &(id, size) in entries {
         let offset = end.next_multiple_of(align.max(1));
         paddings.push(offset - end);
-        end = offset + contents.len() as u64;
-        table.extend([offset, contents.len() as u64, id.len() as u64].into_iter().flat_map(u64::to_le_bytes));
+        end = offset + size;
+        table.extend([offset, size, id.len() as u64].into_iter().flat_map(u64::to_le_bytes));
         table.extend(id.bytes());
     }
+    (table, paddings)
+}
+
+/// Writes a bundle of `(ID, contents)` entries, each at a multiple of `align`, as clang does.
+pub fn write(entries: &[(&str, &[u8])], align: u64, out: &mut impl io::Write) -> io::Result<()> {
+    let sizes: Vec<_> = entries.iter().map(|&(id, contents)| (id, contents.len() as u64)).collect();
+    let (table, paddings) = lay_out(&sizes, align);
     out.write_all(&table)?;
     for ((_, contents), padding) in entries.iter().zip(paddings) {
         io::copy(&mut io::repeat(0).take(padding), out)?;

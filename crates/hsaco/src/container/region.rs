@@ -52,7 +52,7 @@ impl Region {
         if metadata.is_file() { Ok(Self::of_file(file, metadata.len())) } else { Self::collect(file, 0) }
     }
 
-    fn of_file(file: File, size: u64) -> Self {
+    pub(super) fn of_file(file: File, size: u64) -> Self {
         Self { store: Store::File(file.into()), start: 0, size }
     }
 

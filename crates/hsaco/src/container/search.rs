@@ -11,7 +11,7 @@ use super::split::Shelf;
 use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, invalid, run};
 
 /// A file can hold itself.
-const DEEPEST_NESTING: usize = 8;
+pub(super) const DEEPEST_NESTING: usize = 8;
 /// Reading the headers of this many bundles takes about as long as starting a thread.
 const LIGHT_STEPS_PER_THREAD: usize = 12;
 

@@ -47,12 +47,7 @@ fn bundle() -> Vec<u8> {
 }
 
 fn packed(plain: &[u8], version: u16, method: Method) -> Vec<u8> {
-    let mut packed = Compression { version: version.max(2), method }.pack(plain, 1).unwrap();
-    if version == 1 {
-        packed[4] = 1;
-        packed.drain(8..12);
-    }
-    packed
+    Compression { version, method }.pack(plain, 1).unwrap()
 }
 
 fn offload_binary(version: u32, image: &[u8]) -> Vec<u8> {

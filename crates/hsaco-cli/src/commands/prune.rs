@@ -1,0 +1,144 @@
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hsaco::TargetId;
+use hsaco::container::rewrite::FileReport;
+use hsaco::rewrite::{Prune, Rewritten};
+use hsaco::text::printable;
+use serde::Serialize;
+
+use crate::destination::Destination;
+use crate::progress::Progress;
+use crate::table::Column::{Left, Right};
+use crate::table::{self, bytes};
+use crate::terminal::{Outcome, Terminal};
+
+/// Cut a library down to the code that some GPUs would load
+#[derive(clap::Args)]
+pub struct Options {
+    /// A library, program, DLL, bundle or wheel; `-` is standard input
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+
+    /// The GPUs to keep code for, such as gfx942 or MI300X: every one that the machine will have
+    #[arg(long, required = true, num_args = 1.., value_name = "GPU", value_delimiter = ',')]
+    keep: Vec<TargetId>,
+
+    /// Also compress plain bundles, which an old HIP runtime cannot load
+    #[arg(long)]
+    compress: bool,
+
+    #[command(flatten)]
+    destination: Destination,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// As JSON it is a promise: fields may be added, never changed.
+#[derive(Serialize)]
+struct Report<'a> {
+    file: String,
+    output: Option<String>,
+    old_size: u64,
+    new_size: u64,
+    targets: Vec<Target>,
+    files: Vec<File<'a>>,
+    warnings: &'a [String],
+}
+
+/// The entries for one target that were all kept, or all removed.
+#[derive(Serialize)]
+struct Target {
+    target: String,
+    kept: bool,
+    objects: usize,
+    size: u64,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    members: &'a [String],
+    bundles: usize,
+    empty_bundles: usize,
+    old_size: u64,
+    new_size: u64,
+}
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let progress = Progress::start("pruning");
+        let prune = Prune::keeping(self.keep.iter().cloned()).compress(self.compress);
+        let pruned = prune.plan_with_progress(&self.file, |bundle| progress.reach(bundle));
+        drop(progress);
+        let pruned = pruned?;
+        self.destination.save(&pruned, terminal)?;
+        match self.report(&pruned) {
+            _ if self.destination.takes_stdout() => {}
+            report if self.json => terminal.json(&report)?,
+            report => report.print(terminal)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn report<'a>(&self, pruned: &'a Rewritten) -> Report<'a> {
+        let file = |file: &'a FileReport| File {
+            members: &file.origin.members,
+            bundles: file.bundles.len(),
+            empty_bundles: file.bundles.iter().filter(|bundle| bundle.kept.is_empty()).count(),
+            old_size: file.old_size,
+            new_size: file.new_size,
+        };
+        Report {
+            file: self.file.to_string_lossy().into_owned(),
+            output: self.destination.path(&self.file).map(|path| path.to_string_lossy().into_owned()),
+            old_size: pruned.old_size(),
+            new_size: pruned.new_size(),
+            targets: targets(&pruned.report.files),
+            files: pruned.report.files.iter().map(file).collect(),
+            warnings: pruned.warnings(),
+        }
+    }
+}
+
+/// Those that were kept come first.
+fn targets(files: &[FileReport]) -> Vec<Target> {
+    let mut targets = BTreeMap::new();
+    for bundle in files.iter().flat_map(|file| &file.bundles) {
+        for (kept, rows) in [(true, &bundle.kept), (false, &bundle.removed)] {
+            for (target, size) in rows.iter().filter_map(|row| Some((row.target.as_ref()?, row.size))) {
+                let new = || Target { target: target.to_string(), kept, objects: 0, size: 0 };
+                let sum = targets.entry((!kept, target.listing_order())).or_insert_with(new);
+                (sum.objects, sum.size) = (sum.objects + 1, sum.size.saturating_add(size));
+            }
+        }
+    }
+    targets.into_values().collect()
+}
+
+impl Report<'_> {
+    fn print(&self, terminal: &mut Terminal) -> io::Result<()> {
+        let heading = match &self.output {
+            Some(output) => format!("wrote {output}"),
+            None => format!("{} would go", self.file),
+        };
+        let share = 100.0 * self.new_size as f64 / self.old_size as f64;
+        let (old, new) = (bytes(self.old_size), bytes(self.new_size));
+        let joint = if self.output.is_some() { ":" } else { "" };
+        writeln!(terminal.out, "{}{joint} from {old} to {new} ({share:.0}%)", printable(&heading))?;
+        let row = |it: &Target| {
+            [it.target.clone(), if it.kept { "kept" } else { "removed" }.into(), it.objects.to_string(), bytes(it.size)]
+        };
+        let rows: Vec<_> = self.targets.iter().map(row).collect();
+        table::print(terminal, [Left("TARGET"), Left("CODE"), Right("OBJECTS"), Right("SIZE")], &rows)?;
+        let members = self.files.iter().filter(|file| !file.members.is_empty() && file.old_size != file.new_size);
+        let rows: Vec<_> = members.map(|it| [it.members.join(": "), bytes(it.old_size), bytes(it.new_size)]).collect();
+        if rows.is_empty() {
+            return Ok(());
+        }
+        table::print(terminal, [Left("MEMBER"), Right("FROM"), Right("TO")], &rows)
+    }
+}

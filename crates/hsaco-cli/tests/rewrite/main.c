@@ -1,0 +1,3 @@
+int dump(void);
+
+int main(void) { return dump(); }

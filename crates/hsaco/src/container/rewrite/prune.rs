@@ -1,0 +1,121 @@
+//! Cuts a file down to the code that some GPUs would load.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::plan::Edit;
+use super::repack::Fate;
+use super::stash::Stash;
+use super::{BundleReport, Error, FileReport, Report, Rewritten, open};
+use crate::TargetId;
+use crate::analysis::{pick, picks};
+use crate::container::{Bundle, Origin, Region, Row};
+
+/// Keeps in each bundle of a library, program, DLL, bundle or wheel what the HIP runtime would pick for some GPUs.
+///
+/// ```
+/// use hsaco::rewrite::Prune;
+///
+/// # let library = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/libsaxpy.so");
+/// # let folder = tempfile::tempdir()?;
+/// # let output = folder.path().join("small.so");
+/// let pruned = Prune::keeping(["MI300X".parse()?]).plan(library)?;
+/// assert!(pruned.new_size() < pruned.old_size() && pruned.warnings().is_empty());
+/// pruned.save(output)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Prune {
+    keep: Vec<TargetId>,
+    compress: bool,
+}
+
+impl Prune {
+    /// For a file that must go on running on all of `gpus`. A feature that one leaves unstated may be set either way.
+    pub fn keeping(gpus: impl IntoIterator<Item = TargetId>) -> Self {
+        Self { keep: gpus.into_iter().collect(), compress: false }
+    }
+
+    /// Whether plain bundles are compressed as well. Those that were compressed always stay so.
+    #[must_use]
+    pub fn compress(self, compress: bool) -> Self {
+        Self { compress, ..self }
+    }
+
+    /// Works out the pruned form of the file at `path`, and writes nothing.
+    pub fn plan(&self, path: impl AsRef<Path>) -> Result<Rewritten, Error> {
+        self.plan_with_progress(path.as_ref(), |_| {})
+    }
+
+    /// `progress` is told of each bundle when its turn comes.
+    #[doc(hidden)]
+    pub fn plan_with_progress(&self, path: &Path, progress: impl Fn(&Bundle) + Sync) -> Result<Rewritten, Error> {
+        let (origin, file) = open(path)?;
+        self.plan_region(&origin, &file, progress)
+    }
+
+    pub(super) fn plan_region(
+        &self,
+        origin: &Origin,
+        file: &Region,
+        progress: impl Fn(&Bundle) + Sync,
+    ) -> Result<Rewritten, Error> {
+        if self.keep.is_empty() {
+            return Err(Error::refused(origin, "name at least one GPU to keep"));
+        }
+        let fates = |bundle: &Bundle, rows: &[Row]| {
+            progress(bundle);
+            let picked = picks(rows, &self.keep);
+            // The host's entry, and those for other makers' GPUs, are not the runtime's to pick.
+            let stays = |index, row: &Row| picked.contains(&index) || row.target.is_none() || !row.is_for_amdgpu();
+            rows.iter()
+                .enumerate()
+                .map(|(index, row)| if stays(index, row) { Fate::Keep } else { Fate::Remove })
+                .collect()
+        };
+        let edit = Edit { fates: &fates, only: None, compress: self.compress, stash: Stash::default() };
+        let mut pruned = Rewritten::plan(&edit, origin, file)?;
+        let report = &mut pruned.report;
+        if report.files.is_empty() {
+            return Err(report.obstacle().unwrap_or_else(|| Error::refused(origin, "it holds no AMD GPU code")));
+        }
+        report.warnings.extend(unpruned_code(report));
+        report.warnings.extend(self.keep.iter().filter_map(|gpu| lack_of_code(&report.files, gpu)));
+        Ok(pruned)
+    }
+}
+
+/// One warning for all: a wheel can hold thousands of single code objects.
+fn unpruned_code(report: &Report) -> Option<String> {
+    let (first, why) = report.passed_over.first()?;
+    Some(format!("{}: GPU code is left as it is: {why}", with_others(first, report.passed_over.len() - 1)))
+}
+
+fn with_others(first: &Origin, others: usize) -> String {
+    match others {
+        0 => first.to_string(),
+        1 => format!("{first} and 1 more file"),
+        more => format!("{first} and {more} more files"),
+    }
+}
+
+/// A warning if any bundle has no code for `gpu`.
+fn lack_of_code(files: &[FileReport], gpu: &TargetId) -> Option<String> {
+    let all = files.iter().flat_map(|file| file.bundles.iter().map(move |bundle| (&file.origin, bundle)));
+    let lacking: Vec<(_, &BundleReport)> = all.clone().filter(|(_, it)| pick(&it.kept, gpu).is_none()).collect();
+    let (first, _) = lacking.first()?;
+    let place = with_others(first, lacking.chunk_by(|left, right| left.0 == right.0).count() - 1);
+    let mut warning = format!("{place}: no code for {gpu} in {} of {} bundles", lacking.len(), all.count());
+    let rows = lacking.iter().flat_map(|(_, bundle)| bundle.kept.iter().chain(&bundle.removed));
+    let targets: BTreeSet<_> = rows.filter_map(|row| Some(row.target.as_ref()?.to_string())).collect();
+    if !targets.is_empty() {
+        warning += &format!(" (built for {})", Vec::from_iter(targets).join(", "));
+    }
+    if let empty @ 1.. = lacking.iter().filter(|(_, bundle)| bundle.kept.is_empty()).count() {
+        warning += &format!("; {empty} left empty");
+    }
+    Some(format!(
+        "{warning}. On that GPU, a kernel of such a bundle fails when it is first used. Before ROCm 5.7, or with \
+         HIP_ENABLE_DEFERRED_LOADING=0, the program cannot launch anything"
+    ))
+}

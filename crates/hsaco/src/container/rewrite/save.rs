@@ -1,0 +1,149 @@
+//! Writes a planned file, all or nothing.
+
+use std::fmt;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::pieces::are_equal;
+use super::plan::{Edit, Plan};
+use super::{Error, Report};
+use crate::container::{Fault, Origin, Region, invalid};
+use crate::file::Output;
+
+/// A new file, planned to the byte. Nothing is written until it is saved, so dropping it makes a dry run.
+///
+/// It holds the input open, and most of its bytes are still there. Saving writes beside the target, reads that back,
+/// checks it and renames it, so a failure leaves every file as it was.
+pub struct Rewritten {
+    #[doc(hidden)]
+    pub report: Report,
+    input: PathBuf,
+    pub(super) other_input: Option<PathBuf>,
+    old_size: u64,
+    is_changed: bool,
+    plan: Plan,
+}
+
+impl fmt::Debug for Rewritten {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Rewritten({:?}, {} to {} bytes)", self.input, self.old_size, self.new_size())
+    }
+}
+
+impl Rewritten {
+    pub(super) fn plan(edit: &Edit, origin: &Origin, file: &Region) -> Result<Self, Error> {
+        let mut report = Report::default();
+        let plan = edit.plan(origin, file, &mut report)?;
+        let is_changed = plan.is_some();
+        let plan = plan.unwrap_or_else(|| {
+            let old = file.clone();
+            let check =
+                move |new: &Region| are_equal(&old, new)?.then_some(()).ok_or_else(|| invalid!("it is no copy"));
+            Plan { pieces: file.clone().into(), check: Box::new(check) }
+        });
+        Ok(Self {
+            report,
+            input: origin.path.to_path_buf(),
+            other_input: None,
+            old_size: file.size(),
+            is_changed,
+            plan,
+        })
+    }
+
+    /// `false` if there was nothing to do, so that the new file is a copy of the input.
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    /// The size of the input, in bytes.
+    pub fn old_size(&self) -> u64 {
+        self.old_size
+    }
+
+    /// The size of the new file, in bytes.
+    pub fn new_size(&self) -> u64 {
+        self.plan.pieces.size()
+    }
+
+    /// What a person should know before using the new file, such as a GPU that it has no code for.
+    pub fn warnings(&self) -> &[String] {
+        &self.report.warnings
+    }
+
+    /// Writes the new file, with the input's permissions. `path` must not lead to the input.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
+        let mut inputs = self.other_input.iter().chain([&self.input]).flat_map(fs::canonicalize);
+        if fs::canonicalize(path).is_ok_and(|path| inputs.any(|input| input == path)) {
+            return Err(Error::OutputIsInput(path.to_owned()));
+        }
+        self.write(path, false).map_err(Error::io(path))
+    }
+
+    /// Replaces the input, or the file behind it if it is a link.
+    pub fn save_in_place(&self) -> Result<(), Error> {
+        if self.input_metadata().is_none() {
+            return Err(Error::refused(&Origin::new(&self.input), "only a regular file can be changed in place"));
+        }
+        if self.is_changed { self.write(&self.input, true).map_err(Error::io(&self.input)) } else { Ok(()) }
+    }
+
+    /// Writes to what cannot be read back, so the file is made and checked elsewhere first.
+    #[doc(hidden)]
+    pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+        let mut whole = self.plan.pieces.joined()?;
+        self.check(&whole)?;
+        io::copy(&mut whole, out).map(drop)
+    }
+
+    fn write(&self, path: &Path, is_in_place: bool) -> io::Result<()> {
+        let mut output = Output::create(path)?;
+        if let Output::Direct(device) = &mut output {
+            return self.write_to(device);
+        }
+        let file = output.file();
+        if let Some(input) = self.input_metadata() {
+            take_permissions(file, &input, is_in_place)?;
+        }
+        self.plan.pieces.write_to(file)?;
+        self.check(&Region::of_file(file.try_clone()?, file.metadata()?.len()))?;
+        if is_in_place {
+            // After the rename there is no other copy, so this one must outlive a power cut.
+            file.sync_all()?;
+        }
+        output.finish()
+    }
+
+    fn check(&self, written: &Region) -> io::Result<()> {
+        let (size, planned) = (written.size(), self.new_size());
+        let outcome = if size == planned {
+            (self.plan.check)(written)
+        } else {
+            Err(invalid!("it has {size} of {planned} bytes"))
+        };
+        outcome.map_err(|fault| match fault {
+            Fault::Io(error) => error,
+            fault => io::Error::other(format!("the new file was dropped, because it is wrong when read back: {fault}")),
+        })
+    }
+
+    fn input_metadata(&self) -> Option<Metadata> {
+        fs::metadata(&self.input).ok().filter(|metadata| metadata.is_file() && self.input != Path::new("-"))
+    }
+}
+
+/// Set-user-ID and its like are passed on only together with the owner.
+#[cfg(unix)]
+fn take_permissions(file: &File, input: &Metadata, with_owner: bool) -> io::Result<()> {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+    let has_owner = with_owner && fchown(file, Some(input.uid()), Some(input.gid())).is_ok();
+    file.set_permissions(PermissionsExt::from_mode(input.mode() & if has_owner { 0o7777 } else { 0o777 }))
+}
+
+#[cfg(not(unix))]
+fn take_permissions(file: &File, input: &Metadata, _with_owner: bool) -> io::Result<()> {
+    file.set_permissions(input.permissions())
+}
