@@ -57,7 +57,7 @@ impl Cases {
             let mut words = Words::from_bits(form.shape.fixed | form.opcode);
             for (operand, place) in form.shape.operands.iter().zip(0..) {
                 if let Operand::Value(value) = operand {
-                    let vector = 256 + 32 * (place % 4) + place / 4 * 3;
+                    let vector = 256 + 32 * (place % 4) + place / 4 * 6;
                     value.set_code(
                         &mut words,
                         if value.accepts.intersects(Accepts::VECTOR) { vector } else { 16 * (place % 5) },

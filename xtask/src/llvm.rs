@@ -52,9 +52,10 @@ struct Run {
 
 impl Llvm {
     /// The features of the mode, by their names in `-mattr`.
-    pub fn features(&self) -> [(&'static str, bool); 2] {
-        let wave = if self.mode.contains(Mode::WAVE32) { "wavefrontsize32" } else { "wavefrontsize64" };
-        [(wave, true), ("real-true16", self.mode.contains(Mode::TRUE16))]
+    pub fn features(&self) -> [(&'static str, bool); 3] {
+        let named =
+            [("wavefrontsize32", Mode::WAVE32), ("wavefrontsize64", Mode::WAVE64), ("real-true16", Mode::TRUE16)];
+        named.map(|(name, mode)| (name, self.mode.contains(mode)))
     }
 
     /// The same processor and mode in hsaco.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use hsaco_table::Set;
+use hsaco_table::{Rules, Set};
 
 use crate::forms::Form;
 use crate::{Pool, debug, write_array};
@@ -14,7 +14,8 @@ pub fn write(source: &mut String, forms: &[Form]) {
     assert!(forms.len() <= usize::from(u16::MAX));
     let (mut candidates, mut cells, mut buckets) = (Pool::new(), Pool::new(), Vec::new());
     for set in Set::ALL {
-        let mut of_set: Vec<usize> = (0..forms.len()).filter(|&index| forms[index].sets.contains(set)).collect();
+        let is_decoded = |form: &Form| form.sets.contains(set) && !form.shape.rules.contains(Rules::ASSEMBLED_ONLY);
+        let mut of_set: Vec<usize> = (0..forms.len()).filter(|&index| is_decoded(&forms[index])).collect();
         of_set.sort_by_key(|&index| precedence(&forms[index]));
         for top in 0..1 << (32 - TOP_SHIFT) {
             let in_bucket = fitting(forms, &of_set, top << TOP_SHIFT, u32::MAX << TOP_SHIFT);

@@ -55,7 +55,7 @@ fn check_words(rows: &[Row], formats: &[Format]) -> Result<(), String> {
             .traits
             .iter()
             .filter(|word| !is_known_trait(word))
-            .filter_map(|word| word.split(['!', '[', '=']).next());
+            .filter_map(|word| word.split(['!', '?', '[', '=']).next());
         if let Some(word) = forms
             .chain(traits)
             .chain(row.operands.iter().map(|spec| spec.field.as_str()))

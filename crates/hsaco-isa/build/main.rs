@@ -9,7 +9,7 @@ use std::hash::Hash;
 use std::path::Path;
 use std::{env, fs};
 
-use hsaco_table::{Alias, Operand, Presence, Row, Set, Shape, name_hash};
+use hsaco_table::{Alias, Bit, Modifier, Operand, Row, Set, Shape, Variant, name_hash};
 
 use forms::Form;
 
@@ -105,8 +105,13 @@ fn write_names<'a>(
     let mut names: BTreeMap<&str, Vec<String>> =
         own.iter().map(|(&name, &run)| (name, vec![meaning(Set::ALL, run)])).collect();
     for alias in aliases {
-        let run = own.get(alias.name.as_str()).ok_or_else(|| format!("the alias {} names no row", alias.alias))?;
-        names.entry(&alias.alias).or_default().push(meaning(&alias.sets, *run));
+        // With the suffix `_e64`, it stands for that encoding alone.
+        let long = alias.name.strip_suffix(Variant::E64.suffix());
+        let &(start, count) =
+            own.get(long.unwrap_or(&alias.name)).ok_or_else(|| format!("the alias {} names no row", alias.alias))?;
+        let is_meant = |&index: &usize| long.is_none() || forms[index].shape.variant == Variant::E64;
+        let meant: Vec<usize> = (start..start + count).filter(is_meant).collect();
+        names.entry(&alias.alias).or_default().push(meaning(&alias.sets, (meant[0], meant.len())));
     }
     assert!(2 * names.len() < NAME_SLOTS);
     let (mut text, mut meanings) = (Pool::new(), Pool::new());
@@ -145,7 +150,8 @@ fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, St
         let Shape { size, checked, fixed, variant, rules, .. } = shape;
         let operand_bits = shape.operands.iter().map(Operand::mask).fold(0, |mask, bits| mask | bits);
         let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
-        let shows_modifiers = shape.modifiers.iter().any(|modifier| modifier.presence != Presence::Optional);
+        let is_shown = |modifier: &Modifier| modifier.presence.is_always() || modifier.bits.0[0] == Bit::SPARE.field();
+        let shows_modifiers = shape.modifiers.iter().any(is_shown);
         let listed: Vec<usize> = shape.modifiers.iter().map(|modifier| modifiers.add(&[*modifier])).collect();
         format!(
             "Shape {{ size: {size}, checked: {checked}, fixed: {fixed}, held: {}, modifier_bits: {modifier_bits}, \

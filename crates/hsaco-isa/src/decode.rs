@@ -1,6 +1,6 @@
 //! Bytes to an instruction.
 
-use hsaco_table::{Accepts, Number, Operand, Style, Value, Words};
+use hsaco_table::{Accepts, Half, Number, Operand, Style, Value, Words};
 
 use crate::constant::{self, LITERAL};
 use crate::instruction::{Literal, Origin};
@@ -70,11 +70,15 @@ impl Instruction {
         } else if constant::is_inline(code) {
             value.accepts.contains(Accepts::INLINE)
         } else if self.is_literal(code) {
-            (value.field.width == 9 || value.accepts.contains(Accepts::LITERAL)).then_some(())?;
+            // A scalar field that takes inline constants alone has no code for a literal.
+            (value.field.width == 9 || value.accepts & Accepts::CONSTANT != Accepts::INLINE).then_some(())?;
             self.needs_literal(if code == LITERAL { 4 } else { 8 })?;
             value.accepts.intersects(Accepts::CONSTANT)
         } else {
             let register = Register::at(self.set, code, count)?;
+            if value.is_destination && value.half == Half::Below128 && register.first >= 128 {
+                return None;
+            }
             self.accepts(value, register) && !self.is_misaligned(register)
         };
         if !is_regular {
@@ -92,9 +96,7 @@ impl Instruction {
 
     fn read_modifiers(&self) -> Option<()> {
         let is_known = |modifier: &hsaco_table::Modifier| match (modifier.style, self.words.gather(&modifier.bits)) {
-            (Style::Named(names), value) if modifier.presence != hsaco_table::Presence::Optional => {
-                (value as usize) < names.names().len()
-            }
+            (Style::Named(names), value) if modifier.presence.is_always() => (value as usize) < names.names().len(),
             (Style::FetchInactive, value) => matches!(value, 1 | 2),
             _ => true,
         };

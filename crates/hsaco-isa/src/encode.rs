@@ -108,8 +108,16 @@ impl Instruction {
         if count == 0 {
             words.set(value.field, 0);
         } else if let Some(register) = self.register(value) {
-            if !register.is_vector() && register.code(self.set) != code {
+            if !register.is_vector() {
                 value.set_code(words, register.code(self.set));
+            }
+        } else if self.refuses_constants(value) {
+            // LLVM stores what fits of the constant itself.
+            let bits =
+                if constant::is_inline(code) { constant::inline_value(code, Number::B32) } else { literal.value };
+            words.set(value.field, bits as u32);
+            if self.is_literal(code) {
+                *literal = Literal::default();
             }
         } else if let Some(half) = self.shown_as_half(value, code) {
             value.set_code(words, LITERAL);

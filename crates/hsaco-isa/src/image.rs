@@ -18,7 +18,16 @@ fn parts(sizes: &[u8]) -> Parts {
 }
 
 impl Instruction {
-    pub(crate) fn image_data_count(&self) -> u8 {
+    /// The data registers from number `first` on. Where the bits ask for a tuple that cannot be, LLVM shows the shortest.
+    pub(crate) fn image_data_count(&self, first: u32) -> u8 {
+        let (count, rules) = (self.image_data_asked(), self.shape().rules);
+        let shortest = 1 + u8::from(rules.intersects(Rules::COMPARES | Rules::GATHER));
+        let longest = if rules.contains(Rules::ATOMIC) { 2 * shortest + 1 } else { 5 };
+        let is_possible = (shortest..=longest).contains(&count) && first + u32::from(count) <= 256;
+        if is_possible || self.is_parsed() { count } else { shortest }
+    }
+
+    fn image_data_asked(&self) -> u8 {
         let channels = if self.shape().rules.contains(Rules::GATHER) {
             4
         } else {

@@ -1,6 +1,6 @@
 //! An instruction as a small value: its form and its bits, from which the operands are read.
 
-use hsaco_table::{Accepts, Half, Number, Operand, Set, Syntax, VCC, Value, Width, Words};
+use hsaco_table::{Accepts, Bit, Half, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words};
 
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::register::{FIRST_AGPR, FIRST_VGPR};
@@ -47,6 +47,10 @@ pub(crate) enum Origin {
     Parsed,
     /// Parsed, and a double lost its low half to fit a literal.
     Rounded,
+    /// Parsed with the hint that returns a value, but with no register for it.
+    ReturnsUnnamed,
+    /// Parsed without `op_sel`, which is then not printed.
+    Unselected,
 }
 
 /// An operand as a value.
@@ -90,10 +94,21 @@ impl Instruction {
         }
     }
 
-    /// What the assembler should say about it, though it is legal.
+    /// What the assembler or the disassembler should say about it, though it is legal.
     pub fn warning(&self) -> Option<&'static str> {
-        (self.origin == Origin::Rounded)
-            .then_some("a literal holds only the high half of a double: the low half is set to zero")
+        let (shape, result_field) = (self.shape(), 0xff);
+        Some(match self.origin {
+            Origin::Rounded => "a literal holds only the high half of a double: the low half is set to zero",
+            Origin::ReturnsUnnamed => "this atomic names no result, but its hint returns one, in v0",
+            _ if self.words.has(Bit::SPARE) => "a modifier of this instruction has no bit here, and so no effect",
+            Origin::Decoded | Origin::Irregular
+                if shape.rules.contains(Rules::LONG_COMPARE)
+                    && (self.words.bits() ^ self.form.fixed()) & !shape.held & result_field != 0 =>
+            {
+                "potentially undefined instruction encoding"
+            }
+            _ => return None,
+        })
     }
 
     /// Its operands in the order of the text, without modifiers and without those that are `off`.
@@ -136,7 +151,7 @@ impl Instruction {
 
     #[inline]
     pub(crate) fn is_parsed(&self) -> bool {
-        matches!(self.origin, Origin::Parsed | Origin::Rounded)
+        !matches!(self.origin, Origin::Decoded | Origin::Irregular)
     }
 
     /// Its operands that are a register or a constant.
@@ -173,18 +188,18 @@ impl Instruction {
     pub(crate) fn count(&self, value: &Value) -> u8 {
         match value.width {
             Width::Fixed(count) => count,
-            varying => self.varying_count(varying),
+            _ => self.varying_count(value),
         }
     }
 
-    fn varying_count(&self, width: Width) -> u8 {
+    fn varying_count(&self, value: &Value) -> u8 {
         let is_set = |bit| u8::from(self.words.has(bit));
-        match width {
+        match value.width {
             Width::Fixed(count) => count,
             Width::LaneMask => self.vcc().count,
             Width::WithStatus(count, tfe) => count + is_set(tfe),
             Width::BufferAddress(offen, idxen, addr64) => is_set(offen) + is_set(idxen) + 2 * is_set(addr64),
-            Width::ImageData => self.image_data_count(),
+            Width::ImageData => self.image_data_count(self.words.get(value.field)),
             Width::Matrix(count, matrix) => {
                 let keywords = [["cbsz", "matrix_a_fmt"], ["blgp", "matrix_b_fmt"]][usize::from(matrix)];
                 match keywords.iter().map(|keyword| self.modifier(keyword)).sum() {
@@ -221,6 +236,12 @@ impl Instruction {
     pub(crate) fn literal_value(&self, number: Number) -> u64 {
         match self.literal {
             Literal { value, size: 4, .. } if !self.is_parsed() => constant::from_short_literal(value as u32, number),
+            // A double and a shorter operand may share the bytes.
+            Literal { value, size: 4, is_deferred: false, .. }
+                if (number == Number::F64) != (self.literal_number() == Number::F64) =>
+            {
+                constant::from_short_literal(constant::to_short_literal(value, self.literal_number()), number)
+            }
             Literal { value, .. } => value,
         }
     }
@@ -241,10 +262,10 @@ impl Instruction {
     }
 
     /// One of the four sources of an export. Compressed, the text names each of two registers twice.
-    pub(crate) fn exported(&self, index: u8, compressed: hsaco_table::Bit) -> Option<Register> {
+    pub(crate) fn exported(&self, index: u8, compressed: Bit) -> Option<Register> {
         let field = Operand::exported_field(index >> u8::from(self.words.has(compressed)));
         let register = Register { file: File::Vgpr, first: self.words.get(field) as u16, count: 1 };
-        self.words.has(hsaco_table::Bit(index)).then_some(register)
+        self.words.has(Bit(index)).then_some(register)
     }
 
     /// Whether the instruction takes this register in this operand.
@@ -267,6 +288,6 @@ impl Instruction {
             && register.count > 1
             && register.is_vector()
             && self.set.aligns_vectors()
-            && !(register.count == 3 && self.shape().rules.contains(hsaco_table::Rules::UNALIGNED))
+            && !(register.count == 3 && self.shape().rules.contains(Rules::UNALIGNED))
     }
 }

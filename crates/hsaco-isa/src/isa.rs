@@ -8,7 +8,8 @@ use crate::Processor;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Isa {
     processor: &'static Processor,
-    wave64: bool,
+    /// The features `wavefrontsize32` and `wavefrontsize64`, which may be both on or both off.
+    waves: [bool; 2],
     true16: bool,
     xnack: Option<bool>,
     sramecc: Option<bool>,
@@ -21,7 +22,7 @@ impl Isa {
     pub fn new(processor: &'static Processor) -> Self {
         Self {
             processor,
-            wave64: processor.version.major < 10,
+            waves: [processor.set >= Set::Gfx1250, processor.set < Set::Gfx1010],
             true16: processor.version.major == 11,
             xnack: None,
             sramecc: None,
@@ -34,9 +35,8 @@ impl Isa {
     #[must_use]
     pub fn set_feature(&mut self, name: &str, on: bool) -> bool {
         match name.to_ascii_lowercase().as_str() {
-            // As in LLVM, 32 lanes are what is left when 64 are not asked for.
-            "wavefrontsize32" => {}
-            "wavefrontsize64" => self.wave64 = on,
+            "wavefrontsize32" => self.waves[0] = on,
+            "wavefrontsize64" => self.waves[1] = on,
             "real-true16" => self.true16 = on,
             "xnack" => self.xnack = Some(on),
             "sramecc" => self.sramecc = Some(on),
@@ -52,8 +52,18 @@ impl Isa {
     }
 
     /// Whether a wave has 32 lanes, which is the default from gfx10 on.
+    #[inline]
     pub fn wave32(&self) -> bool {
-        !self.wave64
+        match self.waves {
+            [true, true] => self.set().within(Set::Gfx1010, Set::Gfx1200),
+            [false, false] => self.set() >= Set::Gfx1010,
+            [wave32, _] => wave32,
+        }
+    }
+
+    /// With both sizes of wave on, text may be written for either. This is the one that [`Isa::wave32`] is not.
+    pub(crate) fn with_other_wave(&self) -> Option<Self> {
+        (self.waves == [true; 2]).then(|| Self { waves: [!self.wave32(), self.wave32()], ..*self })
     }
 
     #[inline]
@@ -63,7 +73,7 @@ impl Isa {
 
     #[inline]
     pub(crate) fn mode(&self) -> Mode {
-        let wave = if self.wave64 { Mode::WAVE64 } else { Mode::WAVE32 };
+        let wave = if self.wave32() { Mode::WAVE32 } else { Mode::WAVE64 };
         wave | if self.true16 { Mode::TRUE16 } else { Mode::FAKE16 }
     }
 

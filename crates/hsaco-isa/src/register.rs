@@ -134,7 +134,7 @@ impl Register {
         let aligned = |number: u16| number & !(scalar_alignment(count) - 1);
         match code {
             FIRST_AGPR.. => numbered(File::Agpr, code - FIRST_AGPR, 256),
-            FIRST_VGPR.. => numbered(File::Vgpr, code - FIRST_VGPR, 256),
+            FIRST_VGPR.. => numbered(File::Vgpr, code - FIRST_VGPR, if set.has_high_vgprs() { 1024 } else { 256 }),
             _ if code < sgpr_count(set) => numbered(File::Sgpr, aligned(code), 106),
             _ if (first_ttmp(set)..124).contains(&code) => numbered(File::Ttmp, aligned(code - first_ttmp(set)), 16),
             _ => Named::at(set, code, count).map(|_| Self { file: File::Named, first: code, count }),

@@ -51,7 +51,7 @@ pub struct Shape {
     /// The bits of its operands and modifiers.
     pub held: u128,
     pub modifier_bits: u128,
-    /// Whether some modifier is printed even with its default value.
+    /// Whether some modifier may be printed though `modifier_bits` have their default values.
     pub shows_modifiers: bool,
     pub variant: Variant,
     pub rules: Rules,

@@ -42,6 +42,8 @@ impl Field {
 impl Bit {
     /// A bit that the format lacks. It lies past the end of every instruction and reads as zero.
     pub const NONE: Bit = Bit(255);
+    /// For a flag that LLVM accepts and prints, but does not encode. It lies past every instruction too.
+    pub const SPARE: Bit = Bit(254);
 
     #[inline]
     pub fn exists(self) -> bool {

@@ -112,12 +112,20 @@ pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option
     let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
     let all = u128::MAX >> (128 - 8 * u32::from(format.size.min(16)));
     shape.fixed &= !operand_bits | pinned;
-    shape.checked = all & !(operand_bits | modifier_bits | format.ignored | unused_signs(&shape, row, format))
+    let ignored =
+        if shape.rules.contains(Rules::EXACT) { 0 } else { format.ignored | unused_signs(&shape, row, format) };
+    shape.checked = all & !(operand_bits | modifier_bits | ignored)
+        | offset_sign(&shape, set)
         | format.identity
         | format.opcode.mask()
         | pinned;
     let suffixed = (format.suffixed || row.has_trait("suffixed")) && !row.has_trait("bare");
     Ok(Some(Expanded { suffixed, opcode: format.opcode_bits(opcode), shape }))
+}
+
+/// The sign bit of a scalar buffer offset, where an instruction that has it set does not decode.
+fn offset_sign(shape: &Shape, set: Set) -> u128 {
+    if set >= Set::Gfx1200 && shape.rules.contains(Rules::BUFFER) { Bit(55).mask() } else { 0 }
 }
 
 /// The sign bits of the sources that are not floats, in an instruction where some source is.
@@ -306,8 +314,8 @@ pub fn modifier_group(name: &str) -> &str {
 
 /// Adds the modifiers that the row lists or the format implies. Returns the bits that the row pins.
 ///
-/// A row writes `gds` for one that may be given, `gds!` for one that must be, `op_sel[0,-,3]` to
-/// choose the bit of each element, and `dmask=15` or `sdst=126` for a constant that is not printed.
+/// A row writes `gds` for one that may be given, `gds!` for one that must be, `scc?` for one that has
+/// no effect, `op_sel[0,-,3]` to choose the bit of each element, and `dmask=15` or `sdst=126` for a constant that is not printed.
 fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> {
     let mut pinned = 0;
     let mut pin = |shape: &mut Shape, bits: Spread, value| {
@@ -316,7 +324,7 @@ fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> 
     };
     let listing = |name: &str| {
         let mut rests = row.traits.iter().filter_map(|word| word.strip_prefix(name));
-        rests.find(|rest| rest.is_empty() || rest.starts_with(['!', '[', '=']))
+        rests.find(|rest| rest.is_empty() || rest.starts_with(['!', '?', '[', '=']))
     };
     for &(name, offered) in &format.operands {
         if let (Some(rest), Operand::Value(value)) = (listing(name), offered) {
@@ -342,14 +350,18 @@ fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> 
             pin(shape, modifier.bits, value.parse().ok()?);
             continue;
         }
+        if rest == "?" {
+            modifier.bits = Bit::SPARE.field().into();
+        }
         let is_withheld = modifier.style == Style::Flag && modifier.presence == Presence::Required && rest != "!";
         if is_withheld || modifier.bits.mask() & operand_fields != 0 {
             continue;
         }
         if let Style::List(_) = modifier.style {
             let usual = usual_elements(row, format, &modifier);
-            let chosen = rest.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-            modifier = list_elements(modifier, &chosen.map_or(usual, |list| list.split(',').collect()))?;
+            let (chosen, after) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')).unzip();
+            let elements = chosen.map_or(usual, |list| list.split(',').collect());
+            modifier = list_elements(modifier, &elements, after == Some("!"))?;
         }
         shape.fixed = shape.fixed & !modifier.bits.mask() | modifier.bits.place(modifier.default.into());
         if rest == "!" {
@@ -385,10 +397,10 @@ pub fn usual_elements(row: &Row, format: &Format, modifier: &Modifier) -> Vec<&'
 }
 
 /// Gives a list modifier its elements: each is a bit of the field, `-` if it must be 0, or `_` if
-/// it may be 1 to no effect.
-fn list_elements(modifier: Modifier, elements: &[&str]) -> Option<Modifier> {
+/// it may be 1 to no effect. More may be written to no effect, unless a `!` closes the list.
+fn list_elements(modifier: Modifier, elements: &[&str], is_closed: bool) -> Option<Modifier> {
     let mut fields = Vec::new();
-    let mut refused = 0;
+    let mut refused = if is_closed { 0xf << elements.len() & 0xf } else { 0 };
     for (index, &element) in elements.iter().enumerate() {
         refused |= u8::from(element == "-") << index;
         fields.push(match element {

@@ -88,6 +88,11 @@ impl Set {
         matches!(self.generation(), Generation::Cdna2 | Generation::Cdna3 | Generation::Gfx125)
     }
 
+    /// Whether there are vector registers past the 256 that a field can name, for a tuple to run into.
+    pub fn has_high_vgprs(self) -> bool {
+        self >= Set::Gfx1250
+    }
+
     /// Whether a 64-bit operand can take a 64-bit literal.
     pub fn has_wide_literals(self) -> bool {
         self >= Set::Gfx1250
@@ -109,7 +114,6 @@ impl Set {
     pub fn modes(self) -> Vec<Mode> {
         let mut lacking = Mode::empty();
         lacking.set(Mode::WAVE32, self < Set::Gfx1010);
-        lacking.set(Mode::WAVE64, self >= Set::Gfx1250);
         lacking.set(Mode::TRUE16, self < Set::Gfx1100);
         Mode::each().filter(|mode| !mode.intersects(lacking)).collect()
     }

@@ -108,6 +108,18 @@ bitflags! {
         const ADDS_TO_DST = 1 << 23;
         /// The second does.
         const PARTNER_ADDS_TO_DST = 1 << 24;
+        /// LLVM shows an inline float in its 16-bit integer source as a float, not as the bits of a half.
+        const SHOWS_FLOATS = 1 << 25;
+        /// LLVM leaves the signs of its sources out of the text.
+        const HIDES_SIGNS = 1 << 26;
+        /// After parsing, LLVM prints `op_sel` only if it was written.
+        const QUIET_SELECT = 1 << 27;
+        /// A comparison in a long encoding. If it names no result, that field must say `exec`.
+        const LONG_COMPARE = 1 << 28;
+        /// Another row has its opcode, and is what the bits decode to.
+        const ASSEMBLED_ONLY = 1 << 29;
+        /// The bits that its format passes over must have their usual values.
+        const EXACT = 1 << 30;
     }
 
     /// What may stand in a register-or-constant operand.
@@ -336,6 +348,14 @@ pub enum AddressParts {
     Ray(u8, u8, u8),
 }
 
+impl Presence {
+    /// Whether it is printed even with its default value.
+    #[inline]
+    pub fn is_always(self) -> bool {
+        matches!(self, Self::Shown | Self::Required)
+    }
+}
+
 /// An operand that is told by its keyword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Modifier {
@@ -355,6 +375,10 @@ pub enum Presence {
     /// Always printed, but it may be left out.
     Shown,
     Required,
+    /// Printed if it is set, but the instruction must not have it.
+    Refused,
+    /// It has no text. A decoded instruction keeps its bits.
+    Hidden,
 }
 
 /// The text of a modifier.
@@ -364,8 +388,6 @@ pub enum Style {
     /// Decimal, with this many bits in use.
     Unsigned(u8),
     Signed,
-    /// Printed as signed, but never written negative.
-    NotNegative,
     Hex,
     /// As the operand of that syntax.
     Like(Syntax),

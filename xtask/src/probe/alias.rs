@@ -34,11 +34,18 @@ fn of_set(set: Set, names: &BTreeSet<String>, rows: &[Row]) -> BTreeSet<(String,
     let exists = oracle.settle(&names, |&name| !oracle.ask(name.clone()).is_err_and(|error| is_unknown(&error)));
     let names: Vec<&String> = names.into_iter().zip(exists).filter(|entry| entry.1).map(|entry| entry.0).collect();
     let meanings = oracle.settle(&names, |&name| {
-        let meaning = |rest: &String| {
-            Some(split_suffix(oracle.ask(format!("{name}{rest}")).ok()?.text.split(' ').next()?).0.to_owned())
-        };
+        let meaning =
+            |rest: &String| Some(oracle.ask(format!("{name}{rest}")).ok()?.text.split(' ').next()?.to_owned());
         let meanings_with = |lenders: &mut dyn Iterator<Item = &BTreeSet<String>>| {
-            lenders.flatten().filter_map(meaning).collect::<BTreeSet<_>>()
+            let printed: BTreeSet<String> = lenders.flatten().filter_map(meaning).collect();
+            // An alias that stands for the long encoding alone keeps its suffix.
+            let widest = |mnemonic: &String| match split_suffix(mnemonic) {
+                (base, "_e64") if set < Set::Gfx801 && base != name && !printed.contains(&format!("{base}_e32")) => {
+                    mnemonic.clone()
+                }
+                (base, _) => base.to_owned(),
+            };
+            printed.iter().map(widest).collect::<BTreeSet<_>>()
         };
         if let Some(own) = operands.get(name) {
             // An instruction of the set may still lend its name to others, as `v_add_u32` does.

@@ -90,7 +90,9 @@ pub fn by_name(oracle: &Oracle, families: &[&str], names: &BTreeSet<String>, kno
     let exists = oracle.settle(&names, |&name| !oracle.ask(name.clone()).is_err_and(|error| is_unknown(&error)));
     let mut guesses = BTreeSet::new();
     for (&name, _) in names.iter().zip(exists).filter(|entry| entry.1) {
-        let own: Vec<&Sample> = known.iter().copied().filter(|sample| sample.name == *name).collect();
+        // An image instruction that has `dim` is written in another way.
+        let is_own = |sample: &&Sample| sample.name == *name && !sample.line().contains(" dim:");
+        let own: Vec<&Sample> = known.iter().copied().filter(is_own).collect();
         let similar = pool.iter().filter(|sample| own.is_empty() && sample.name == kind(name));
         for sample in own.iter().copied().chain(similar) {
             let suffixes: &[&str] = if sample.suffix.is_empty() { &[""] } else { &["_e32", "_e64"] };

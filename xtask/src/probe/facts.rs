@@ -3,10 +3,14 @@
 use hsaco_table::{Format, Set, Variant, modifier_group};
 
 /// Words in a mnemonic, and the rule that they bring. A space stands for the end of the mnemonic.
-const RULES: [(&[&str], &str); 15] = [
+const RULES: &[(&[&str], &str)] = &[
     (&["v_div_fmas_"], "reads-vcc"),
     (&["v_movrel", "v_swaprel"], "reads-m0"),
     (&["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"], "one-scalar"),
+    (&["v_ldexp_f16"], "shows-floats"),
+    (&["v_pk_fmac_f16"], "hides-signs"),
+    (&["v_wmma_", "v_swmmac_", "v_dot4_f32_"], "exact"),
+    (&["tensor_stop"], "gap"),
     (&["v_mac_"], "adds-to-dst"),
     (&["v_mul_lo_u32", "v_mul_hi_u32 ", "v_mul_hi_i32 ", "v_mad_u32 "], "wide-dpp"),
     (&["v_mfma_f", "v_mfma_i"], "accumulates"),
@@ -34,6 +38,8 @@ const ADDRESS_PARTS: [(&[&str], &str); 6] = [
 pub fn rules(name: &str, format: &Format, set: Set) -> Vec<String> {
     let applies = |rule: &str| match rule {
         "atomic" | "store" => format.modifiers.iter().any(|entry| modifier_group(entry.0) == "cache"),
+        "exact" => set >= Set::Gfx1200,
+        "hides-signs" => format.variant == Variant::Sdwa,
         "wide-dpp" => format.variant == Variant::E64Dpp,
         "buffer" => format.family.starts_with("SMEM"),
         // Before gfx11 this load takes a `dmask` like any other.

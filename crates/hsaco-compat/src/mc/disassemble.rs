@@ -93,6 +93,9 @@ impl Disassembler<'_> {
         let mut at = 0;
         while at < self.bytes.len() {
             if let Some(instruction) = self.isa.decode(&self.bytes[at..]) {
+                if let Some(warning) = instruction.warning() {
+                    self.remarks.add(Severity::Warning, self.offsets[at], warning);
+                }
                 self.listing.instruction(self.isa, &instruction, &|_, _| {}, &|_| false);
                 at += instruction.size();
                 continue;

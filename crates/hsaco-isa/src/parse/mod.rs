@@ -9,7 +9,7 @@ mod register;
 mod unknown;
 mod value;
 
-use hsaco_table::{Rules, Variant};
+use hsaco_table::{Rules, Variant, Width};
 
 pub use cursor::{Cursor, Parse, plain_integer};
 
@@ -29,6 +29,17 @@ fn split_suffix(mnemonic: &[u8]) -> (&[u8], Option<Variant>) {
 impl Isa {
     /// Reads one instruction: from its mnemonic to the end of the statement, with no comment.
     pub fn parse(&self, statement: &[u8], expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
+        self.parse_in_mode(statement, expressions).or_else(|error| {
+            let other = self.with_other_wave().and_then(|other| other.parse_in_mode(statement, expressions).ok());
+            let mut instruction = other.ok_or(error)?;
+            if instruction.values().all(|value| value.width != Width::LaneMask) {
+                instruction.wave32 = self.wave32();
+            }
+            Ok(instruction)
+        })
+    }
+
+    fn parse_in_mode(&self, statement: &[u8], expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
         let mut cursor = Cursor::new(statement, expressions);
         let (start, mnemonic) = (cursor.position(), cursor.identifier().unwrap_or_default());
         let (mut base, mut variant) = split_suffix(mnemonic);

@@ -1,10 +1,11 @@
 //! The modifiers after an instruction's operands.
 
 use hsaco_table::vocabulary::Vocabulary;
-use hsaco_table::{Modifier, Presence, Style};
+use hsaco_table::{Modifier, Presence, Rules, Set, Style};
 
 use super::attempt::Attempt;
 use super::{Cursor, Fault, Parse};
+use crate::instruction::Origin;
 use crate::symbolic::{buffer_format, lanes, swizzle, temporal_hint};
 
 const OUT_OF_RANGE: &str = "this modifier cannot hold this value";
@@ -13,6 +14,7 @@ const OUT_OF_RANGE: &str = "this modifier cannot hold this value";
 #[inline]
 fn starts(modifier: &Modifier, word: &[u8]) -> bool {
     match modifier.style {
+        _ if matches!(modifier.presence, Presence::Refused | Presence::Hidden) => false,
         Style::OutputScale => matches!(word, b"mul" | b"div"),
         Style::LaneControl => lanes::is_control(word),
         Style::Flag => {
@@ -55,11 +57,24 @@ impl Attempt<'_> {
         if shape.shows_modifiers && shape.modifiers().enumerate().any(is_missing) {
             return Err(cursor.fault("a modifier that this form needs is missing"));
         }
+        if shape.rules.contains(Rules::QUIET_SELECT) && !self.was_given("op_sel") {
+            self.instruction.origin = Origin::Unselected;
+        }
         if (self.instruction.words.bits() ^ self.instruction.form.fixed()) & shape.checked != 0 {
+            if self.instruction.set >= Set::Gfx1200 && !shape.rules.contains(Rules::RETURNS) {
+                self.instruction.origin = Origin::ReturnsUnnamed;
+                return Ok(());
+            }
             let cause = "an atomic that names a result needs the cache control that returns it, and one that does not must not have it";
             return Err(Fault { at: self.end, cause });
         }
         Ok(())
+    }
+
+    fn was_given(&self, keyword: &str) -> bool {
+        let index =
+            self.instruction.shape().modifiers().position(|modifier| modifier.keyword.as_bytes() == keyword.as_bytes());
+        index.is_some_and(|index| self.given >> index & 1 != 0)
     }
 
     /// Sets a modifier's bits. Those that a register's `.l` or `.h` has set can only be confirmed.
@@ -86,7 +101,6 @@ impl Attempt<'_> {
         match modifier.style {
             Style::Unsigned(bits) => cursor.in_range(0, (1 << bits) - 1, OUT_OF_RANGE),
             Style::Signed => cursor.in_range(-(largest + 1) / 2, largest / 2, OUT_OF_RANGE),
-            Style::NotNegative => cursor.in_range(0, largest / 2, OUT_OF_RANGE),
             Style::Hex | Style::TruthTable | Style::Flag | Style::LaneControl => {
                 cursor.in_range(0, largest, OUT_OF_RANGE)
             }
@@ -106,9 +120,7 @@ impl Attempt<'_> {
             },
             Style::LaneList => lanes::parse_list(8, 3, cursor),
             // The older spelling of `bound_ctrl:1` is `bound_ctrl:0`.
-            Style::BoundControl => {
-                Ok(cursor.in_range(0, 1, OUT_OF_RANGE)? | u32::from(set < hsaco_table::Set::Gfx1100))
-            }
+            Style::BoundControl => Ok(cursor.in_range(0, 1, OUT_OF_RANGE)? | u32::from(set < Set::Gfx1100)),
             Style::FetchInactive => Ok(cursor.in_range(0, 1, OUT_OF_RANGE)? + 1),
             Style::TemporalHint => {
                 let value;

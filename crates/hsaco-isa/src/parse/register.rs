@@ -154,6 +154,7 @@ fn numbered(isa: &Isa, file: File, first: u32, count: u32) -> Result<Register, &
     let end = match file {
         File::Sgpr => sgpr_count(isa.set()),
         File::Ttmp => 124 - first_ttmp(isa.set()),
+        File::Vgpr if isa.set().has_high_vgprs() => 255 + count.min(32) as u16,
         _ => 256,
     };
     if !matches!(count, 1..=12 | 16 | 32) {

@@ -238,7 +238,11 @@ impl Attempt<'_> {
                 if number == Number::I64 && matches!(constant, Constant::Float(_)) {
                     return Err(fault("a 64-bit integer operand takes only the floats that are inline constants"));
                 }
-                let is_wide = has_room && (mark != Mark::None || constant::wants_wide_literal(bits, number));
+                let shares_wide = self.instruction.shape().operands().contains(&Operand::Literal(Number::F64));
+                let is_wide =
+                    has_room && (mark != Mark::None || shares_wide || constant::wants_wide_literal(bits, number));
+                // Without the mark, the text of a double that has only low bits would be read as its high half.
+                let mark = if is_wide && number == Number::F64 && bits >> 32 == 0 { Mark::Lit64 } else { mark };
                 self.known_literal(bits, number, if is_wide { 8 } else { 4 }, mark)
             }
         };

@@ -4,17 +4,24 @@ use hsaco_table::{Modifier, Presence, Style};
 
 use super::{Text, sign_extended};
 use crate::Instruction;
+use crate::instruction::Origin;
 use crate::symbolic::{buffer_format, lanes, swizzle, temporal_hint};
 
 impl Instruction {
     pub(super) fn print_modifiers(&self, out: &mut Vec<u8>) {
         for modifier in self.shape().modifiers() {
             let value = self.words.gather(&modifier.bits);
-            if value != modifier.default.into() || modifier.presence != Presence::Optional {
+            if (value != modifier.default.into() || modifier.presence.is_always()) && !self.withholds(modifier) {
                 out.push(b' ');
                 self.print_modifier(modifier, value, out);
             }
         }
+    }
+
+    #[inline]
+    fn withholds(&self, modifier: &Modifier) -> bool {
+        modifier.presence == Presence::Hidden
+            || (self.origin == Origin::Unselected && matches!(modifier.style, Style::List(_)))
     }
 
     #[inline(always)]
@@ -28,7 +35,7 @@ impl Instruction {
         match modifier.style {
             Style::Flag | Style::OutputScale | Style::LaneControl => {}
             Style::Unsigned(_) | Style::BoundControl => out.decimal(value.into()),
-            Style::Signed | Style::NotNegative => out.decimal(sign_extended(value, modifier.bits.width())),
+            Style::Signed => out.decimal(sign_extended(value, modifier.bits.width())),
             Style::Hex => out.hex(value.into()),
             Style::TruthTable if value <= 10 => out.decimal(value.into()),
             Style::TruthTable => out.hex(value.into()),

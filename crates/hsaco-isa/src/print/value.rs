@@ -1,6 +1,6 @@
 //! The text of registers and constants.
 
-use hsaco_table::{Accepts, Half, Number, Set, Value};
+use hsaco_table::{Accepts, Half, Number, Rules, Set, Value};
 
 use super::{Deferred, Text};
 use crate::constant;
@@ -97,7 +97,8 @@ impl Instruction {
 
     fn print_with_signs(&self, value: &Value, out: &mut Vec<u8>, deferred: Deferred) {
         let (code, count) = (self.code(value), self.count(value));
-        let (neg, abs, sext) = (self.words.has(value.neg), self.words.has(value.abs), self.words.has(value.sext));
+        let shows = |bit| self.words.has(bit) && !self.shape().rules.contains(Rules::HIDES_SIGNS);
+        let (neg, abs, sext) = (shows(value.neg), shows(value.abs), shows(value.sext));
         let is_constant = constant::is_inline(code) || self.is_literal(code);
         // A minus sign would read as part of the number.
         let call = if sext {
@@ -118,7 +119,10 @@ impl Instruction {
             if matches!(value.half, Half::InField | Half::InBit(_)) && code >= FIRST_VGPR {
                 out.text(if self.is_high(value) { ".h" } else { ".l" });
             }
-            if self.origin == Origin::Irregular && (!self.accepts(value, register) || self.is_misaligned(register)) {
+            // LLVM has no complaint where only `null` will do.
+            let is_refused =
+                || (!self.accepts(value, register) && value.accepts != Accepts::NULL) || self.is_misaligned(register);
+            if self.origin == Origin::Irregular && is_refused() {
                 self.print_class_complaint(value, out);
             }
         }
@@ -133,7 +137,8 @@ impl Instruction {
     /// The bits of a half, if that is how LLVM shows this code: an inline float in a 16-bit integer.
     pub(crate) fn shown_as_half(&self, value: &Value, code: u16) -> Option<u16> {
         let is_float = constant::is_inline(code) && constant::inline_integer(code).is_none();
-        (is_float && value.number == Number::I16 && !self.is_parsed())
+        let is_integer = value.number == Number::I16 && value.accepts.contains(Accepts::INLINE);
+        (is_float && is_integer && !self.is_parsed() && !self.shape().rules.contains(Rules::SHOWS_FLOATS))
             .then(|| constant::inline_value(code, Number::F16) as u16)
     }
 
@@ -143,11 +148,21 @@ impl Instruction {
         } else if constant::is_inline(code) {
             print_inline(code, value.number, out);
         } else {
-            self.print_literal(value.number, self.literal_mark(value.number), out, deferred);
+            let number = if self.refuses_constants(value) { Number::B32 } else { value.number };
+            self.print_literal(number, self.literal_mark(number), out, deferred);
         }
-        if !value.accepts.intersects(Accepts::CONSTANT) {
+        if self.refuses_constants(value) {
             out.text("/*Invalid immediate*/");
         }
+    }
+
+    /// Whether a decoded constant has no place in this operand. On gfx908 one may start the sum of a
+    /// matrix product, but a fault of that processor makes the assembler refuse it.
+    pub(crate) fn refuses_constants(&self, value: &Value) -> bool {
+        !value.accepts.intersects(Accepts::CONSTANT)
+            && !(self.set == Set::Gfx908
+                && value.accepts == Accepts::AGPR
+                && self.shape().rules.contains(Rules::ACCUMULATES))
     }
 
     /// The mark that keeps the literal from being read back as something shorter.

@@ -108,6 +108,7 @@ fn tensor(set: Set) -> Format {
     });
     with_cache_policy(format, set, CacheBits { glc: 0, slc: 0, third: 0 })
         .flag("r128", 4)
+        .presence(Presence::Refused)
         .preset(bits(2, 0), 1)
         .preset(bits(25, 22), 1)
         .preset(bits(63, 56), 124)

@@ -179,7 +179,7 @@ fn buffer(set: Set, typed: bool) -> Format {
             .operand("srsrc", sgpr(41).without(Accepts::NULL))
             .operand("soffset", sgpr(0))
             .preset(bits(61, 55), 1)
-            .ignoring(&[bits(25, 22), bits(13, 0), bits(63, 32), bits(95, 64)])
+            .ignoring(&[bits(25, 22), bits(13, 0), bits(63, 32), bits(94, 64)])
     } else {
         let opcode = match (typed, generation) {
             (true, Gfx6 | Gfx7) => bits(18, 16).into(),
@@ -199,10 +199,13 @@ fn buffer(set: Set, typed: bool) -> Format {
     };
     let format_bits = if generation >= Gfx12 { bits(61, 55) } else { bits(25, 19) };
     let (offset, style) =
-        if generation >= Gfx12 { (bits(95, 72), Style::NotNegative) } else { (bits(11, 0), Style::Unsigned(12)) };
+        if generation >= Gfx12 { (bits(94, 72), Style::Unsigned(23)) } else { (bits(11, 0), Style::Unsigned(12)) };
     let format = format
         .when(typed, |format| {
             format.listed("format", format_bits, Style::BufferFormat).default(1).always(Presence::Optional)
+        })
+        .when(!typed && generation >= Gfx12, |format| {
+            format.listed("format", bit(55), Style::Unsigned(1)).default(1).always(Presence::Hidden)
         })
         .flag("idxen", idxen)
         .flag("offen", offen)

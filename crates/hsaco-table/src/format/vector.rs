@@ -14,7 +14,9 @@ pub fn all(set: Set) -> Vec<Format> {
         let compares = short.family == "VOPC";
         let long = Format { family: short.family, suffixed: true, ..vop3(set) }
             .opcodes(first, end)
-            .when(compares && generation >= Gfx10, |format| format.preset(bits(7, 0), 126).ignoring(&[bits(7, 0)]));
+            .when(compares && generation >= Gfx10, |format| {
+                format.rules(Rules::LONG_COMPARE).preset(bits(7, 0), 126).ignoring(&[bits(7, 0)])
+            });
         formats.extend([short.clone(), long.clone()]);
         formats.extend(sdwa(set, &short));
         formats.extend(dpp(set, &short).into_iter().map(|format| Format { suffixed: !compares, ..format }));
@@ -214,6 +216,7 @@ fn interpolation(set: Set) -> Vec<Format> {
             long_source(index).without(Accepts::all() - Accepts::VGPR).signs(Bit(61 + index), Bit::NONE, Bit::NONE)
         };
         let registers = Format::new("VINTERP", 8)
+            .rules(Rules::QUIET_SELECT)
             .variant(Variant::E64, false)
             .marked(bits(31, 24), 0xcd)
             .opcode(bits(20, 16))

@@ -59,6 +59,7 @@ impl Subject<'_> {
                 );
             }
             _ if is_present => true,
+            Style::Flag if self.shows_without_encoding(modifier) => return Some("?".into()),
             _ => self.takes(modifier),
         };
         takes.then(String::new)
@@ -66,6 +67,11 @@ impl Subject<'_> {
 
     fn with(&self, sample: &Sample, modifier: &Modifier, text: String) -> Sample {
         sample.with_modifier(text, modifier.rank, self.format)
+    }
+
+    fn shows_without_encoding(&self, flag: &Modifier) -> bool {
+        let answer = self.ask(&self.with(self.sample, flag, flag.keyword.to_string()));
+        answer.is_ok_and(|listed| listed.bytes == self.listed.bytes && listed.text != self.listed.text)
     }
 
     fn takes(&self, modifier: &Modifier) -> bool {
@@ -135,6 +141,9 @@ impl Subject<'_> {
                 Some(0) => "_".to_owned(),
                 Some(flipped) => modifier.bits.0.iter().position(|field| field.mask() == flipped)?.to_string(),
             });
+        }
+        if answers.len() > length && answers[length..].iter().all(Option::is_none) {
+            return Some(format!("[{}]!", elements.join(",")));
         }
         Some(if elements == usual_elements(row, self.format, modifier) {
             String::new()

@@ -260,7 +260,7 @@ fn accepts_tags(seen: Accepts, offered: Accepts) -> Vec<String> {
     let groups = || {
         Accepts::LETTERS.into_iter().filter(|entry| entry.1.intersects(if telling.is_empty() { seen } else { telling }))
     };
-    let lettered = groups().map(|entry| entry.1).collect::<Accepts>() & (offered | seen);
+    let lettered = groups().map(|entry| entry.1).collect::<Accepts>() & (offered | seen & Accepts::AGPR);
     let letters = (lettered != offered).then(|| groups().map(|entry| entry.0).collect());
     let signed =
         |sign, classes: Accepts| classes.iter_names().map(move |entry| format!("{sign}{}", entry.0.to_lowercase()));
