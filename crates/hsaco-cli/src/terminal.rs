@@ -71,6 +71,13 @@ impl Terminal {
         self.warn(message);
     }
 
+    /// An error whose later lines say where it comes from.
+    pub fn error_lines(&mut self, message: &str) {
+        let mut lines = message.lines();
+        self.message("error", AnsiColor::Red, lines.next().unwrap_or_default());
+        lines.for_each(|line| _ = writeln!(io::stderr(), "{}", printable(line)));
+    }
+
     pub fn is_incomplete(&self) -> bool {
         self.incomplete
     }

@@ -2,6 +2,7 @@
 
 mod bundler;
 pub mod elf_names;
+mod ld;
 mod mc;
 mod objdump;
 pub mod options;
@@ -12,5 +13,13 @@ mod yaml;
 pub use tool::{Console, Failure, Tool};
 
 /// Every tool, in the order of `hsaco --help`.
-pub static TOOLS: &[Tool] =
-    &[objdump::OBJDUMP, mc::MC, readobj::READOBJ, readobj::READELF, yaml::YAML2OBJ, yaml::OBJ2YAML, bundler::BUNDLER];
+pub static TOOLS: &[Tool] = &[
+    objdump::OBJDUMP,
+    mc::MC,
+    ld::LD,
+    readobj::READOBJ,
+    readobj::READELF,
+    yaml::YAML2OBJ,
+    yaml::OBJ2YAML,
+    bundler::BUNDLER,
+];

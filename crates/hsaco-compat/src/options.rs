@@ -145,7 +145,7 @@ impl<Id: Copy> Options<Id> {
     }
 }
 
-fn print_version(console: &mut Console) -> Result<(), Failure> {
+pub fn print_version(console: &mut Console) -> Result<(), Failure> {
     writeln!(console.out, "hsaco {}, compatible with LLVM version 22.1.0", env!("CARGO_PKG_VERSION"))?;
     Err(Failure::Answered)
 }

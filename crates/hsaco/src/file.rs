@@ -50,6 +50,15 @@ impl Deref for Input {
     }
 }
 
+/// Reads a file that a source includes. It looks in the current folder, then in those of `-I`.
+pub fn read_include(name: &str, folders: &[PathBuf]) -> io::Result<(String, Vec<u8>)> {
+    let mut paths = std::iter::once(name.into()).chain(folders.iter().map(|folder| folder.join(name)));
+    let Some(path) = paths.find(|path: &PathBuf| path.is_file()) else {
+        return Err(io::Error::new(io::ErrorKind::NotFound, "no such file here or in any folder given with -I"));
+    };
+    Ok((path.display().to_string(), fs::read(&path)?))
+}
+
 /// A file being written. It takes its name at [`Output::finish`]; dropped earlier, it leaves nothing.
 #[derive(Debug)]
 pub enum Output {

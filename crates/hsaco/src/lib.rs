@@ -9,6 +9,7 @@ pub mod container;
 pub mod disasm;
 #[doc(hidden)]
 pub mod file;
+pub mod link;
 #[doc(hidden)]
 pub mod object;
 mod product;

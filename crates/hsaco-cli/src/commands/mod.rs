@@ -19,6 +19,7 @@ macro_rules! commands {
     };
 }
 
+mod asm;
 mod disasm;
 mod extract;
 mod install_links;
@@ -33,5 +34,6 @@ commands! {
     disasm => Disasm,
     prune => Prune,
     replace => Replace,
+    asm => Asm,
     install_links => InstallLinks,
 }

@@ -4,11 +4,11 @@ mod disassemble;
 mod settings;
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
 use hsaco::asm::{Job, Outcome, Product, Severity};
-use hsaco::file::Input;
+use hsaco::file::{Input, read_include};
 
 use crate::{Console, Failure, Tool};
 use settings::{FileType, Settings, Warnings};
@@ -67,13 +67,4 @@ fn report(outcome: &mut Outcome, warnings: Warnings, console: &mut Console) -> i
     }
     console.err.write_all(text.as_bytes())?;
     console.out.write_all(&outcome.printed)
-}
-
-/// Looks in the current folder, then in those of `-I`.
-fn read_include(name: &str, folders: &[PathBuf]) -> io::Result<(String, Vec<u8>)> {
-    let mut paths = std::iter::once(name.into()).chain(folders.iter().map(|folder| folder.join(name)));
-    let Some(path) = paths.find(|path: &PathBuf| path.is_file()) else {
-        return Err(io::Error::new(ErrorKind::NotFound, "no such file here or in any folder given with -I"));
-    };
-    Ok((path.display().to_string(), std::fs::read(&path)?))
 }

@@ -1,0 +1,115 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use hsaco::TargetId;
+use hsaco::asm::{Assembler, Diagnostic};
+use hsaco::file::{self, Input, Output};
+use hsaco::link::{Linker, parse_number};
+
+use crate::terminal::{Error, Outcome, Terminal};
+
+/// Assemble and link sources to a code object that the runtime can load
+#[derive(clap::Args)]
+pub struct Options {
+    /// Sources, object files or archives; `-` is standard input
+    #[arg(required = true, value_name = "SRC")]
+    paths: Vec<PathBuf>,
+
+    /// The file to write; `-` is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// The GPU, such as gfx90a:xnack- or MI300X, if the source has no `.amdgcn_target`
+    #[arg(long)]
+    gpu: Option<TargetId>,
+
+    /// Only assemble one source, to an object file
+    #[arg(short = 'c', long)]
+    no_link: bool,
+
+    /// Look for included files here, after the current folder
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
+
+    /// Set a symbol
+    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = definition)]
+    definitions: Vec<(String, i64)>,
+
+    /// Assemble for waves of 64 lanes on gfx10 and later, whose default is 32
+    #[arg(long)]
+    wave64: bool,
+
+    /// 4, 5 or 6, unless the source says [default: 6]
+    #[arg(long, value_name = "N")]
+    code_object_version: Option<u32>,
+
+    /// Leave undefined symbols for the loader to find
+    #[arg(long, conflicts_with = "no_link")]
+    allow_undefined: bool,
+}
+
+fn definition(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=NUMBER")?;
+    let (sign, digits) = value.strip_prefix('-').map_or((1, value), |digits| (-1, digits));
+    let number = parse_number(digits).ok_or_else(|| format!("'{value}' is not a number"))?;
+    Ok((name.into(), (number as i64).wrapping_mul(sign)))
+}
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let mut files = Vec::new();
+        for path in &self.paths {
+            let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
+            files.push((name, Input::open(path).map_err(|error| Error::in_file(path, error))?));
+        }
+        let inputs: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
+        let product = match inputs[..] {
+            _ if !self.no_link => self.build(&inputs, terminal),
+            [(name, source)] => self.assemble(name, source),
+            _ => return Err(Error::Message("-c takes one source".into())),
+        };
+        let Some(bytes) = product else { return Ok(ExitCode::from(2)) };
+        if self.output == Path::new("-") {
+            terminal.out.write_all(&bytes)?;
+        } else {
+            Output::write(&self.output, &bytes).map_err(|error| Error::in_file(&self.output, error))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn assembler(&self) -> Assembler<'_> {
+        let mut assembler =
+            Assembler::new().wave64(self.wave64).includes(|name| file::read_include(name, &self.include_folders));
+        if let Some(gpu) = &self.gpu {
+            assembler = assembler.target(gpu.clone());
+        }
+        if let Some(version) = self.code_object_version {
+            assembler = assembler.code_object_version(version);
+        }
+        self.definitions.iter().fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
+    }
+
+    fn assemble(&self, name: &str, source: &[u8]) -> Option<Vec<u8>> {
+        let assembled = self.assembler().assemble(name, source).map_err(|error| show(&error.diagnostics)).ok()?;
+        show(&assembled.warnings);
+        Some(assembled.object)
+    }
+
+    fn build(&self, inputs: &[(&str, &[u8])], terminal: &mut Terminal) -> Option<Vec<u8>> {
+        let outcome = Linker::new().allow_undefined(self.allow_undefined).build(&self.assembler(), inputs);
+        let (code_object, diagnostics, warnings, errors) = match outcome {
+            Ok(linked) => (Some(linked.code_object), linked.diagnostics, linked.warnings, Vec::new()),
+            Err(error) => (None, error.diagnostics, error.warnings, error.errors),
+        };
+        show(&diagnostics);
+        warnings.iter().for_each(|warning| terminal.warn(warning));
+        errors.iter().for_each(|error| terminal.error_lines(error));
+        code_object
+    }
+}
+
+fn show(diagnostics: &[Diagnostic]) {
+    let text: String = diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,123 @@
+//! What a command line of `ld` asks for.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+
+use hsaco::link::{Inclusion, Options, Product, Strip, Unresolved};
+
+use super::flags::{Action, OPTIONS};
+use crate::options::{Argument, print_version};
+use crate::{Console, Failure};
+
+#[derive(Default)]
+pub struct Settings {
+    pub options: Options,
+    pub inputs: Vec<Wanted>,
+    /// How the next input will be treated.
+    pub next: Wanted,
+    pub folders: Vec<PathBuf>,
+    pub scripts: Vec<PathBuf>,
+    pub output: PathBuf,
+    pub warnings: Warnings,
+    pub is_pie: bool,
+    pub is_relocatable: bool,
+    /// Without a flag, it depends on the kind of output.
+    pub refuses_undefined: Option<bool>,
+    pub prints_version: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Wanted {
+    /// A path, or what follows `-l`.
+    name: OsString,
+    is_library: bool,
+    pub is_static: bool,
+    pub inclusion: Inclusion,
+    pub as_needed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Warnings {
+    #[default]
+    Shown,
+    Hidden,
+    Fatal,
+}
+
+impl Settings {
+    pub fn read(words: &[OsString], console: &mut Console) -> Result<Self, Failure> {
+        let options = Options { product: Product::Executable, ..Options::default() };
+        let mut settings = Self { options, output: "a.out".into(), ..Self::default() };
+        for argument in OPTIONS.parse(words, console)? {
+            match argument {
+                Argument::Input(name) => settings.inputs.push(Wanted { name, ..settings.next }),
+                Argument::Flag(Action::Set(set), _) => set(&mut settings),
+                Argument::Flag(Action::Read(read), value) => read(&mut settings, value).map_err(Failure::Message)?,
+            }
+        }
+        match settings.prints_version.then(|| print_version(console)) {
+            Some(Err(Failure::Answered)) if !settings.inputs.is_empty() => {}
+            Some(outcome) => outcome?,
+            None => {}
+        }
+        settings.complete().map_err(Failure::Message)?;
+        Ok(settings)
+    }
+
+    pub fn add_library(&mut self, name: String) -> Result<(), String> {
+        self.inputs.push(Wanted { name: name.into(), is_library: true, ..self.next });
+        Ok(())
+    }
+
+    /// Settles what depends on several flags.
+    fn complete(&mut self) -> Result<(), String> {
+        let options = &mut self.options;
+        let is_shared = options.product == Product::Shared;
+        let clashes = [
+            (is_shared && self.is_pie, "-shared and -pie"),
+            (self.is_relocatable && is_shared, "-r and -shared"),
+            (self.is_relocatable && self.is_pie, "-r and -pie"),
+            (options.strip == Strip::All && options.emit_relocations, "--strip-all and --emit-relocs"),
+        ];
+        if let Some((_, flags)) = clashes.iter().find(|(clashes, _)| *clashes) {
+            return Err(format!("{flags} may not be used together"));
+        }
+        if self.inputs.is_empty() {
+            return Err("no input files".into());
+        }
+        if self.is_relocatable {
+            // Its relocations need the symbols.
+            (options.product, options.strip) = (Product::Relocatable, Strip::Nothing);
+        } else if self.is_pie {
+            options.product = Product::Pie;
+        }
+        if !self.refuses_undefined.unwrap_or(!is_shared) {
+            options.unresolved = Unresolved::Nothing;
+        }
+        options.common_page_size = options.common_page_size.min(options.max_page_size);
+        for script in &self.scripts {
+            let in_folders = self.folders.iter().map(|folder| folder.join(script));
+            let path = [script.clone()].into_iter().chain(in_folders).find(|path| path.exists());
+            let text = fs::read_to_string(path.as_ref().unwrap_or(script));
+            let text = text.map_err(|error| format!("cannot read the script {}: {error}", script.display()))?;
+            options.script.read(&text).map_err(|cause| format!("{}:{cause}", script.display()))?;
+        }
+        Ok(())
+    }
+
+    /// The path of an input.
+    pub fn find(&self, wanted: &Wanted) -> Result<PathBuf, Failure> {
+        if !wanted.is_library {
+            return Ok(wanted.name.clone().into());
+        }
+        let name = wanted.name.to_string_lossy();
+        let names = match name.strip_prefix(':') {
+            Some(exact) => vec![exact.to_owned()],
+            None if wanted.is_static || self.is_relocatable => vec![format!("lib{name}.a")],
+            None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+        };
+        let mut paths = self.folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        paths.find(|path| path.exists()).ok_or_else(|| Failure::Message(format!("unable to find library -l{name}")))
+    }
+}
