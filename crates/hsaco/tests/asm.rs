@@ -150,6 +150,8 @@ fn refuses_past_its_limits() {
     assert_refused(".macro m\nm\nm\n.endm\nm", "nest more than 200");
     assert_refused(".rept 1 << 40\n.endr", "more than 512 MiB");
     assert_refused(".rept 1 << 20\n.rept 1 << 25\n.endr\n.endr", "more than 512 MiB");
+    let parameters: String = (0..=1000).map(|index| format!(" p{index}")).collect();
+    assert_refused(&format!(".macro m{parameters}\n.endm"), "at most 1000 parameters");
     assert_refused(".zero 1 << 40", "larger than 1024 MiB");
     assert_refused(".zero late\nlate = 1 << 40", "larger than 1024 MiB");
     assert_refused(".data\n.p2align 31", "larger than 1024 MiB");

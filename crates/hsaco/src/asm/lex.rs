@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use hsaco_isa::SyntaxError;
 
+pub use super::scan::is_word;
+use super::scan::{self, starts_word};
 use super::source::Place;
 
 /// What is wrong with a statement, and its offset in the text being read.
@@ -24,30 +26,6 @@ pub(super) use bail;
 /// Source text in a message.
 pub fn shown(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(&text[..text.len().min(200)])
-}
-
-const WORD: u8 = 1;
-const WORD_START: u8 = 2;
-/// May end a statement, or start something inside which it cannot end.
-const STOP: u8 = 4;
-
-static CLASSES: [u8; 256] = {
-    let mut classes = [0; 256];
-    let mut byte = 0;
-    while byte < 128 {
-        classes[byte as usize] = match byte {
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'$' | b'@' => WORD | WORD_START,
-            b'0'..=b'9' | b'?' => WORD,
-            b'\n' | b'\r' | b';' | b'/' | b'"' | b'\'' => STOP,
-            _ => 0,
-        };
-        byte += 1u8;
-    }
-    classes
-};
-
-pub fn is_word(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] & WORD != 0
 }
 
 pub enum Number {
@@ -99,10 +77,12 @@ impl<'t> Cursor<'t> {
         &self.text[start..self.line_end(at)]
     }
 
+    #[inline]
     fn line_end(&self, from: usize) -> usize {
-        memchr::memchr2(b'\n', b'\r', &self.text[from..]).map_or(self.text.len(), |length| from + length)
+        scan::line_end(self.text, from)
     }
 
+    #[inline]
     pub fn is_done(&self) -> bool {
         self.at >= self.text.len()
     }
@@ -127,15 +107,8 @@ impl<'t> Cursor<'t> {
     fn peek_past_blanks(&mut self) -> u8 {
         loop {
             // Compilers pad with long runs of spaces up to their comments.
-            while let Some(chunk) = self.text[self.at..].first_chunk::<8>() {
-                let spaces = (u64::from_le_bytes(*chunk) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() / 8;
-                self.at += spaces as usize;
-                if spaces < 8 {
-                    break;
-                }
-            }
+            self.at = scan::blanks_end(self.text, self.at);
             match self.ahead(0) {
-                b' ' | b'\t' => self.at += 1,
                 b'/' if self.skip_block_comment() => {}
                 byte => return byte,
             }
@@ -200,7 +173,7 @@ impl<'t> Cursor<'t> {
     pub fn next_line(&mut self) {
         if self.ahead(0) != b'\n' {
             self.at = self.line_end(self.at);
-            self.at += usize::from(self.text[self.at..].starts_with(b"\r\n"));
+            self.at += usize::from(self.ahead(0) == b'\r' && self.ahead(1) == b'\n');
         }
         self.at = self.text.len().min(self.at + 1);
     }
@@ -222,7 +195,7 @@ impl<'t> Cursor<'t> {
     pub fn skip_statement(&mut self) -> bool {
         let mut commented = false;
         loop {
-            self.at += self.span(|class| class & STOP == 0);
+            self.at = scan::next_stop(self.text, self.at);
             match self.ahead(0) {
                 b'"' | b'\'' => self.skip_quoted(),
                 b'/' if self.skip_block_comment() => commented = true,
@@ -240,9 +213,13 @@ impl<'t> Cursor<'t> {
         self.text[start..self.at].trim_ascii_end()
     }
 
-    /// Skips the string or character that starts here, or only the quote if it is not closed.
+    /// Skips the string or character that starts here. A string that is not closed takes the rest of its line.
     pub fn skip_quoted(&mut self) {
-        self.at += self.quoted_length().unwrap_or(1);
+        match self.quoted_length() {
+            Some(length) => self.at += length,
+            None if self.ahead(0) == b'"' => self.at = self.line_end(self.at),
+            None => self.at += 1,
+        }
     }
 
     fn quoted_length(&self) -> Option<usize> {
@@ -252,30 +229,24 @@ impl<'t> Cursor<'t> {
         }
         let mut length = 1;
         loop {
-            length += memchr::memchr3(b'"', b'\\', b'\n', self.text.get(self.at + length..)?)?;
+            length = scan::next_string_stop(self.text, self.at + length) - self.at;
             match self.ahead(length) {
                 b'"' => return Some(length + 1),
-                b'\\' if self.ahead(length + 1) != b'\n' => length += 2,
+                b'\\' if !matches!(self.ahead(length + 1), b'\n' | b'\r') => length += 2,
                 _ => return None,
             }
         }
-    }
-
-    #[inline]
-    fn span(&self, belongs: impl Fn(u8) -> bool) -> usize {
-        let rest = &self.text[self.at..];
-        rest.iter().position(|&byte| !belongs(CLASSES[usize::from(byte)])).unwrap_or(rest.len())
     }
 
     /// An identifier, if one comes next.
     #[inline]
     pub fn word(&mut self) -> Option<&'t [u8]> {
         let first = self.peek();
-        if CLASSES[usize::from(first)] & WORD_START == 0 || first == b'.' && self.at_fraction() {
+        if !starts_word(first) || first == b'.' && self.at_fraction() {
             return None;
         }
         let start = self.at;
-        self.at += self.span(|class| class & WORD != 0);
+        self.at = scan::word_end(self.text, start);
         Some(&self.text[start..self.at])
     }
 

@@ -6,6 +6,8 @@ pub const NESTING: usize = 200;
 pub const EXPANSION: u64 = 512 << 20;
 /// What one expansion counts for at least, so that empty ones are not free.
 pub const LEAST_EXPANSION: u64 = 16;
+/// Parameters of one macro.
+pub const PARAMETERS: usize = 1000;
 /// Parentheses and unary operators inside one another.
 pub const PARENTHESES: usize = 200;
 /// Operators between an expression and its farthest unknown operand, through symbols too.

@@ -24,6 +24,7 @@ mod limits;
 mod listing;
 mod parse;
 mod relocate;
+mod scan;
 mod source;
 mod symbol;
 mod symbol_table;

@@ -162,12 +162,14 @@ impl Symbols {
 impl Index<SymbolId> for Symbols {
     type Output = Symbol;
 
+    #[inline]
     fn index(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.index()]
     }
 }
 
 impl IndexMut<SymbolId> for Symbols {
+    #[inline]
     fn index_mut(&mut self, id: SymbolId) -> &mut Symbol {
         &mut self.symbols[id.index()]
     }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::arguments::{Arguments, Substitution, plain_argument};
 use crate::asm::lex::{Cursor, Result, bail, fault, shown};
+use crate::asm::limits;
 use crate::asm::parse::{Flow, Parser};
 use crate::asm::source::Place;
 
@@ -86,6 +87,9 @@ impl Parser<'_> {
             let parameter = parameter(cursor)?;
             if parameters.last().is_some_and(|last| last.variadic) {
                 bail!(at, "no parameter can follow one that is 'vararg'");
+            }
+            if parameters.len() == limits::PARAMETERS {
+                return Err(self.fatal(at, format!("a macro can have at most {} parameters", limits::PARAMETERS)));
             }
             if parameters.iter().any(|earlier| earlier.name == parameter.name) {
                 bail!(at, "there is already a parameter '{}'", shown(&parameter.name));

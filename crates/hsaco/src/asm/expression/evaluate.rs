@@ -100,9 +100,11 @@ impl<'u> Evaluator<'u> {
             return if self.addresses { Ok(itself) } else { Err(Unknown::NotNumber(symbol)) };
         };
         let value = self.variable(symbol, expr)?;
+        // A variable is left standing in a sum only by the first rule here.
+        let is_place = |base| matches!(self.unit.symbols[base].definition, Definition::Label(_) | Definition::Variable(_));
         match (value.add, value.subtract, specifier) {
             // Another name for a place in a section is a symbol of its own to the linker.
-            (Some(base), None, _) if value.specifier.is_none() && self.position(base).is_some() => Ok(itself),
+            (Some(base), None, _) if value.specifier.is_none() && is_place(base) => Ok(itself),
             (_, _, None) => Ok(value),
             (None, None, Some(_)) => Ok(itself),
             (Some(_), None, Some(_)) if value.specifier.is_none() => Ok(Sum { specifier, ..value }),

@@ -43,6 +43,7 @@ pub struct Labels {
 }
 
 impl Labels {
+    #[inline]
     pub fn has_unplaced(&self) -> bool {
         !self.unplaced.is_empty()
     }

@@ -32,6 +32,7 @@ pub fn non_string(text: &[u8]) -> Option<Token<'static>> {
     match text {
         b"true" => Some(Token::Bool(true)),
         b"false" => Some(Token::Bool(false)),
+        [b'.', b'a'..=b'z', ..] => None,
         // Of all words, only `inf`, `infinity` and `nan` are numbers.
         [first, ..] if *first > b'9' && !matches!(first | 0x20, b'i' | b'n') => None,
         _ => {
