@@ -140,6 +140,21 @@ k.s:2:3: note: in the macro that is called here
 }
 
 #[test]
+fn names_a_near_macro_and_what_cannot_be_seen() {
+    let help = |source: &str| assembler().assemble("k.s", source.as_bytes()).unwrap_err().diagnostics.remove(0).help;
+    assert_eq!(help(".macro load_tile\n.endm\nload_tle 1").unwrap(), "did you mean 'load_tile'?");
+    assert_eq!(help(".macro .v_clear\n.endm\n.v_claer").unwrap(), "did you mean '.v_clear'?");
+    assert!(help("s_nop\u{a0}0").unwrap().contains("no-break space"));
+    assert!(help("\x1b[1ms_nop 0").unwrap().contains("colour codes"));
+}
+
+#[test]
+fn decodes_base64() {
+    assert_eq!(text_section(r#".base64 "aGk=", "/w==""#), b"hi\xff");
+    assert_refused(r#".base64 "aGk""#, "not Base64");
+}
+
+#[test]
 fn follows_a_preprocessors_line_numbers() {
     let error = assembler().assemble("k.s", b"# 40 \"k.S\" 1\n\n.err\n").unwrap_err();
     assert!(error.to_string().starts_with("k.S:41:1: error"), "{error}");

@@ -40,6 +40,10 @@ impl Expansion {
         self.skipping
     }
 
+    pub fn macro_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.macros.keys().map(|name| &**name)
+    }
+
     #[inline]
     pub fn find_macro(&self, name: &[u8]) -> Option<Rc<macros::Macro>> {
         if self.macros.is_empty() { None } else { self.macros.get(name).cloned() }

@@ -1,5 +1,6 @@
 //! Directives that add data or padding.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use object::elf;
 
 use super::Parser;
@@ -115,6 +116,15 @@ impl Parser<'_> {
             if terminated {
                 parser.bytes(&[0]);
             }
+            Ok(())
+        })
+    }
+
+    pub(super) fn base64(&mut self, cursor: &mut Cursor) -> Result {
+        self.each(cursor, |parser, cursor| {
+            let at = cursor.start();
+            let Ok(bytes) = BASE64_STANDARD.decode(cursor.raw_string()?) else { bail!(at, "this is not Base64") };
+            parser.bytes(&bytes);
             Ok(())
         })
     }

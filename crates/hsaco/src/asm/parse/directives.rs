@@ -33,6 +33,7 @@ directives! { |p, c, at|
     b".sleb128" => p.leb128s(c, true),
     b".ascii" => p.strings(c, false),
     b".asciz" | b".string" => p.strings(c, true),
+    b".base64" => p.base64(c),
     b".incbin" => p.include_binary(c),
     b".zero" | b".space" | b".skip" => p.space(c),
     b".fill" => p.fill(c),

@@ -20,6 +20,12 @@ use super::source::{Place, Sources, Text};
 use super::unit::Unit;
 use super::{Includes, Job, Product};
 
+/// What creeps into a line that was copied from a web page or a terminal.
+const INVISIBLE: [(&str, &str); 2] = [
+    ("\u{a0}", "this line has a no-break space, which is not a blank"),
+    ("\x1b[", "this line has a terminal's colour codes"),
+];
+
 /// Whether to go on reading.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
@@ -148,12 +154,23 @@ impl<'a> Parser<'a> {
             if let Some(definition) = self.expansion.find_macro(word) {
                 return self.call_macro(&definition, cursor, start);
             }
-            return if word[0] == b'.' {
-                self.directive(word, cursor, start)
-            } else {
-                self.instruction(cursor, start, start + word.len())
+            let result = match word[0] {
+                b'.' => self.directive(word, cursor, start),
+                _ => self.instruction(cursor, start, start + word.len()),
             };
+            return result.map_err(|fault| self.suggest_macro(word, start, fault));
         }
+    }
+
+    /// Helps with a statement whose first word is at fault, and is nearly the name of a macro.
+    #[cold]
+    fn suggest_macro(&self, word: &[u8], start: usize, mut fault: Fault) -> Fault {
+        // Each search reads the name of every macro.
+        const MOST_SEARCHES: usize = 100;
+        if fault.at == start && fault.message.starts_with("unknown") && self.sources.diagnostics.len() < MOST_SEARCHES {
+            fault.help = nearest(word, self.expansion.macro_names()).or(fault.help);
+        }
+        fault
     }
 
     /// Reads what does not start with a word. True if it was a label, after which the statement goes on.
@@ -224,8 +241,8 @@ impl<'a> Parser<'a> {
     #[cold]
     pub fn report(&mut self, severity: Severity, cursor: &mut Cursor, fault: &Fault) {
         let line = cursor.line_around(fault.at);
-        let invisible = memchr::memmem::find(line, "\u{a0}".as_bytes())
-            .map(|_| "this line has a no-break space, which is not a blank");
+        let has = |text: &str| memchr::memmem::find(line, text.as_bytes()).is_some();
+        let invisible = INVISIBLE.iter().find(|(text, _)| has(text)).map(|(_, help)| *help);
         self.sources.report(
             severity,
             cursor.place(fault.at),
