@@ -146,7 +146,9 @@ impl<Id: Copy> Options<Id> {
 }
 
 pub fn print_version(console: &mut Console) -> Result<(), Failure> {
-    writeln!(console.out, "hsaco {}, compatible with LLVM version 22.1.0", env!("CARGO_PKG_VERSION"))?;
+    // Scripts take the first number or the first line's last word for LLVM's version, and look for the target.
+    writeln!(console.out, "hsaco, compatible with LLVM version 22.1.0\n  hsaco {}", env!("CARGO_PKG_VERSION"))?;
+    writeln!(console.out, "\n  Registered Targets:\n    amdgcn - AMD GCN GPUs")?;
     Err(Failure::Answered)
 }
 

@@ -84,7 +84,7 @@ const fn detail(what: Detail, names: &'static [&'static str], help: &'static str
 static OPTIONS: Options<Id> = Options {
     usage: "[options] <input object files>",
     flags: &[
-        Flag::switch(Id::All, &["a", "all"], "The same as -h -S -l -d -r -u -s -V -g -I -n"),
+        Flag::switch(Id::All, &["a", "all"], "The same as -h -S -l -d -r -u -s -V -g -I -n --offloading"),
         Flag::switch(Id::Headers, &["e", "headers"], "The same as -h -S -l"),
         show(Show::Header, &["h", "file-header", "file-headers"], "Show the file header"),
         show(Show::Sections, &["S", "section-headers", "sections"], "Show the section headers"),
@@ -165,6 +165,8 @@ impl Request {
             use Show::*;
             request.shows.extend([Header, Sections, Segments, DynamicTable, Relocations, Unwind, Symbols]);
             request.shows.extend([Versions, Groups, Histograms, Notes]);
+            // LLVM's JSON has no key for it.
+            request.shows.extend((request.style != Style::Json).then_some(Offloading));
             if request.style == Style::Llvm {
                 request.shows.extend([AddressSignificant, StackSizes]);
             }

@@ -17,6 +17,14 @@ static INTEGER_SUFFIXES: [(&str, &str); 5] = [
     ("(unsigned long long)", "ull"),
 ];
 
+static RESPELLINGS: [(&str, &str); 4] = [
+    ("std::basic_istream<char, std::char_traits<char>>", "std::istream"),
+    ("std::basic_iostream<char, std::char_traits<char>>", "std::iostream"),
+    ("operator<< <", "operator<<<"),
+    // An empty pack of arguments.
+    (", >", ">"),
+];
+
 /// The readable form of an Itanium C++ name, or the name itself if it is not one.
 pub fn demangle(name: &[u8]) -> Cow<'_, str> {
     with_suffix(name, demangled).map_or_else(|| String::from_utf8_lossy(name), Cow::Owned)
@@ -43,7 +51,13 @@ fn with_suffix<'a>(name: &'a [u8], demangle: impl FnOnce(&'a [u8]) -> Option<Str
 fn demangled(mangled: &[u8]) -> Option<String> {
     let mut text = Bounded(String::new());
     Symbol::new(mangled).ok()?.structured_demangle(&mut text, &DemangleOptions::new()).ok()?;
-    Some(as_llvm_spells_it(&text.0))
+    let mut text = as_llvm_spells_it(&text.0);
+    for (theirs, ours) in RESPELLINGS {
+        if text.contains(theirs) {
+            text = text.replace(theirs, ours);
+        }
+    }
+    Some(with_qualifiers_last(text))
 }
 
 struct Bounded(String);
@@ -68,9 +82,14 @@ fn as_llvm_spells_it(mut rest: &str) -> String {
         let closure =
             [("{lambda", "'lambda"), ("{unnamed type", "'unnamed")].into_iter().find(|it| rest.starts_with(it.0));
         let number = rest.strip_prefix('#').and_then(integer).filter(|(_, after)| after.starts_with('}'));
+        let lanes = rest.strip_prefix('(').and_then(integer).filter(|_| text.ends_with(" __vector"));
         if let Some(((digits, after), suffix)) = cast {
             text.extend([digits, suffix]);
             rest = after;
+        } else if let Some((digits, after)) = lanes {
+            text.truncate(text.len() - "__vector".len());
+            text.extend(["vector[", digits, "]"]);
+            rest = after.strip_prefix(')').unwrap_or(after);
         } else if let Some((theirs, ours)) = closure {
             text += ours;
             open_closures.push(text.len());
@@ -86,6 +105,29 @@ fn as_llvm_spells_it(mut rest: &str) -> String {
         }
     }
     text + rest
+}
+
+/// `cpp_demangle` writes `T::type*` as `int*::type` where `T` is a template's parameter or an earlier name.
+fn with_qualifiers_last(mut text: String) -> String {
+    let mut from = 0;
+    while let Some(colons) = text[from..].find("::").map(|length| from + length) {
+        from = colons + 2;
+        let qualifier = ["&&", "&", "*", " const"].into_iter().find(|qualifier| text[..colons].ends_with(qualifier));
+        let start = colons - qualifier.map_or(0, str::len);
+        // `f() const::x` is a name inside a method.
+        if start == colons || text[..start].trim_end_matches(" const").trim_end().ends_with(')') {
+            continue;
+        }
+        let mut depth = 0;
+        let is_past_name = |character: char| {
+            depth += i32::from(character == '<') - i32::from(character == '>');
+            depth < 0 || depth == 0 && !character.is_alphanumeric() && !"_:>".contains(character)
+        };
+        let end = text[colons..].find(is_past_name).map_or(text.len(), |length| colons + length);
+        text.replace_range(start..end, &[&text[colons..end], &text[start..colons]].concat());
+        from = end;
+    }
+    text
 }
 
 /// Splits off the integer at the start of `text`.
@@ -110,8 +152,17 @@ mod tests {
     #[test]
     fn spells_as_llvm_does() {
         assert_eq!(demangle(b"_Z1fILj256ELln1E1AIS0_IiEEEvv"), "void f<256u, -1l, A<A<int>>>()");
+        assert_eq!(demangle(b"_Z1fPDv4_f"), "f(float vector[4]*)");
+        assert_eq!(demangle(b"_ZTVSd"), "vtable for std::iostream");
         assert_eq!(demangle(b"_ZZ1fvENKUliE_clEi"), "f()::'lambda'(int)::operator()(int) const");
         assert_eq!(demangle(b"_ZZ1fvENKUlvE1_clEv"), "f()::'lambda1'()::operator()() const");
+    }
+
+    #[test]
+    fn keeps_a_qualifier_with_its_type() {
+        assert_eq!(demangle(b"_Z1fI1AEvPNT_4typeE"), "void f<A>(A::type*)");
+        assert_eq!(demangle(b"_Z1fI1AEvRKNT_2ofIiE4typeEi"), "void f<A>(A::of<int>::type const&, int)");
+        assert_eq!(demangle(b"_ZZNK1A1fEvE1x"), "A::f() const::x");
     }
 
     #[test]
