@@ -101,7 +101,8 @@ impl<'u> Evaluator<'u> {
         };
         let value = self.variable(symbol, expr)?;
         // A variable is left standing in a sum only by the first rule here.
-        let is_place = |base| matches!(self.unit.symbols[base].definition, Definition::Label(_) | Definition::Variable(_));
+        let is_place =
+            |base| matches!(self.unit.symbols[base].definition, Definition::Label(_) | Definition::Variable(_));
         match (value.add, value.subtract, specifier) {
             // Another name for a place in a section is a symbol of its own to the linker.
             (Some(base), None, _) if value.specifier.is_none() && is_place(base) => Ok(itself),
