@@ -1,6 +1,7 @@
 //! The assembler as a library: its settings, its diagnostics and its limits.
 
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hsaco::asm::{Assembler, Severity};
 use hsaco::object::Elf;
@@ -165,6 +166,7 @@ fn refuses_past_its_limits() {
     assert_refused(".macro m\nm\nm\n.endm\nm", "nest more than 200");
     assert_refused(".rept 1 << 40\n.endr", "more than 512 MiB");
     assert_refused(".rept 1 << 20\n.rept 1 << 25\n.endr\n.endr", "more than 512 MiB");
+    assert_refused(".macro m a\n.if 0\n\\a\n.endif\nm \\a\\a\\a\\a\n.endm\nm x", "add more than 16 MiB");
     let parameters: String = (0..=1000).map(|index| format!(" p{index}")).collect();
     assert_refused(&format!(".macro m{parameters}\n.endm"), "at most 1000 parameters");
     assert_refused(".zero 1 << 40", "larger than 1024 MiB");
@@ -187,6 +189,14 @@ fn works_up_to_its_limits() {
     let doubling: String = (1..60).map(|index| format!("x{index} = x{0} + x{0}\n", index - 1)).collect();
     assert_eq!(text_section(&format!("{doubling}.quad x59\nx0 = 1")), (1u64 << 59).to_le_bytes());
     assert_eq!(text_section("start: x = start\n.rept 5000\nx = x + 1\n.endr\n.short x - start"), 5000u16.to_le_bytes());
+}
+
+#[test]
+fn reads_a_binary_file_once() {
+    let reads = AtomicUsize::new(0);
+    let includes = |name: &str| Ok((name.into(), vec![reads.fetch_add(1, Ordering::Relaxed) as u8, 5, 6, 7]));
+    let assembled = assembler().includes(includes).assemble("k.s", b".irp at, 3, 0, 1\n.incbin \"b\", \\at, 1\n.endr");
+    assert_eq!(assembled.unwrap().object[64..67], [7, 0, 5]);
 }
 
 #[test]

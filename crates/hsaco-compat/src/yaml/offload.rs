@@ -1,5 +1,7 @@
 //! Offload binaries of version 1, to and from YAML. Each member is a whole binary with one image.
 
+use std::collections::HashMap;
+
 use hsaco::object::{Encoding, StringTable, Strings, Writer, bytes_at};
 
 use super::node::{self, Node};
@@ -20,9 +22,11 @@ pub fn build(root: &Node) -> node::Result<Vec<u8>> {
     let mut out = Writer::new(Encoding::AMDGCN);
     for member in root.require("Members")?.list()? {
         let mut pairs: Vec<[&[u8]; 2]> = Vec::new();
+        let mut places = HashMap::new();
         for pair in member.list_or_empty("String")? {
             let (key, value) = (pair.require("Key")?.text()?.as_bytes(), pair.require("Value")?.text()?.as_bytes());
-            match pairs.iter_mut().find(|earlier| earlier[0] == key) {
+            let place = *places.entry(key).or_insert(pairs.len());
+            match pairs.get_mut(place) {
                 Some(earlier) => earlier[1] = value,
                 None => pairs.push([key, value]),
             }

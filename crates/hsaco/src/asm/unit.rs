@@ -208,6 +208,11 @@ impl Unit {
         unit
     }
 
+    /// How many things it holds, besides plain bytes.
+    pub fn records(&self) -> usize {
+        self.symbols.len() + self.nodes.len() + self.fragments.len() + self.fixups.len()
+    }
+
     pub fn find_section(&self, key: &SectionKey) -> Option<usize> {
         self.by_key.get(key).copied()
     }

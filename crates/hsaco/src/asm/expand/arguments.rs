@@ -36,24 +36,27 @@ fn name_length(text: &[u8]) -> usize {
 }
 
 impl Substitution<'_> {
-    /// The body as it is to be read. One that has nothing to replace is not copied.
-    pub fn apply<'b>(&self, mut body: &'b [u8], out: &'b mut Vec<u8>) -> &'b [u8] {
+    /// The body as it is to be read. One that has nothing to replace is not copied. `None` if it grows too much.
+    pub fn apply<'b>(&self, mut body: &'b [u8], out: &'b mut Vec<u8>) -> Option<&'b [u8]> {
         let next = |text: &[u8]| match self.alternate {
             true => text.iter().position(|&byte| byte == b'\\' || name_length(&[byte]) == 1),
             false => memchr::memchr(b'\\', text),
         };
         if next(body).is_none() {
-            return body;
+            return Some(body);
         }
         out.clear();
-        // The caller refuses a text over the limit, so there is no need to finish one.
-        while let Some(start) = next(body).filter(|_| out.len() as u64 <= limits::EXPANSION) {
+        let most = body.len() + limits::SUBSTITUTION;
+        while let Some(start) = next(body) {
             out.extend_from_slice(&body[..start]);
             body = &body[start..];
             body = &body[self.replace(body, out)..];
+            if out.len() > most {
+                return None;
+            }
         }
         out.extend_from_slice(body);
-        out
+        Some(out)
     }
 
     /// Appends what the start of `text` stands for, and tells how long that start is.

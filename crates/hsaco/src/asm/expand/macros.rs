@@ -142,7 +142,7 @@ impl Parser<'_> {
         self.expansion.calls += 1;
         let mut buffer = self.expansion.texts.pop().unwrap_or_default();
         let substitution = Substitution { value_of: &value_of, calls, round, alternate: self.expansion.alternate };
-        let text = substitution.apply(&called.body, &mut buffer);
+        let text = substitution.apply(&called.body, &mut buffer).ok_or_else(|| self.overgrown(at))?;
         self.expansion.arguments = arguments;
         self.spend(text.len(), 1, at)?;
         let call = self.sources.enter("in the macro that is called here", cursor.place(at));
@@ -220,6 +220,8 @@ impl Parser<'_> {
                 parameter.filter(|(known, _)| *known == name).map(|(_, values)| values.get(round as usize))
             };
             let text = Substitution { value_of: &value_of, calls, round, alternate }.apply(body, &mut buffer);
+            let text = text.ok_or_else(|| self.overgrown(at))?;
+            self.check_records(at)?;
             if text.len() > body.len() {
                 self.spend(text.len() - body.len(), 1, at)?;
             }

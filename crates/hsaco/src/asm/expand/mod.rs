@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::lex::{Cursor, Result, bail, fault};
+use super::lex::{Cursor, Fault, Result, bail, fault};
 use super::limits;
 use super::parse::{Flow, Parser};
 use super::source::{Place, Text};
@@ -32,6 +32,7 @@ pub struct Expansion {
     arguments: arguments::Arguments,
     /// Each file that has been included, by the name that asked for it.
     files: HashMap<Vec<u8>, u32>,
+    binaries: HashMap<Vec<u8>, Rc<Vec<u8>>>,
 }
 
 impl Expansion {
@@ -62,7 +63,19 @@ impl Parser<'_> {
         if self.expansion.depth == limits::NESTING {
             return Err(self.fatal(at, format!("macros, repeats and includes nest more than {} deep", limits::NESTING)));
         }
+        self.check_records(at)
+    }
+
+    fn check_records(&mut self, at: usize) -> Result {
+        if self.unit.records() > limits::RECORDS {
+            let most = limits::RECORDS;
+            return Err(self.fatal(at, format!("there are more than {most} symbols and values to work out")));
+        }
         Ok(())
+    }
+
+    fn overgrown(&mut self, at: usize) -> Fault {
+        self.fatal(at, format!("arguments add more than {} MiB to one expansion", limits::SUBSTITUTION >> 20))
     }
 
     /// Reads the text of a macro or of one round of a repeat. False if no more rounds are to follow.
@@ -82,9 +95,18 @@ impl Parser<'_> {
     }
 
     /// Asks the caller for a file.
-    pub fn fetch(&mut self, name: &[u8], at: usize) -> Result<(String, Vec<u8>)> {
+    fn fetch(&mut self, name: &[u8], at: usize) -> Result<(String, Vec<u8>)> {
         let Ok(name) = std::str::from_utf8(name) else { bail!(at, "the file's name is not UTF-8") };
         (self.includes)(name).map_err(|error| fault(at, format!("cannot read '{name}': {error}")))
+    }
+
+    /// The bytes of a file, which is read once however many pieces are taken from it.
+    pub fn binary_file(&mut self, name: &[u8], at: usize) -> Result<Rc<Vec<u8>>> {
+        if !self.expansion.binaries.contains_key(name) {
+            let (_, bytes) = self.fetch(name, at)?;
+            self.expansion.binaries.insert(name.into(), Rc::new(bytes));
+        }
+        Ok(Rc::clone(&self.expansion.binaries[name]))
     }
 
     pub fn include(&mut self, cursor: &mut Cursor) -> Result {

@@ -139,7 +139,7 @@ impl Parser<'_> {
         if cursor.eat(b',') {
             count = self.number_in(cursor, 0..=i64::MAX, "the count")?;
         }
-        let (_, bytes) = self.fetch(&name, at)?;
+        let bytes = self.binary_file(&name, at)?;
         let Some(rest) = usize::try_from(skip).ok().and_then(|skip| bytes.get(skip..)) else {
             bail!(at, "the offset {skip} is past the end of the file, which has {} bytes", bytes.len());
         };

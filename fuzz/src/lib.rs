@@ -1,0 +1,18 @@
+//! What the fuzz targets share.
+
+use std::ffi::OsString;
+use std::io;
+
+use hsaco_compat::{Console, TOOLS};
+use tempfile::NamedTempFile;
+
+/// Runs one of the LLVM-compatible tools on a file with these bytes. Returns its output if it succeeds.
+pub fn run(line: &str, input: &[u8]) -> Option<Vec<u8>> {
+    let mut file = NamedTempFile::new().unwrap();
+    io::Write::write_all(&mut file, input).unwrap();
+    let words: Vec<OsString> = line.split(' ').map(OsString::from).chain([file.path().into()]).collect();
+    let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
+    let mut out = Vec::new();
+    (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut io::sink() }).ok()?;
+    Some(out)
+}
