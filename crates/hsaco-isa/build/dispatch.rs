@@ -5,13 +5,12 @@ use std::cmp::Reverse;
 use hsaco_table::{Rules, Set};
 
 use crate::forms::Form;
-use crate::{Pool, debug, write_array};
+use crate::{Pool, write_indices, write_numbers};
 
 const TOP_SHIFT: u32 = 23;
 const WIDEST_FIELD: u32 = 9;
 
 pub fn write(source: &mut String, forms: &[Form]) {
-    assert!(forms.len() <= usize::from(u16::MAX));
     let (mut candidates, mut cells, mut buckets) = (Pool::new(), Pool::new(), Vec::new());
     for set in Set::ALL {
         let is_decoded = |form: &Form| form.sets.contains(set) && !form.shape.rules.contains(Rules::ASSEMBLED_ONLY);
@@ -21,14 +20,14 @@ pub fn write(source: &mut String, forms: &[Form]) {
             let in_bucket = fitting(forms, &of_set, top << TOP_SHIFT, u32::MAX << TOP_SHIFT);
             let (at, width) = window(in_bucket.iter().fold(0, |mask, &index| mask | forms[index].opcode_field));
             let cell = |value: u32| candidates.span(&fitting(forms, &in_bucket, value << at, ((1 << width) - 1) << at));
-            let row: Vec<String> = (0..1 << width).map(cell).collect();
-            buckets
-                .push(format!("Bucket {{ field: Field {{ at: {at}, width: {width} }}, cells: {} }}", cells.add(&row)));
+            let row: Vec<u32> = (0..1 << width).map(cell).collect();
+            let [a, b, c, d] = (cells.add(&row) as u32).to_le_bytes();
+            buckets.push([at as u8, width as u8, a, b, c, d]);
         }
     }
-    write_array(source, "BUCKETS", "Bucket", &buckets, String::clone);
-    write_array(source, "CELLS", "Span", &cells.items, String::clone);
-    write_array(source, "CANDIDATES", "u16", &candidates.items, debug);
+    write_numbers(source, "BUCKETS", buckets.into_iter());
+    write_numbers(source, "CELLS", cells.items.iter().map(|span| span.to_le_bytes()));
+    write_indices(source, "CANDIDATES", &candidates.items);
 }
 
 /// Short forms are common and go first; one that is really the start of a longer form has an

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use std::path::Path;
 use std::{env, fs};
 
-use hsaco_table::{Alias, Bit, Modifier, Operand, Row, Set, Shape, Variant, name_hash};
+use hsaco_table::{Alias, Bit, Modifier, Operand, Row, SPAN_LENGTH_BITS, Set, Shape, Variant, name_hash};
 
 use forms::Form;
 
@@ -55,12 +55,23 @@ fn write_array<T>(source: &mut String, name: &str, kind: &str, items: &[T], show
     source.push_str("];\n");
 }
 
-fn debug(item: &impl Debug) -> String {
-    format!("{item:?}")
+/// A long array of numbers compiles much sooner as a string of bytes.
+fn write_numbers<const N: usize>(source: &mut String, name: &str, numbers: impl Iterator<Item = [u8; N]>) {
+    let bytes: Vec<u8> = numbers.flatten().collect();
+    let (text, count) = (bytes.escape_ascii(), bytes.len() / N);
+    writeln!(
+        source,
+        "pub(super) static {name}: [[u8; {N}]; {count}] = *b\"{text}\".as_chunks().0.first_chunk().unwrap();"
+    )
+    .unwrap();
 }
 
-fn set_mask(sets: &[Set]) -> u64 {
-    sets.iter().fold(0, |mask, &set| mask | 1 << set as u8)
+fn write_indices(source: &mut String, name: &str, indices: &[usize]) {
+    write_numbers(source, name, indices.iter().map(|&index| u16::try_from(index).unwrap().to_le_bytes()));
+}
+
+fn debug(item: &impl Debug) -> String {
+    format!("{item:?}")
 }
 
 /// A flat array in which equal runs of items are stored once.
@@ -82,9 +93,10 @@ impl<T: Clone + Eq + Hash> Pool<T> {
         })
     }
 
-    /// The run as a `Span`.
-    fn span(&mut self, run: &[T]) -> String {
-        format!("Span::new({}, {})", self.add(run), run.len())
+    /// The run as the number in a `Span`.
+    fn span(&mut self, run: &[T]) -> u32 {
+        assert!(run.len() >> SPAN_LENGTH_BITS == 0);
+        (self.add(run) << SPAN_LENGTH_BITS | run.len()).try_into().unwrap()
     }
 }
 
@@ -93,55 +105,55 @@ fn write_names<'a>(
     source: &mut String,
     forms: &'a [Form],
     aliases: &'a [Alias],
-) -> Result<HashMap<&'a str, String>, String> {
-    // A name stands for runs of forms: its own in every set, and those of others as an alias.
-    let mut own = BTreeMap::new();
-    for (index, form) in forms.iter().enumerate() {
-        own.entry(form.name.as_str()).or_insert((index, 0)).1 += 1;
-    }
-    let meaning = |sets: &[Set], (start, count)| {
-        format!("Meaning {{ sets: {}, forms: Span::new({start}, {count}) }}", set_mask(sets))
+) -> Result<HashMap<&'a str, u32>, String> {
+    let mut names: BTreeMap<&str, Vec<Vec<usize>>> = BTreeMap::new();
+    let mut add = |name, index: usize, sets: &[Set]| {
+        let by_set = names.entry(name).or_insert_with(|| vec![Vec::new(); Set::ALL.len()]);
+        forms[index].sets.iter().filter(|set| sets.contains(set)).for_each(|&set| by_set[set as usize].push(index));
     };
-    let mut names: BTreeMap<&str, Vec<String>> =
-        own.iter().map(|(&name, &run)| (name, vec![meaning(Set::ALL, run)])).collect();
+    forms.iter().enumerate().for_each(|(index, form)| add(&form.name, index, Set::ALL));
     for alias in aliases {
         // With the suffix `_e64`, it stands for that encoding alone.
         let long = alias.name.strip_suffix(Variant::E64.suffix());
-        let &(start, count) =
-            own.get(long.unwrap_or(&alias.name)).ok_or_else(|| format!("the alias {} names no row", alias.alias))?;
-        let is_meant = |&index: &usize| long.is_none() || forms[index].shape.variant == Variant::E64;
-        let meant: Vec<usize> = (start..start + count).filter(is_meant).collect();
-        names.entry(&alias.alias).or_default().push(meaning(&alias.sets, (meant[0], meant.len())));
+        let name = long.unwrap_or(&alias.name);
+        let run = forms.partition_point(|form| *form.name < *name)..forms.partition_point(|form| *form.name <= *name);
+        if run.is_empty() {
+            return Err(format!("the alias {} names no row", alias.alias));
+        }
+        let meant = run.filter(|&index| long.is_none() || forms[index].shape.variant == Variant::E64);
+        meant.for_each(|index| add(&alias.alias, index, &alias.sets));
     }
     assert!(2 * names.len() < NAME_SLOTS);
-    let (mut text, mut meanings) = (Pool::new(), Pool::new());
-    let (mut spellings, mut entries, mut slots) = (HashMap::new(), Vec::new(), vec![u16::MAX; NAME_SLOTS]);
-    for (name, list) in names {
+    let (mut text, mut spellings, mut entries, mut slots) =
+        (Pool::new(), HashMap::new(), Vec::new(), vec![u16::MAX; NAME_SLOTS]);
+    for (number, &name) in names.keys().enumerate() {
         let home = name_hash(name.as_bytes());
         let slot = (home..).map(|slot| slot % NAME_SLOTS).find(|&slot| slots[slot] == u16::MAX).unwrap();
-        slots[slot] = entries.len() as u16;
+        slots[slot] = number as u16;
         let spelling = text.span(name.as_bytes());
-        entries.push(format!("Name {{ text: {spelling}, meanings: {} }}", meanings.span(&list)));
+        entries.push(format!("Name {{ text: Span({spelling}), number: {number} }}"));
         spellings.insert(name, spelling);
     }
+    let mut lists = Pool::new();
+    let by_set = (0..Set::ALL.len()).flat_map(|set| names.values().map(move |by_set| &by_set[set]));
+    let meanings: Vec<u32> = by_set.map(|list| lists.span(list)).collect();
     // The printer copies a fixed number of bytes from the start of a name.
     text.items.extend([b' '; 64]);
     writeln!(source, "pub(super) static NAME_TEXT: &[u8] = b\"{}\";", text.items.escape_ascii()).unwrap();
     write_array(source, "NAMES", "Name", &entries, String::clone);
-    write_array(source, "MEANINGS", "Meaning", &meanings.items, String::clone);
-    write_array(source, "NAME_SLOTS", "u16", &slots, debug);
+    write_numbers(source, "MEANINGS", meanings.iter().map(|span| span.to_le_bytes()));
+    write_indices(source, "FORM_LISTS", &lists.items);
+    write_numbers(source, "NAME_SLOTS", slots.iter().map(|slot| slot.to_le_bytes()));
     Ok(spellings)
 }
 
-fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, String>) {
+fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, u32>) {
     let mut shapes = Pool::new();
     let entry = |form: &Form| {
-        let Form { name, suffixed, opcode, shape, modes, sets, .. } = form;
+        let Form { name, suffixed, opcode, shape, modes, .. } = form;
         let shape = shapes.add(std::slice::from_ref(shape));
-        let (name, sets) = (&spellings[name.as_str()], set_mask(sets));
-        format!(
-            "Form {{ name: {name}, suffixed: {suffixed}, opcode: {opcode}, shape: {shape}, modes: {modes}, sets: {sets} }}"
-        )
+        let name = spellings[name.as_str()];
+        format!("Form {{ name: Span({name}), suffixed: {suffixed}, opcode: {opcode}, shape: {shape}, modes: {modes} }}")
     };
     let entries: Vec<String> = forms.iter().map(entry).collect();
     write_array(source, "FORMS", "Form", &entries, String::clone);
@@ -155,7 +167,7 @@ fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, St
         let listed: Vec<usize> = shape.modifiers.iter().map(|modifier| modifiers.add(&[*modifier])).collect();
         format!(
             "Shape {{ size: {size}, checked: {checked}, fixed: {fixed}, held: {}, modifier_bits: {modifier_bits}, \
-             shows_modifiers: {shows_modifiers}, variant: Variant::{variant:?}, rules: {rules:?}, operands: {}, modifiers: {} }}",
+             shows_modifiers: {shows_modifiers}, variant: Variant::{variant:?}, rules: {rules:?}, operands: Span({}), modifiers: Span({}) }}",
             operand_bits | modifier_bits,
             operands.span(&shape.operands),
             modifier_lists.span(&listed),
@@ -165,5 +177,5 @@ fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, St
     write_array(source, "SHAPES", "Shape", &entries, String::clone);
     write_array(source, "OPERANDS", "Operand", &operands.items, debug);
     write_array(source, "MODIFIERS", "Modifier", &modifiers.items, debug);
-    write_array(source, "MODIFIER_LISTS", "u16", &modifier_lists.items, debug);
+    write_indices(source, "MODIFIER_LISTS", &modifier_lists.items);
 }

@@ -42,6 +42,16 @@ impl Isa {
 }
 
 impl Instruction {
+    /// Whether its bytes decode to it whatever follows them. A few instructions can also start a longer one.
+    #[inline]
+    pub fn stands_alone(&self) -> bool {
+        let first = self.words.0[0];
+        let mut earlier = table::candidates(self.set, first).take_while(|&form| !std::ptr::eq(form, self.form));
+        earlier.all(|form| {
+            form.shape().size <= self.shape().size || (first ^ form.fixed() as u32) & form.shape().checked as u32 != 0
+        })
+    }
+
     /// Checks that every operand code means something, and finds the size of the literal.
     #[inline(always)]
     fn read_operands(&mut self) -> Option<()> {

@@ -25,6 +25,8 @@ pub(crate) struct Literal {
     /// In bytes: 0, 4 or 8.
     pub size: u8,
     pub mark: Mark,
+    /// That of the operand which is always a literal, where the text may differ from a source that shares it.
+    pub attached_mark: Mark,
     /// Whether `value` is only the assembler's name for an expression.
     pub is_deferred: bool,
 }
@@ -131,8 +133,7 @@ impl Instruction {
 
     pub fn highest_registers(&self) -> HighestRegisters {
         let mut highest = HighestRegisters::default();
-        self.arguments().for_each(|argument| {
-            let Argument::Register(register) = argument else { return };
+        let mut count = |register: Register| {
             let slot = match register.file {
                 File::Sgpr => &mut highest.sgpr,
                 File::Vgpr => &mut highest.vgpr,
@@ -140,7 +141,20 @@ impl Instruction {
                 File::Ttmp | File::Named => return,
             };
             *slot = (*slot).max(Some(register.last()));
-        });
+        };
+        for operand in self.shape().operands() {
+            match operand {
+                Operand::Value(value) => match (self.code(value), self.count(value)) {
+                    (VCC..FIRST_VGPR, _) | (_, 0) => {}
+                    (code, words) => Register::at(self.set, code, words).into_iter().for_each(&mut count),
+                },
+                Operand::Exported(index, compressed) => {
+                    self.exported(*index, *compressed).into_iter().for_each(&mut count)
+                }
+                Operand::ImageAddress(address) => self.address_registers(address).for_each(&mut count),
+                _ => {}
+            }
+        }
         highest
     }
 

@@ -1,32 +1,31 @@
 //! The compiled table: static arrays without pointers, and the ways to look things up in them.
 
-use hsaco_table::{Field, Mode, Modifier, Operand, Rules, Set, Variant, name_hash};
+use hsaco_table::{Field, Mode, Modifier, Operand, Rules, SPAN_LENGTH_BITS, Set, Variant, name_hash};
 
 /// A run of items in one of the arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Span(u32);
 
 impl Span {
-    const LENGTH_BITS: u32 = 12;
-
-    const fn new(start: u32, length: u32) -> Self {
-        assert!(length >> Self::LENGTH_BITS == 0 && start.leading_zeros() >= Self::LENGTH_BITS);
-        Self(start << Self::LENGTH_BITS | length)
-    }
-
     #[inline]
     fn start(self) -> usize {
-        (self.0 >> Self::LENGTH_BITS) as usize
+        (self.0 >> SPAN_LENGTH_BITS) as usize
     }
 
     #[inline]
     fn length(self) -> usize {
-        (self.0 & ((1 << Self::LENGTH_BITS) - 1)) as usize
+        (self.0 & ((1 << SPAN_LENGTH_BITS) - 1)) as usize
     }
 
     #[inline]
     fn of<T>(self, items: &[T]) -> &[T] {
         &items[self.start()..][..self.length()]
+    }
+
+    /// The items whose numbers are this run of `indices`.
+    #[inline]
+    fn through<T>(self, indices: &'static [[u8; 2]], items: &'static [T]) -> impl Iterator<Item = &'static T> + Clone {
+        self.of(indices).iter().map(|&index| &items[usize::from(u16::from_le_bytes(index))])
     }
 }
 
@@ -39,7 +38,6 @@ pub struct Form {
     opcode: u32,
     shape: u16,
     modes: u8,
-    sets: u32,
 }
 
 /// A [`hsaco_table::Shape`] as it is stored.
@@ -62,19 +60,8 @@ pub struct Shape {
 /// A mnemonic that the parser knows.
 pub struct Name {
     text: Span,
-    meanings: Span,
-}
-
-/// The forms that a mnemonic stands for in some sets.
-struct Meaning {
-    sets: u32,
-    forms: Span,
-}
-
-/// The words that share their top nine bits, and the field that tells them apart.
-struct Bucket {
-    field: Field,
-    cells: u32,
+    /// Its place in `NAMES`, and in each set's part of `MEANINGS`.
+    number: u16,
 }
 
 mod generated {
@@ -99,9 +86,10 @@ use generated::*;
 /// The forms that may start with this word, in the order to try them.
 #[inline]
 pub fn candidates(set: Set, word: u32) -> impl Iterator<Item = &'static Form> {
-    let bucket = &BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
-    let cell = CELLS[(bucket.cells + (word >> bucket.field.at & bucket.field.largest())) as usize];
-    cell.of(&CANDIDATES).iter().map(|&index| &FORMS[usize::from(index)])
+    // The words that share their top nine bits are told apart by one field, which picks a cell.
+    let [at, width, first_cell @ ..] = BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
+    let cell = u32::from_le_bytes(first_cell) + (word >> at & Field { at, width }.largest());
+    Span(u32::from_le_bytes(CELLS[cell as usize])).through(&CANDIDATES, &FORMS)
 }
 
 impl Name {
@@ -111,7 +99,8 @@ impl Name {
 
     #[inline]
     pub fn find(text: &[u8]) -> Option<&'static Name> {
-        let probed = (name_hash(text)..).map_while(|slot| NAMES.get(usize::from(NAME_SLOTS[slot % NAME_SLOTS.len()])));
+        let probed = (name_hash(text)..)
+            .map_while(|slot| NAMES.get(usize::from(u16::from_le_bytes(NAME_SLOTS[slot % NAME_SLOTS.len()]))));
         { probed }.find(|name| name.text.of(NAME_TEXT) == text)
     }
 
@@ -122,9 +111,8 @@ impl Name {
     /// Its forms in a set, in any mode, in the order to try them.
     #[inline]
     pub fn forms(&self, set: Set) -> impl Iterator<Item = &'static Form> + Clone + use<> {
-        let has = move |sets: u32| sets >> set as u8 & 1 != 0;
-        let meanings = self.meanings.of(&MEANINGS).iter().filter(move |meaning| has(meaning.sets));
-        meanings.flat_map(|meaning| meaning.forms.of(&FORMS)).filter(move |form| has(form.sets))
+        Span(u32::from_le_bytes(MEANINGS[set as usize * NAMES.len() + usize::from(self.number)]))
+            .through(&FORM_LISTS, &FORMS)
     }
 }
 
@@ -165,6 +153,6 @@ impl Shape {
 
     #[inline]
     pub fn modifiers(&self) -> impl Iterator<Item = &'static Modifier> + Clone + use<> {
-        self.modifiers.of(&MODIFIER_LISTS).iter().map(|&index| &MODIFIERS[usize::from(index)])
+        self.modifiers.through(&MODIFIER_LISTS, &MODIFIERS)
     }
 }

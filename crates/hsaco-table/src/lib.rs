@@ -17,6 +17,6 @@ pub use expand::{
     Expanded, Signs, expand, expand_all, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };
 pub use format::{Format, formats};
-pub use row::{Alias, OperandSpec, Row, name_hash};
+pub use row::{Alias, OperandSpec, Row, SPAN_LENGTH_BITS, name_hash};
 pub use set::{Generation, Mode, Set};
 pub use shape::*;

@@ -35,6 +35,9 @@ pub struct Alias {
     pub sets: Vec<Set>,
 }
 
+/// The low bits of a run in the compiled table, which hold its length. The others say where it starts.
+pub const SPAN_LENGTH_BITS: u32 = 8;
+
 /// The hash by which mnemonics are looked up. The build script and the parser must agree on it.
 #[inline]
 pub fn name_hash(name: &[u8]) -> usize {

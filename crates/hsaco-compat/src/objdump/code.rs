@@ -70,9 +70,9 @@ impl<'a> Dump<'a, '_> {
             pieces.get_mut(first).into_iter().for_each(|piece| piece.opens_section = true);
         }
         let source = (settings.line_numbers || settings.source).then(|| Mutex::new(Source::new(&self.elf, settings)));
-        let listing = Listing { program: &program, isa, settings, source };
+        let listing = Listing { program: &program, isa, settings, source, recent: Mutex::default() };
         let size: usize = pieces.iter().map(|piece| piece.range.len()).fold(0, usize::saturating_add);
-        let render = |batch: Vec<Piece>, out: &mut Vec<u8>| batch.iter().for_each(|piece| listing.print(piece, out));
+        let render = |batch: Vec<Piece>, out: &mut Vec<u8>| listing.print_all(&batch, out);
         let pieces = pieces.into_iter().flat_map(|piece| cut(piece, &isa));
         // Whether a source line is printed depends on the one before it.
         write_in_order(batches(pieces), render, size > 2 * BATCH_SIZE && listing.source.is_none(), self.console.out)?;

@@ -5,12 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use hsaco::disasm::{CodeSection, Label, Program, Reference, Step, digits, directives};
 use hsaco::object::{descriptor, kernel_header};
-use hsaco_isa::Isa;
+use hsaco_isa::{Instruction, Isa};
 use object::elf::SHT_NOBITS;
 
 use super::code::Piece;
 use super::headers::push_as_text;
 use super::options::Settings;
+use super::recent::Recent;
 use super::source::Source;
 use super::symbols::{push_value, relocation_name};
 
@@ -24,10 +25,19 @@ pub struct Listing<'a> {
     pub isa: Isa,
     pub settings: &'a Settings,
     pub source: Option<Mutex<Source<'a>>>,
+    /// One for each thread that is not using its own.
+    pub recent: Mutex<Vec<Recent>>,
 }
 
 impl Listing<'_> {
-    pub fn print(&self, piece: &Piece, out: &mut Vec<u8>) {
+    pub fn print_all(&self, pieces: &[Piece], out: &mut Vec<u8>) {
+        let idle = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = idle().pop().unwrap_or_default();
+        pieces.iter().for_each(|piece| self.print(piece, &mut recent, out));
+        idle().push(recent);
+    }
+
+    fn print(&self, piece: &Piece, recent: &mut Recent, out: &mut Vec<u8>) {
         let section = piece.section;
         if piece.opens_section {
             out.extend([b"\nDisassembly of section ", section.name, b":\n"].concat());
@@ -48,7 +58,7 @@ impl Listing<'_> {
             self.print_record(label, &section.bytes[piece.range.clone()], out);
         }
         let body = piece.body_start()..piece.range.end;
-        if piece.is_data { print_data(section, body, out) } else { self.print_instructions(section, body, out) }
+        if piece.is_data { print_data(section, body, out) } else { self.print_instructions(section, body, recent, out) }
     }
 
     fn print_address(&self, address: u64, after: &[u8], out: &mut Vec<u8>) {
@@ -85,7 +95,13 @@ impl Listing<'_> {
         }
     }
 
-    fn print_instructions(&self, section: &CodeSection, Range { start: mut at, end }: Range<usize>, out: &mut Vec<u8>) {
+    fn print_instructions(
+        &self,
+        section: &CodeSection,
+        Range { start: mut at, end }: Range<usize>,
+        recent: &mut Recent,
+        out: &mut Vec<u8>,
+    ) {
         let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
         let base = section.header.address.wrapping_add(adjustment);
         let mut source = self.source.as_ref().map(|source| source.lock().unwrap_or_else(PoisonError::into_inner));
@@ -103,18 +119,10 @@ impl Listing<'_> {
             if let Some(source) = &mut source {
                 source.print(section, section.address_of(at), out);
             }
-            let (step, line) = (Step::at(&self.isa, code, at), out.len());
-            out.push(b'\t');
-            step.print(&self.isa, out);
-            let target = step.target(section.header.address).filter(|&target| !name_target(section, target, line, out));
-            digits::pad(out, line, COMMENT_COLUMN);
-            push_address_comment(base.wrapping_add(at as u64), out);
-            step.print_encoding(out);
-            if let Some(target) = target {
-                self.print_target(section, target, out);
-            }
-            out.push(b'\n');
-            at = step.end();
+            let address = base.wrapping_add(at as u64);
+            let repeated =
+                u32::try_from(address).ok().and_then(|address| recent.repeat(&code[at..], digits::upper(address), out));
+            at += repeated.unwrap_or_else(|| self.print_step(section, at, address, recent, out));
             while let [reference, rest @ ..] = references
                 && reference.relocation.offset < at as u64
             {
@@ -122,6 +130,35 @@ impl Listing<'_> {
                 references = rest;
             }
         }
+    }
+
+    /// Appends the line of the instruction at offset `at`, and returns its size.
+    #[inline(never)]
+    fn print_step(
+        &self,
+        section: &CodeSection,
+        at: usize,
+        address: u64,
+        recent: &mut Recent,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        let (step, line) = (Step::at(&self.isa, section.bytes, at), out.len());
+        out.push(b'\t');
+        step.print(&self.isa, out);
+        let branch = step.target(section.header.address);
+        let target = branch.filter(|&target| !name_target(section, target, line, out));
+        digits::pad(out, line, COMMENT_COLUMN);
+        push_address_comment(address, out);
+        let address_at = out.len() - line - "00000000:".len();
+        step.print_encoding(out);
+        if let Some(target) = target {
+            self.print_target(section, target, out);
+        }
+        out.push(b'\n');
+        if branch.is_none() && address >> 32 == 0 && step.instruction.as_ref().is_some_and(Instruction::stands_alone) {
+            recent.keep(step.bytes, &out[line..], address_at);
+        }
+        step.bytes.len()
     }
 
     /// Appends ` <kernel+0x84>`.

@@ -41,7 +41,13 @@ fn split_number(text: &[u8]) -> Option<(u32, Option<bool>)> {
 
 /// Every register with this name, in any set, with its code and its size.
 fn with_name(word: &[u8]) -> impl Iterator<Item = (&'static Named, u16, u8)> {
-    Named::all().filter_map(move |named| {
+    // Most words are no register, and their start shows it. A name may lack its `src_`.
+    let may_be = move |named: &&Named| {
+        [0, "src_".len()]
+            .iter()
+            .any(|&at| named.name.as_bytes().get(at..).and_then(<[u8]>::first_chunk::<2>) == word.first_chunk())
+    };
+    Named::all().filter(may_be).filter_map(move |named| {
         let name = named.name.as_bytes();
         match (word.strip_prefix(name), named.span) {
             (Some([]), Span::Pair) => Some((named, named.code, 2)),

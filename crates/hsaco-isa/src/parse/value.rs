@@ -4,7 +4,7 @@ use hsaco_table::{Accepts, Half, Number, Operand, Value, Width};
 
 use super::attempt::Attempt;
 use super::register::Written;
-use super::{Cursor, Fault, Parse};
+use super::{Cursor, Fault, Parse, plain_integer};
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::instruction::{Literal, Mark, Origin};
 use crate::{Extent, File, Register};
@@ -69,7 +69,8 @@ impl Wrapping {
     }
 
     fn constant(self, cursor: &mut Cursor) -> Parse<Constant> {
-        if let Some(float) = cursor.take_float() {
+        let is_plain = plain_integer(cursor.rest()).is_some();
+        if let Some(float) = if is_plain { None } else { cursor.take_float() } {
             return Ok(Constant::Float(float));
         }
         let at = cursor.position();
@@ -224,9 +225,13 @@ impl Attempt<'_> {
             Constant::Deferred(_) if number != Number::B32 && !(number == Number::I64 && has_room) => {
                 return Err(fault(NOT_KNOWN));
             }
-            Constant::Deferred(expression) => {
-                Literal { value: expression.into(), size: if has_room { 8 } else { 4 }, mark, is_deferred: true }
-            }
+            Constant::Deferred(expression) => Literal {
+                value: expression.into(),
+                size: if has_room { 8 } else { 4 },
+                mark,
+                is_deferred: true,
+                ..Literal::default()
+            },
             _ => {
                 let bits = self.bits_of(constant, number, mark, has_room).map_err(fault)?;
                 if let Some(code) = constant::inline_code(set, bits, number)
@@ -284,7 +289,7 @@ impl Attempt<'_> {
         if number == Number::F64 && size == 4 && value as u32 != 0 {
             (value, self.instruction.origin) = (value >> 32 << 32, Origin::Rounded);
         }
-        Literal { value, size, mark, is_deferred: false }
+        Literal { value, size, mark, ..Literal::default() }
     }
 
     /// Operands may share the one literal, if they want the same bytes.
@@ -317,7 +322,8 @@ impl Attempt<'_> {
         let mark = if size == 8 && wrapping.mark == Mark::None { Mark::Lit } else { wrapping.mark };
         let value =
             self.bits_of(wrapping.constant(cursor)?, number, mark, size == 8).map_err(|cause| Fault { at, cause })?;
-        self.use_literal(Literal { value, size, mark: wrapping.mark, is_deferred: false }, number, at);
+        self.use_literal(Literal { value, size, mark: wrapping.mark, ..Literal::default() }, number, at);
+        self.instruction.literal.attached_mark = wrapping.mark;
         wrapping.close(cursor)
     }
 }

@@ -159,10 +159,8 @@ impl Instruction {
     /// Whether a decoded constant has no place in this operand. On gfx908 one may start the sum of a
     /// matrix product, but a fault of that processor makes the assembler refuse it.
     pub(crate) fn refuses_constants(&self, value: &Value) -> bool {
-        !value.accepts.intersects(Accepts::CONSTANT)
-            && !(self.set == Set::Gfx908
-                && value.accepts == Accepts::AGPR
-                && self.shape().rules.contains(Rules::ACCUMULATES))
+        let is_accumulator = value.accepts == Accepts::AGPR && self.shape().rules.contains(Rules::ACCUMULATES);
+        !(value.accepts.intersects(Accepts::CONSTANT) || (is_accumulator && self.set == Set::Gfx908))
     }
 
     /// The mark that keeps the literal from being read back as something shorter.
@@ -179,7 +177,11 @@ impl Instruction {
 
     /// The constant of an instruction that always has one.
     pub(super) fn print_attached_literal(&self, number: Number, out: &mut Vec<u8>, deferred: Deferred) {
-        let mark = if self.is_parsed() || number == Number::F64 { self.literal_mark(number) } else { Mark::None };
+        let mark = if !self.is_parsed() && number == Number::F64 {
+            self.literal_mark(number)
+        } else {
+            self.literal.attached_mark
+        };
         self.print_literal(
             if number == Number::F16 && !self.is_parsed() { Number::B32 } else { number },
             mark,

@@ -85,12 +85,3 @@ pub fn steps<'a>(isa: &'a Isa, code: &'a [u8], mut range: Range<usize>) -> impl 
         Some(step)
     })
 }
-
-#[allow(dead_code)]
-trait NoBranches {
-    fn branch_offset(&self) -> Option<i16> {
-        None
-    }
-}
-
-impl NoBranches for Instruction {}
