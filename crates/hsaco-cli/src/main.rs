@@ -3,6 +3,7 @@
 mod commands;
 mod compat;
 mod destination;
+mod markdown;
 mod progress;
 mod selection;
 mod table;

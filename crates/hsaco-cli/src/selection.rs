@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use hsaco::TargetId;
+use hsaco::analysis::Inputs;
 use hsaco::container::{Bundle, Entry, Found, Payload, Search};
 use hsaco::object::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use hsaco::object::{Elf, Symbols, demangle};
 use object::elf::{SHT_DYNSYM, SHT_SYMTAB, STT_FUNC};
 use wildmatch::WildMatch;
+
+use crate::progress::Progress;
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -58,6 +61,16 @@ impl Selection {
         self.kernels.is_empty() || entry.payload == Payload::CodeObject && search().unwrap_or(true)
     }
 
+    /// Runs `work` on the wanted code in each of several lists of paths, and shows its progress.
+    pub fn read<const N: usize, T>(&self, paths: [&[PathBuf]; N], work: impl FnOnce([Inputs; N]) -> T) -> T {
+        let progress = Progress::start("reading");
+        let (watcher, wanted) = (|bundle: &_| progress.reach(bundle), |name: &str| self.wants_kernel(name.as_bytes()));
+        work(paths.map(|paths| {
+            let inputs = Inputs::paths(paths).only_gpus(&self.gpus).watched_by(&watcher);
+            if self.kernels.is_empty() { inputs } else { inputs.only_kernels(&wanted) }
+        }))
+    }
+
     pub fn is_everything(&self) -> bool {
         self.gpus.is_empty() && self.kernels.is_empty()
     }
@@ -90,6 +103,6 @@ impl Selection {
     }
 }
 
-fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {
+pub fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(between)
 }

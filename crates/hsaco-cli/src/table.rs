@@ -1,11 +1,13 @@
 //! Columns of text, and the numbers that go in them.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use hsaco::text::printable;
 
 use crate::terminal::Terminal;
 
+#[derive(Clone, Copy)]
 pub enum Column {
     Left(&'static str),
     Right(&'static str),
@@ -13,21 +15,52 @@ pub enum Column {
 
 /// Prints a heading and rows, indented, with each column as wide as its widest cell.
 pub fn print<const N: usize>(terminal: &mut Terminal, columns: [Column; N], rows: &[[String; N]]) -> io::Result<()> {
-    let heading = columns.each_ref().map(|(Column::Left(title) | Column::Right(title))| (*title).into());
-    let rows = rows.iter().map(|row| row.each_ref().map(|cell| printable(cell)));
-    let lines: Vec<_> = [heading].into_iter().chain(rows).collect();
-    let width_of = |column: usize| lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width_of);
-    for (number, cells) in lines.iter().enumerate() {
-        let mut line = String::new();
-        for ((cell, column), width) in cells.iter().zip(&columns).zip(widths) {
-            let padding = " ".repeat(width - cell.chars().count());
-            line.extend(if let Column::Left(_) = column { ["  ", cell, &padding] } else { ["  ", &padding, cell] });
-        }
+    for (number, line) in lines(&columns, rows).enumerate() {
         let style = if number == 0 { terminal.style(anstyle::Style::new().dimmed()) } else { anstyle::Style::new() };
         writeln!(terminal.out, "{style}{}{style:#}", line.trim_end())?;
     }
     Ok(())
+}
+
+/// The lines of [`print`], all of one width.
+pub fn lines(columns: &[Column], rows: &[impl AsRef<[String]>]) -> impl Iterator<Item = String> {
+    let heading: Vec<String> =
+        columns.iter().map(|(Column::Left(title) | Column::Right(title))| (*title).into()).collect();
+    let mut widths: Vec<usize> = heading.iter().map(String::len).collect();
+    for (column, cell) in rows.iter().flat_map(|row| row.as_ref().iter().enumerate()) {
+        widths[column] = widths[column].max(printable(cell).chars().count());
+    }
+    let line = move |cells: &[String]| {
+        let mut line = String::new();
+        for ((cell, column), width) in cells.iter().map(|cell| printable(cell)).zip(columns).zip(&widths) {
+            let padding = " ".repeat(width - cell.chars().count());
+            line.extend(if let Column::Left(_) = column { ["  ", &cell, &padding] } else { ["  ", &padding, &cell] });
+        }
+        line
+    };
+    [line(&heading)].into_iter().chain(rows.iter().map(move |row| line(row.as_ref())))
+}
+
+/// A demangled name in at most `width` characters: without its return type and parameters, then without its middle.
+pub fn shortened(name: &str, width: usize) -> Cow<'_, str> {
+    if name.chars().count() <= width {
+        return name.into();
+    }
+    let mut depth = 0;
+    let parameters = name.ends_with(')').then(|| {
+        name.rfind(|character| {
+            depth += i32::from(character == ')') - i32::from(character == '(');
+            depth == 0
+        })
+    });
+    let name = &name[..parameters.flatten().filter(|&at| at > 0).unwrap_or(name.len())];
+    let name = name.strip_prefix("void ").unwrap_or(name);
+    let (length, kept) = (name.chars().count(), width.saturating_sub(1));
+    if length <= width {
+        return name.into();
+    }
+    // Instances of a template tend to differ at the end.
+    name.chars().take(kept - kept / 3).chain(['…']).chain(name.chars().skip(length - kept / 3)).collect()
 }
 
 /// `1.25 MiB`.

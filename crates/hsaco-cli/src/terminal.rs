@@ -33,6 +33,16 @@ impl From<io::Error> for Error {
 /// The exit code of a job that was done: 0, or 1 if its answer is no.
 pub type Outcome = Result<ExitCode, Error>;
 
+/// The outcome of a question. A reader that has closed the pipe does not turn a no into a yes.
+pub fn answer(is_yes: bool, printed: io::Result<()>) -> Outcome {
+    unless_closed(printed)?;
+    Ok(ExitCode::from(u8::from(!is_yes)))
+}
+
+fn unless_closed(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
 pub struct Terminal {
     pub out: BufWriter<Stdout>,
     /// Whether standard output takes colours.
@@ -49,6 +59,12 @@ impl Terminal {
     /// `style` where standard output takes it, else none.
     pub fn style(&self, style: Style) -> Style {
         if self.colour { style } else { Style::new() }
+    }
+
+    /// How many columns standard output has: `COLUMNS`, else the terminal's. A file or a pipe has no limit.
+    pub fn width(&self) -> Option<usize> {
+        let stated = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok()).filter(|&width| width > 0);
+        stated.or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()))
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
@@ -96,7 +112,7 @@ impl Terminal {
     }
 
     pub fn finish(mut self, outcome: Outcome) -> ExitCode {
-        let message = match outcome.and_then(|code| Ok(self.out.flush().map(|()| code)?)) {
+        let message = match outcome.and_then(|code| Ok(unless_closed(self.out.flush()).map(|()| code)?)) {
             Ok(_) if self.incomplete => return ExitCode::from(2),
             Ok(code) => return code,
             Err(Error::Output(error)) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::SUCCESS,

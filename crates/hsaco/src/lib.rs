@@ -1,6 +1,5 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 
-#[doc(hidden)]
 pub mod analysis;
 pub mod asm;
 #[doc(hidden)]

@@ -5,10 +5,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use hsaco_isa::{Isa, Processor, Version};
-use object::elf::SHT_NOTE;
 
 use crate::object::amdgpu::{EF_AMDGPU_MACH, Feature, NOTE_OWNER_AMD, NT_AMD_HSA_ISA_VERSION};
-use crate::object::{Elf, Header, Notes};
+use crate::object::{Elf, Header};
 use crate::product;
 
 /// Processors that shipped libraries hold but LLVM has dropped: name, ELF machine, who has their instructions.
@@ -128,11 +127,8 @@ impl TargetId {
     /// The target of a code object of any version.
     pub fn of_object(elf: &Elf) -> Option<Self> {
         let from_note = || {
-            let sections = elf.sections().ok()?.filter(|section| section.kind == SHT_NOTE);
-            // Version 1 pads its notes to 4 bytes in a section that says 8.
-            let groups =
-                sections.filter_map(|notes| Notes::new(elf.section_data(&notes).ok()?, 0, 4, elf.encoding).ok());
-            let mut notes = groups.flatten().flatten();
+            // Not `AmdNote`, which is as strict as LLVM: version 1 cuts the names after the numbers short.
+            let mut notes = elf.amd_padded_notes().flatten();
             let note = notes.find(|note| note.owner == NOTE_OWNER_AMD && note.kind == NT_AMD_HSA_ISA_VERSION)?;
             let mut fields = elf.encoding.fields(note.data.get(4..16)?);
             Self::from_isa_version([fields.u32(), fields.u32(), fields.u32()])
@@ -235,6 +231,13 @@ impl fmt::Display for TargetId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.processor)?;
         self.features().try_for_each(|(name, on)| write!(f, ":{name}{}", if on { '+' } else { '-' }))
+    }
+}
+
+/// As its text.
+impl serde::Serialize for TargetId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Options {
 /// An [`Entry`] without its bytes. As JSON it is a promise: fields may be added, never changed.
 #[derive(Serialize)]
 pub struct Item {
-    #[serde(flatten, serialize_with = "serialize_origin")]
+    #[serde(flatten)]
     pub origin: Origin,
     pub bundle: usize,
     container: &'static str,
@@ -70,15 +70,6 @@ impl From<Entry> for Item {
         let target = row.target.map(|target| target.to_string());
         Self { origin, bundle, container, id: row.id, kind, target, offset, size: row.size }
     }
-}
-
-fn serialize_origin<S: serde::Serializer>(origin: &Origin, serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Fields<'a> {
-        file: &'a str,
-        members: &'a [String],
-    }
-    Fields { file: &origin.path.to_string_lossy(), members: &origin.members }.serialize(serializer)
 }
 
 impl Item {

@@ -20,20 +20,28 @@ macro_rules! commands {
 }
 
 mod asm;
+mod check;
+mod diff;
 mod disasm;
 mod extract;
 mod install_links;
+mod kernels;
 mod ls;
 mod prune;
 mod replace;
+mod report;
 
 // In the order of `hsaco --help`.
 commands! {
     ls => Ls,
     extract => Extract,
+    kernels => Kernels,
     disasm => Disasm,
+    asm => Asm,
+    check => Check,
+    diff => Diff,
     prune => Prune,
     replace => Replace,
-    asm => Asm,
+    report => Report,
     install_links => InstallLinks,
 }

@@ -98,12 +98,12 @@ impl Dump<'_, '_> {
                 .map_or_else(|| format!("<unknown:>{:#x}", entry.tag), str::to_owned)
         };
         let name_width = entries.iter().map(|entry| name(entry).len()).max().unwrap_or(0);
-        let strings = entries.iter().find(|entry| entry.tag == DT_STRTAB.into());
+        let strings = entries.iter().find(|entry| entry.tag == u64::from(DT_STRTAB));
         let strings = strings.and_then(|entry| self.elf.offset_of_address(entry.value).ok());
         let strings = strings.map_or(Strings::default(), |offset| Strings(&self.elf.bytes[offset as usize..]));
         let width = self.address_width();
         writeln!(self.console.out, "\nDynamic Section:")?;
-        for entry in entries.iter().filter(|entry| entry.tag != DT_NULL.into()) {
+        for entry in entries.iter().filter(|entry| entry.tag != u64::from(DT_NULL)) {
             write!(self.console.out, "  {:name_width$} ", name(entry))?;
             match strings.get(entry.value).filter(|_| STRING_TAGS.map(u64::from).contains(&entry.tag)) {
                 Some(text) => self.console.out.write_all(&[text, b"\n"].concat())?,

@@ -34,6 +34,7 @@ mod write;
 
 use std::io;
 
+pub(crate) use amdgpu::read_yaml;
 pub use assembler::{Assembled, Assembler, Error};
 pub use diagnostic::{Diagnostic, Location, Severity};
 #[doc(hidden)]

@@ -45,7 +45,7 @@ impl Row {
     }
 
     /// Whether the ID promises code for an AMD GPU.
-    pub(super) fn is_for_amdgpu(&self) -> bool {
+    pub(crate) fn is_for_amdgpu(&self) -> bool {
         let is_amd = |target: &TargetId| ["gfx", "amdgcn"].iter().any(|amd| target.processor_name().starts_with(amd));
         self.target.as_ref().is_some_and(is_amd) || self.id.contains("-amdgcn-") || self.id.contains("-spirv")
     }

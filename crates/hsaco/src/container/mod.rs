@@ -38,6 +38,7 @@ pub use split::Split;
 
 /// Which file something is in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct Origin {
     /// The file on disk; `-` is standard input.
     pub path: Arc<Path>,
@@ -45,6 +46,7 @@ pub struct Origin {
     pub members: Arc<[String]>,
 }
 
+#[doc(hidden)]
 impl Origin {
     pub fn new(path: &Path) -> Self {
         Self { path: path.into(), members: Arc::new([]) }
@@ -64,6 +66,18 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}", self.path.display())?;
         self.members.iter().try_for_each(|member| write!(f, "({member})"))
+    }
+}
+
+/// As the fields `file` and `members`.
+impl serde::Serialize for Origin {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(serde::Serialize)]
+        struct Fields<'a> {
+            file: &'a str,
+            members: &'a [String],
+        }
+        Fields { file: &self.path.to_string_lossy(), members: &self.members }.serialize(serializer)
     }
 }
 

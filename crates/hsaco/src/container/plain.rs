@@ -11,6 +11,11 @@ const ROW_SIZE: usize = 24;
 /// Far beyond any real table, which HIP limits to 4096 bytes. A compressed one could claim anything.
 const LARGEST_TABLE: u64 = 1 << 20;
 
+/// The bytes that a table of these IDs takes, with the header.
+pub fn table_size<'a>(ids: impl Iterator<Item = &'a str>) -> usize {
+    HEADER_SIZE + ids.map(|id| ROW_SIZE + id.len()).sum::<usize>()
+}
+
 /// A bundle's table.
 #[derive(Clone, Debug)]
 pub(super) struct Table {
@@ -55,7 +60,7 @@ impl Table {
 
 /// The table of a bundle of `(ID, size)` entries, each at a multiple of `align`, and the padding before each entry.
 pub(super) fn lay_out(entries: &[(&str, u64)], align: u64) -> (Vec<u8>, Vec<u64>) {
-    let table_size = HEADER_SIZE + entries.iter().map(|(id, _)| ROW_SIZE + id.len()).sum::<usize>();
+    let table_size = table_size(entries.iter().map(|&(id, _)| id));
     let mut table = [MAGIC, &(entries.len() as u64).to_le_bytes()].concat();
     let mut end = table_size as u64;
     let mut paddings = Vec::new();

@@ -268,7 +268,7 @@ impl<'a> Resolver<'a, '_> {
         }
         let mut name = input.name.as_bytes();
         if let Some(section) = elf.section_of_kind(SHT_DYNAMIC)?
-            && let Some(entry) = elf.table::<Dynamic>(&section)?.find(|entry| entry.tag == DT_SONAME.into())
+            && let Some(entry) = elf.table::<Dynamic>(&section)?.find(|entry| entry.tag == u64::from(DT_SONAME))
         {
             name = elf.linked_strings(&section)?.get(entry.value).ok_or("its DT_SONAME is outside its strings")?;
         }

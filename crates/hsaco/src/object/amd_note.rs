@@ -78,8 +78,14 @@ impl<'a> IsaVersion<'a> {
 }
 
 impl<'a> Elf<'a> {
-    /// The notes that AMD defines, in order. A linked file may have several with metadata.
-    pub fn amd_notes(&self) -> impl Iterator<Item = Result<AmdNote<'a>>> + use<'a> {
-        self.notes().filter_map(|note| note.map_or_else(|error| Some(Err(error)), |note| AmdNote::parse(&note)))
+    /// Every note, padded to 4 bytes as in all code objects, though the section of a version 1 object says 8.
+    pub fn amd_padded_notes(&self) -> impl Iterator<Item = Result<Note<'a>>> + use<'a> {
+        self.notes_aligned(Some(4))
+    }
+
+    /// The notes of some types that AMD defines, in order. A linked file may have several with metadata.
+    pub fn amd_notes(&self, kinds: &'a [u32]) -> impl Iterator<Item = Result<AmdNote<'a>>> + use<'a> {
+        let parse = |note: Note<'a>| AmdNote::parse(&note).filter(|_| kinds.contains(&note.kind));
+        self.amd_padded_notes().filter_map(move |note| note.map_or_else(|error| Some(Err(error)), parse))
     }
 }

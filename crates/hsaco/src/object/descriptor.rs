@@ -57,6 +57,11 @@ pub const ENTRY: Bits = bits(ENTRY_OFFSET, 0, 64);
 pub const VGPR_BLOCKS: Bits = bits(RSRC1, 0, 6);
 pub const SGPR_BLOCKS: Bits = bits(RSRC1, 6, 4);
 pub const WAVE32: Bits = bits(PROPERTIES, 10, 1);
+pub const LDS_BYTES: Bits = bits(0, 0, 32);
+pub const SCRATCH_BYTES: Bits = bits(4, 0, 32);
+pub const DYNAMIC_STACK: Bits = bits(PROPERTIES, 11, 1);
+pub const ACCUM_OFFSET: Bits = bits(RSRC3, 0, 6);
+pub const WGP_MODE: Bits = bits(RSRC1, 29, 1);
 
 /// How a field's bits follow from what the source says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,8 +134,8 @@ fn preloads(processor: &Processor) -> bool {
 pub static FIELDS: &[Field] = {
     use Role::*;
     &[
-    field("group_segment_fixed_size",         bits(0, 0, 32),          Plain(0),      all),
-    field("private_segment_fixed_size",       bits(4, 0, 32),          Plain(0),      all),
+    field("group_segment_fixed_size",         LDS_BYTES,               Plain(0),      all),
+    field("private_segment_fixed_size",       SCRATCH_BYTES,           Plain(0),      all),
     field("kernarg_size",                     bits(8, 0, 32),          Plain(0),      all),
     field("user_sgpr_count",                  bits(RSRC2, 1, 5),       UserSgprCount, |p| !is_gfx125(p)),
     field("user_sgpr_count",                  bits(RSRC2, 1, 6),       UserSgprCount, is_gfx125),
@@ -144,7 +149,7 @@ pub static FIELDS: &[Field] = {
     field("user_sgpr_kernarg_preload_offset", bits(PRELOAD, 7, 9),     Plain(0),      preloads),
     field("user_sgpr_private_segment_size",   bits(PROPERTIES, 6, 1),  UserSgprs(1),  all),
     field("wavefront_size32",                 WAVE32,                  Plain(1),      from::<10>),
-    field("uses_dynamic_stack",               bits(PROPERTIES, 11, 1), Plain(0),      all),
+    field("uses_dynamic_stack",               DYNAMIC_STACK,           Plain(0),      all),
     field("system_sgpr_private_segment_wavefront_offset", bits(RSRC2, 0, 1), Plain(0), manual_scratch),
     field("enable_private_segment",           bits(RSRC2, 0, 1),       Plain(0),      has_architected_scratch),
     field("system_sgpr_workgroup_id_x",       bits(RSRC2, 7, 1),       Plain(1),      all),
@@ -154,7 +159,7 @@ pub static FIELDS: &[Field] = {
     field("system_vgpr_workitem_id",          bits(RSRC2, 11, 2),      Plain(0),      all),
     field("next_free_vgpr",                   VGPR_BLOCKS,             NextFreeVgpr,  all),
     field("next_free_sgpr",                   SGPR_BLOCKS,             NextFreeSgpr,  all),
-    field("accum_offset",                     bits(RSRC3, 0, 6),       AccumOffset,   unified),
+    field("accum_offset",                     ACCUM_OFFSET,            AccumOffset,   unified),
     field("named_barrier_count",              bits(RSRC3, 14, 3),      Plain(0),      is_gfx125),
     field("reserve_vcc",                      SGPR_BLOCKS,             Reserve,       all),
     field("reserve_flat_scratch",             SGPR_BLOCKS,             Reserve,       |p| from::<7>(p) && manual_scratch(p)),
@@ -168,7 +173,7 @@ pub static FIELDS: &[Field] = {
     field("fp16_overflow",                    bits(RSRC1, 26, 1),      Plain(0),      from::<9>),
     field("FLAT_SCRATCH_IS_NV",               bits(RSRC1, 27, 1),      Undirected,    is_gfx125),
     field("tg_split",                         bits(RSRC3, 16, 1),      Plain(0),      unified),
-    field("workgroup_processor_mode",         bits(RSRC1, 29, 1),      Plain(1),      |p| from::<10>(p) && !is_gfx125(p)),
+    field("workgroup_processor_mode",         WGP_MODE,                Plain(1),      |p| from::<10>(p) && !is_gfx125(p)),
     field("memory_ordered",                   bits(RSRC1, 30, 1),      Plain(1),      from::<10>),
     field("forward_progress",                 bits(RSRC1, 31, 1),      Plain(1),      from::<10>),
     field("shared_vgpr_count",                bits(RSRC3, 0, 4),       Plain(0),      gfx::<10, 11>),

@@ -29,7 +29,8 @@ impl<'a> Elf<'a> {
                 continue;
             };
             let table = Table::<Dynamic>::new(bytes, self.encoding);
-            let count = table.iter().position(|entry| entry.tag == DT_NULL.into()).map_or(usize::MAX, |last| last + 1);
+            let count =
+                table.iter().position(|entry| entry.tag == u64::from(DT_NULL)).map_or(usize::MAX, |last| last + 1);
             return Ok(DynamicTable { elf: *self, offset, entries: table.take(count).collect() });
         }
         found
@@ -42,7 +43,7 @@ impl<'a> DynamicTable<'a> {
     }
 
     pub fn value(&self, tag: u32) -> Option<u64> {
-        self.entries.iter().rfind(|entry| entry.tag == tag.into()).map(|entry| entry.value)
+        self.entries.iter().rfind(|entry| entry.tag == u64::from(tag)).map(|entry| entry.value)
     }
 
     /// Where in the file the address under a tag lies.

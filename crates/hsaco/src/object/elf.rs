@@ -265,11 +265,17 @@ impl<'a> Elf<'a> {
 
     /// Every note: those in sections or, if no section has any, those in segments.
     pub fn notes(&self) -> impl Iterator<Item = Result<Note<'a>>> + use<'a> {
+        self.notes_aligned(None)
+    }
+
+    /// The same, with `align` in place of what the headers say.
+    pub(super) fn notes_aligned(&self, align: Option<u64>) -> impl Iterator<Item = Result<Note<'a>>> + use<'a> {
+        let read = |offset, size, stated| self.notes_at(offset, size, align.unwrap_or(stated));
         let sections = self.sections().into_iter().flatten().filter(|section| section.kind == SHT_NOTE);
-        let mut groups: Vec<_> = sections.map(|section| self.section_notes(&section)).collect();
+        let mut groups: Vec<_> = sections.map(|section| read(section.offset, section.size, section.align)).collect();
         if groups.is_empty() {
             let segments = self.segments().into_iter().flatten().filter(|segment| segment.kind == PT_NOTE);
-            groups.extend(segments.map(|segment| self.segment_notes(&segment)));
+            groups.extend(segments.map(|segment| read(segment.offset, segment.file_size, segment.align)));
         }
         if groups.is_empty() {
             groups.extend(self.sections().err().or(self.segments().err()).map(Err));

@@ -39,7 +39,7 @@ pub fn file_header(out: &mut Text, elf: &Elf, section_count: &str, names_index: 
     field("Data", &format_args!("2's complement, {order} endian"));
     field(
         "Version",
-        &format_args!("{version:x}{}", if header.version == EV_CURRENT.into() { " (current)" } else { "" }),
+        &format_args!("{version:x}{}", if header.version == u32::from(EV_CURRENT) { " (current)" } else { "" }),
     );
     field("OS/ABI", &or_number(names::os_abi(header).map(|[.., name]| name), header.os_abi().into()));
     field("ABI Version", &header.abi_version());

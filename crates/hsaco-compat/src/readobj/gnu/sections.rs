@@ -101,9 +101,9 @@ fn letters(mut flags: u64, elf: &Elf) -> String {
     let (mut known, mut ranges) = (String::new(), [None; 3]);
     while flags != 0 {
         let bit = 1 << flags.trailing_zeros();
-        let applies = bit != SHF_X86_64_LARGE.into() || elf.header.machine == EM_X86_64;
+        let applies = bit != u64::from(SHF_X86_64_LARGE) || elf.header.machine == EM_X86_64;
         let mut done = bit;
-        match FLAGS.iter().find(|row| applies && bit == row.0.into()) {
+        match FLAGS.iter().find(|row| applies && bit == u64::from(row.0)) {
             Some((_, letter, _)) => known.push(*letter),
             // An unknown flag hides the higher ones of its range.
             None if bit & u64::from(SHF_MASKOS) != 0 => (ranges[0], done) = (Some('o'), SHF_MASKOS.into()),

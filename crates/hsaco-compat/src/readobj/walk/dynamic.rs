@@ -56,8 +56,8 @@ impl<'a> Walk<'a> {
                 DT_PLTRELSZ | DT_RELASZ | DT_RELAENT | DT_STRSZ | DT_SYMENT | DT_RELSZ | DT_RELENT | DT_RELRSZ
                 | DT_RELRENT | DT_INIT_ARRAYSZ | DT_FINI_ARRAYSZ | DT_PREINIT_ARRAYSZ => DynamicValue::Size,
                 DT_RELACOUNT | DT_RELCOUNT | DT_VERDEFNUM | DT_VERNEEDNUM => DynamicValue::Count,
-                DT_PLTREL if value == DT_RELA.into() => DynamicValue::Word("RELA"),
-                DT_PLTREL if value == DT_REL.into() => DynamicValue::Word("REL"),
+                DT_PLTREL if value == u64::from(DT_RELA) => DynamicValue::Word("RELA"),
+                DT_PLTREL if value == u64::from(DT_REL) => DynamicValue::Word("REL"),
                 DT_FLAGS => flags(DYNAMIC_FLAGS),
                 DT_FLAGS_1 => flags(DYNAMIC_FLAGS_1),
                 _ => DynamicValue::Address,
@@ -69,7 +69,7 @@ impl<'a> Walk<'a> {
 
     pub(super) fn needed_libraries(&self) -> View<'a> {
         let strings = self.dynamic_strings();
-        let needed = self.dynamic_table().entries.iter().filter(|entry| entry.tag == DT_NEEDED.into());
+        let needed = self.dynamic_table().entries.iter().filter(|entry| entry.tag == u64::from(DT_NEEDED));
         let mut names: Vec<_> = needed.map(|entry| self.string_in(strings, entry.value)).collect();
         names.sort_unstable();
         View::NeededLibraries(names)

@@ -9,6 +9,7 @@ mod yaml;
 
 pub use metadata::PalMetadata;
 pub use registers::RegisterCounts;
+pub use yaml::parse as read_yaml;
 
 use super::lex::{Cursor, Result, bail, fault, shown};
 use super::listing::list;

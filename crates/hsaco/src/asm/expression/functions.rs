@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use hsaco_isa::Processor;
 
+use crate::analysis::occupancy;
 use crate::object::descriptor::has_architected_scratch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +75,10 @@ fn align_to(value: i64, align: i64) -> Option<i64> {
 
 /// How many waves fit by their SGPRs, where those set a limit. LLVM's generation 7 is gfx8, and 9 is gfx10.
 fn waves_by_sgprs(sgprs: i64, generation: i64) -> Option<i64> {
-    let steps: &[i64] = match generation {
-        9.. => return None,
-        7.. => &[80, 88, 100],
-        _ => &[48, 56, 64, 72, 80],
+    let major = match generation {
+        9.. => 10,
+        7.. => 8,
+        _ => 6,
     };
-    Some(10 - steps.iter().filter(|&&step| sgprs > step).count() as i64)
+    occupancy::waves_by_sgprs(major, sgprs).map(i64::from)
 }

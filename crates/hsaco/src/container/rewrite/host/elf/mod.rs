@@ -68,7 +68,7 @@ pub fn compression_warning(file: &Region) -> Option<String> {
     let bytes = file.load().ok()?;
     let dynamic = Elf::parse(&bytes).ok()?.dynamic_table().ok()?;
     let strings = dynamic.strings().ok()??;
-    let needed = dynamic.entries.iter().filter(|entry| entry.tag == DT_NEEDED.into());
+    let needed = dynamic.entries.iter().filter(|entry| entry.tag == u64::from(DT_NEEDED));
     let is_too_old = |name: &&str| {
         // A wheel's own copy has a hash in its name, and its whole version.
         let version = name.strip_prefix("libamdhip64").and_then(|rest| rest.split_once(".so.")?.1.split('.').next());

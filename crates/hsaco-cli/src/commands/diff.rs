@@ -1,0 +1,327 @@
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::slice;
+
+use anstyle::{AnsiColor, Style};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hsaco::TargetId;
+use hsaco::analysis::{self, Change, Diff, DiffOptions, Kernel, Measure};
+use hsaco::text::printable;
+use serde::Serialize;
+
+use super::kernels::target_name;
+use crate::markdown;
+use crate::selection::{Selection, joined};
+use crate::table::{counted, shortened};
+use crate::terminal::{Error, Outcome, Terminal, answer};
+
+/// GitHub refuses a comment of more than 65,536 characters. This leaves room for the closing lines.
+const LONGEST_COMMENT: usize = 60_000;
+const WIDEST_NAME_IN_COMMENT: usize = 120;
+
+/// Compare two builds, kernel by kernel
+///
+/// Exits with 1 if something that --fail-on names got worse, with 2 if a file cannot be read, and otherwise with 0.
+#[derive(clap::Args)]
+pub struct Options {
+    /// A code object, bundle, library, archive, wheel or folder, or the saved output of `kernels --json`
+    old: PathBuf,
+
+    /// The same; it may be left out to compare two targets of OLD
+    #[arg(required_unless_present = "old_gpu")]
+    new: Option<PathBuf>,
+
+    /// Compare the code for this GPU in OLD...
+    #[arg(long, value_name = "GPU", requires = "new_gpu", conflicts_with = "gpus")]
+    old_gpu: Option<TargetId>,
+
+    /// ...with the code for this GPU in NEW
+    #[arg(long, value_name = "GPU", requires = "old_gpu")]
+    new_gpu: Option<TargetId>,
+
+    /// Also show the instructions that differ
+    #[arg(short, long)]
+    instructions: bool,
+
+    /// Exit with 1 if this got worse in any kernel. Repeat it, or separate with commas
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = measure_parser())]
+    fail_on: Vec<Measure>,
+
+    /// Print a comment for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+fn measure_parser() -> impl TypedValueParser<Value = Measure> {
+    let all = || Measure::ALL.iter().copied();
+    let named = move |name: String| all().find(|measure| measure.name() == name).ok_or("unknown measure");
+    PossibleValuesParser::new(all().map(Measure::name)).try_map(named)
+}
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let new = self.new.as_ref().unwrap_or(&self.old);
+        if self.old == Path::new("-") && *new == self.old {
+            return Err(Error::Message("standard input can be only one of the two sides".into()));
+        }
+        let mut options = DiffOptions::default();
+        (options.across, options.instructions) = (self.old_gpu.clone().zip(self.new_gpu.clone()), self.instructions);
+        let sides = [&self.old, new].map(slice::from_ref);
+        let diff = self.selection.read(sides, |[old, new]| analysis::diff(&old, &new, &options));
+        let diff = diff.map_err(|error| Error::Message(error.to_string()))?;
+        let view = View::new(&diff, &self);
+        if options.across.is_none() && view.shares_no_target() {
+            terminal.note("the two sides have no target in common; --old-gpu and --new-gpu compare one with another");
+        }
+        let printed = match self {
+            Self { json: true, .. } => view.print_json(terminal),
+            Self { markdown: true, .. } => terminal.out.write_all(view.markdown().as_bytes()),
+            _ => view.print(terminal),
+        };
+        answer(view.failures().is_empty(), printed)
+    }
+}
+
+/// A figure that can differ, with the measure that it counts for.
+type Figure = (&'static str, Option<Measure>, fn(&Kernel) -> Option<u64>);
+
+static FIGURES: &[Figure] = &[
+    ("occupancy", Some(Measure::Occupancy), |kernel| kernel.occupancy.map(u64::from)),
+    ("vgprs", Some(Measure::Vgprs), |kernel| Some(kernel.vgprs.into())),
+    ("agprs", Some(Measure::Vgprs), |kernel| kernel.agprs.map(u64::from)),
+    ("sgprs", Some(Measure::Sgprs), |kernel| kernel.sgprs.map(u64::from)),
+    ("vgpr spills", Some(Measure::Spills), |kernel| kernel.vgpr_spills.map(u64::from)),
+    ("sgpr spills", Some(Measure::Spills), |kernel| kernel.sgpr_spills.map(u64::from)),
+    ("scratch", Some(Measure::Scratch), |kernel| Some(kernel.scratch_bytes.into())),
+    ("dynamic stack", Some(Measure::Scratch), |kernel| Some(kernel.dynamic_stack.into())),
+    ("lds", Some(Measure::Lds), |kernel| Some(kernel.lds_bytes.into())),
+    ("size", Some(Measure::Size), |kernel| Some(kernel.code_bytes)),
+    ("wave size", None, |kernel| Some(kernel.wave_size.into())),
+    ("work-group size", None, |kernel| kernel.max_workgroup_size.map(u64::from)),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Trend {
+    Worse,
+    Better,
+    Neither,
+}
+
+/// What there is to say of a change, a phrase for each figure.
+fn phrases(change: &Change) -> Vec<(String, Trend)> {
+    let (Some(old), Some(new)) = (&change.old, &change.new) else {
+        let is_notable = |(_, measure, _): &&Figure| measure.is_some();
+        let stated = |(name, _, figure): &Figure| {
+            Some((format!("{name} {}", figure(change.kernel()).filter(|&it| it > 0)?), Trend::Neither))
+        };
+        return FIGURES.iter().filter(is_notable).filter_map(stated).collect();
+    };
+    let shown = |figure: Option<u64>| figure.map_or("?".into(), |figure| figure.to_string());
+    let phrase = |&(name, measure, figure): &Figure| {
+        let trend = match (measure, figure(old), figure(new)) {
+            (Some(measure), Some(old), Some(new)) if (new > old) != (measure == Measure::Occupancy) => Trend::Worse,
+            (Some(_), Some(_), Some(_)) => Trend::Better,
+            _ => Trend::Neither,
+        };
+        (figure(old) != figure(new)).then(|| (format!("{name} {} → {}", shown(figure(old)), shown(figure(new))), trend))
+    };
+    let phrases: Vec<_> = FIGURES.iter().filter_map(phrase).collect();
+    if phrases.is_empty() { vec![("same resources, other instructions".into(), Trend::Neither)] } else { phrases }
+}
+
+fn status(change: &Change) -> &'static str {
+    match (&change.old, &change.new) {
+        (None, _) => "added",
+        (_, None) => "removed",
+        _ => "changed",
+    }
+}
+
+struct View<'a> {
+    diff: &'a Diff,
+    options: &'a Options,
+    has_several_files: bool,
+}
+
+impl<'a> View<'a> {
+    fn new(diff: &'a Diff, options: &'a Options) -> Self {
+        let is_within = |change: &Change| {
+            let path = &*change.origin.path;
+            !change.origin.members.is_empty()
+                || path != options.old && Some(path) != options.new.as_deref() && diff.code_compared
+        };
+        let has_several_files = diff.changes.iter().any(is_within);
+        Self { diff, options, has_several_files }
+    }
+
+    fn shares_no_target(&self) -> bool {
+        let targets = |wanted| self.diff.changes.iter().filter(move |it| status(it) == wanted).map(|it| &it.target);
+        let added: std::collections::HashSet<_> = targets("added").collect();
+        let is_apart = targets("removed").next().is_some() && targets("removed").all(|target| !added.contains(target));
+        self.diff.unchanged == 0 && targets("changed").next().is_none() && !added.is_empty() && is_apart
+    }
+
+    /// Those of `--fail-on` in which a change is for the worse.
+    fn failed(&self, change: &Change) -> Vec<&'static str> {
+        let chosen = Measure::ALL.iter().filter(|measure| self.options.fail_on.contains(measure));
+        chosen.filter(|&&measure| change.is_worse(measure)).map(|measure| measure.name()).collect()
+    }
+
+    /// Each of `--fail-on` that fails, and in how many kernels.
+    fn failures(&self) -> Vec<(&'static str, usize)> {
+        let count = |measure| self.diff.changes.iter().filter(|change| change.is_worse(measure)).count();
+        let chosen = Measure::ALL.iter().filter(|measure| self.options.fail_on.contains(measure));
+        chosen.map(|&measure| (measure.name(), count(measure))).filter(|&(_, count)| count > 0).collect()
+    }
+
+    fn heading(&self, change: &Change) -> String {
+        match self.options.old_gpu.as_ref().zip(self.options.new_gpu.as_ref()) {
+            Some((old, new)) => format!("{old} → {new}"),
+            None => target_name(change.target.as_ref()),
+        }
+    }
+
+    /// The name of the innermost file, where a side has more than one.
+    fn file_of(&self, change: &Change) -> Option<String> {
+        let path = change.origin.members.last().map_or(&*change.origin.path, Path::new);
+        path.file_name().filter(|_| self.has_several_files).map(|name| name.to_string_lossy().into_owned())
+    }
+
+    fn summary(&self) -> String {
+        let count = |wanted| (self.diff.changes.iter().filter(|change| status(change) == wanted).count(), wanted);
+        let same = if self.diff.code_compared { "unchanged" } else { "with the same resources" };
+        let counts = [count("changed"), count("added"), count("removed"), (self.diff.unchanged, same)];
+        let total = counted(self.diff.changes.len() + self.diff.unchanged, "kernel");
+        format!(
+            "{total}: {}",
+            joined(counts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{count} {word}")), ", ")
+        )
+    }
+
+    fn verdict(&self) -> Option<String> {
+        let failures =
+            self.failures().into_iter().map(|(name, count)| format!("{name} in {}", counted(count, "kernel")));
+        Some(joined(failures, ", ")).filter(|list| !list.is_empty())
+    }
+
+    fn print(&self, terminal: &mut Terminal) -> io::Result<()> {
+        let [red, green, cyan] =
+            [AnsiColor::Red, AnsiColor::Green, AnsiColor::Cyan].map(|it| terminal.style(it.on_default()));
+        let (bold, width) = (terminal.style(Style::new().bold()), terminal.width());
+        let mut last_heading = String::new();
+        for change in &self.diff.changes {
+            let heading = self.heading(change);
+            if heading != last_heading {
+                writeln!(terminal.out, "{bold}{}{bold:#}", printable(&heading))?;
+                last_heading = heading;
+            }
+            let name = change.kernel().demangled();
+            let name = printable(&name);
+            writeln!(
+                terminal.out,
+                "  {:7}  {}",
+                status(change),
+                shortened(&name, width.map_or(usize::MAX, |it| it.saturating_sub(11)))
+            )?;
+            let coloured = phrases(change).into_iter().map(|(phrase, trend)| match trend {
+                Trend::Worse => format!("{red}{phrase}{red:#}"),
+                Trend::Better => format!("{green}{phrase}{green:#}"),
+                Trend::Neither => phrase,
+            });
+            write!(terminal.out, "           {}", joined(coloured, ", "))?;
+            self.file_of(change).map_or(Ok(()), |file| write!(terminal.out, " (in {})", printable(&file)))?;
+            match &self.failed(change)[..] {
+                [] => writeln!(terminal.out)?,
+                failed => writeln!(terminal.out, "  {bold}{red}[fails {}]{red:#}", failed.join(", "))?,
+            }
+            for line in &change.instructions {
+                let style =
+                    [('-', red), ('+', green), ('@', cyan)].into_iter().find(|(mark, _)| line.starts_with(*mark));
+                let style = style.map(|(_, style)| style).unwrap_or_default();
+                writeln!(terminal.out, "    {style}{}{style:#}", printable(line))?;
+            }
+        }
+        writeln!(terminal.out, "{}", self.summary())?;
+        self.verdict().map_or(Ok(()), |verdict| writeln!(terminal.out, "{bold}{red}worse:{red:#} {verdict}"))
+    }
+
+    fn print_json(&self, terminal: &mut Terminal) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Entry<'a> {
+            status: &'static str,
+            name: &'a str,
+            demangled: std::borrow::Cow<'a, str>,
+            worse: Vec<&'static str>,
+            #[serde(flatten)]
+            change: &'a Change,
+        }
+        #[derive(Serialize)]
+        struct Report<'a> {
+            failed: Vec<&'static str>,
+            unchanged: usize,
+            code_compared: bool,
+            changes: Vec<Entry<'a>>,
+        }
+        let entry = |change: &'a Change| {
+            let worse = Measure::ALL.iter().filter(|&&it| change.is_worse(it)).map(|it| it.name()).collect();
+            let kernel = change.kernel();
+            Entry { status: status(change), name: &kernel.name, demangled: kernel.demangled(), worse, change }
+        };
+        let Diff { changes, unchanged, code_compared, .. } = self.diff;
+        let failed = self.failures().into_iter().map(|(name, _)| name).collect();
+        let changes = changes.iter().map(entry).collect();
+        terminal.json(&Report { failed, unchanged: *unchanged, code_compared: *code_compared, changes })
+    }
+
+    /// What fails comes first, then what got worse, so that a comment that has to be cut keeps it.
+    fn markdown(&self) -> String {
+        let mut text = format!("### GPU kernels\n\n{}.\n", self.summary());
+        text.extend(self.verdict().map(|verdict| format!("\n❌ **Worse:** {verdict}.\n")));
+        let mut changes: Vec<&Change> = self.diff.changes.iter().collect();
+        let is_worse = |change: &Change| Measure::ALL.iter().any(|&it| it != Measure::Size && change.is_worse(it));
+        changes.sort_by_cached_key(|change| (self.failed(change).is_empty(), !is_worse(change)));
+        if !changes.is_empty() {
+            text += "\n| | Target | Kernel | Change |\n|---|---|---|---|\n";
+        }
+        let mut add = |pieces: &mut dyn ExactSizeIterator<Item = String>, what: &str| {
+            while let Some(piece) = pieces.next() {
+                if text.len() + piece.len() > LONGEST_COMMENT {
+                    return text += &format!("\nLeft out for length: {}.\n", counted(pieces.len() + 1, what));
+                }
+                text += &piece;
+            }
+        };
+        add(&mut changes.iter().map(|change| self.markdown_row(change)), "kernel");
+        changes.retain(|change| !change.instructions.is_empty());
+        add(&mut changes.iter().map(|change| self.markdown_listing(change)), "listing");
+        text
+    }
+
+    fn markdown_row(&self, change: &Change) -> String {
+        let mark = if self.failed(change).is_empty() { "" } else { "❌ " };
+        let target = markdown::code_in_table(&self.heading(change));
+        let mut name = markdown::code_in_table(&shortened(&change.kernel().demangled(), WIDEST_NAME_IN_COMMENT));
+        name.extend(self.file_of(change).map(|file| format!(" in {}", markdown::code_in_table(&file))));
+        let phrases = phrases(change).into_iter();
+        let phrases =
+            phrases.map(|(phrase, trend)| if trend == Trend::Worse { format!("**{phrase}**") } else { phrase });
+        format!("| {mark}{} | {target} | {name} | {} |\n", status(change), joined(phrases, ", "))
+    }
+
+    fn markdown_listing(&self, change: &Change) -> String {
+        let name = markdown::code(&shortened(&change.kernel().demangled(), WIDEST_NAME_IN_COMMENT));
+        // No line is only backticks, so none can close the fence.
+        let lines = joined(change.instructions.iter().map(|line| printable(line)), "\n");
+        let target = markdown::code(&self.heading(change));
+        format!(
+            "\n{name} on {target}\n<details><summary>Instructions</summary>\n\n```diff\n{lines}\n```\n\n</details>\n"
+        )
+    }
+}

@@ -1,0 +1,257 @@
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+use hsaco::TargetId;
+use hsaco::analysis::{self, Inventory, Kernel, Object};
+use hsaco::text::printable;
+
+use crate::selection::{Selection, joined};
+use crate::table::Column::{self, Left, Right};
+use crate::table::{self, shortened};
+use crate::terminal::{Outcome, Terminal};
+
+/// With less room than this beside the figures, a name gets a line of its own.
+const NARROWEST_NAME: usize = 36;
+
+/// Show each kernel's registers, spills, memory and occupancy
+#[derive(clap::Args)]
+pub struct Options {
+    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Put the worst first: the lowest occupancy, or the most of anything else
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    sort: Option<Key>,
+
+    /// Show only the first N kernels. Without --sort, those that spill most
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+
+    /// Print JSON, which `diff` can compare with a later build
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Key {
+    Name,
+    #[value(alias = "vgpr")]
+    Vgprs,
+    #[value(alias = "agpr")]
+    Agprs,
+    #[value(alias = "sgpr")]
+    Sgprs,
+    Spills,
+    Scratch,
+    Lds,
+    #[value(alias = "code")]
+    Size,
+    Occupancy,
+}
+
+type Row<'a> = (&'a Object, &'a Kernel);
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let inventory = read(&self.paths, &self.selection, terminal);
+        let mut rows: Vec<Row> = inventory.kernels().collect();
+        if rows.is_empty() && !terminal.is_incomplete() {
+            terminal.note(no_kernels(&inventory, &self.paths, &self.selection));
+        }
+        if let Some(key) = self.sort.or(self.top.map(|_| Key::Spills)) {
+            sort(&mut rows, key);
+        }
+        let copies = if self.json || self.csv { Vec::new() } else { fold_copies(&mut rows) };
+        rows.truncate(self.top.unwrap_or(usize::MAX));
+        if self.json {
+            analysis::write_json(&rows, &inventory.damage, &mut terminal.out)?;
+        } else if self.csv {
+            print_csv(terminal, &rows)?;
+        } else if !rows.is_empty() {
+            print_table(terminal, &rows, &copies)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The wanted kernels. Any damage is reported.
+pub fn read(paths: &[PathBuf], selection: &Selection, terminal: &mut Terminal) -> Inventory {
+    let inventory = selection.read([paths], |[inputs]| analysis::kernels(&inputs));
+    inventory.damage.iter().for_each(|damage| terminal.damage(damage));
+    inventory
+}
+
+/// Why an inventory has no kernels.
+pub fn no_kernels(inventory: &Inventory, paths: &[PathBuf], selection: &Selection) -> String {
+    if !selection.kernels.is_empty() || inventory.objects.is_empty() && !selection.gpus.is_empty() {
+        return selection.nothing_in(paths);
+    }
+    format!("no compiled AMD GPU kernels in {}", joined(paths.iter().map(|path| path.display()), ", "))
+}
+
+fn sort(rows: &mut [Row], key: Key) {
+    let badness: fn(&Kernel) -> u64 = match key {
+        Key::Name => return rows.sort_by_cached_key(|(_, kernel)| kernel.demangled()),
+        Key::Vgprs => |kernel| kernel.vgprs.into(),
+        Key::Agprs => |kernel| kernel.agprs.unwrap_or_default().into(),
+        Key::Sgprs => |kernel| kernel.sgprs.unwrap_or_default().into(),
+        Key::Spills => Kernel::spills,
+        Key::Scratch => |kernel| kernel.scratch_bytes.into(),
+        Key::Lds => |kernel| kernel.lds_bytes.into(),
+        Key::Size => |kernel| kernel.code_bytes,
+        Key::Occupancy => |kernel| kernel.occupancy.map_or(0, |waves| (u32::MAX - waves).into()),
+    };
+    rows.sort_by_cached_key(|(_, kernel)| Reverse((badness(kernel), kernel.vgprs)));
+}
+
+/// Keeps one of the equal copies that a file has of a kernel, and counts them. Each source file that uses a template
+/// adds one.
+fn fold_copies(rows: &mut Vec<Row>) -> Vec<usize> {
+    let (mut numbers, mut copies) = (HashMap::new(), Vec::new());
+    rows.retain(|&(object, kernel)| {
+        let number = *numbers.entry((&object.origin, &object.target, kernel)).or_insert(copies.len());
+        copies.resize(copies.len().max(number + 1), 0);
+        copies[number] += 1;
+        copies[number] == 1
+    });
+    copies
+}
+
+/// Demangles each name once, however many targets have it.
+#[derive(Default)]
+struct Names<'a>(HashMap<&'a str, String>);
+
+impl<'a> Names<'a> {
+    fn of(&mut self, kernel: &'a Kernel) -> &str {
+        self.0.entry(&kernel.name).or_insert_with(|| printable(&kernel.demangled()).into_owned())
+    }
+}
+
+fn known(figure: Option<u32>, otherwise: &str) -> String {
+    figure.map_or(otherwise.into(), |figure| figure.to_string())
+}
+
+pub fn target_name(target: Option<&TargetId>) -> String {
+    target.map_or("unknown".into(), TargetId::to_string)
+}
+
+type Cell = fn(Row) -> String;
+
+/// New columns go last, so that scripts keep working.
+static CSV_COLUMNS: &[(&str, Cell)] = &[
+    ("file", |(object, _)| object.origin.to_string()),
+    ("bundle", |(object, _)| object.bundle.to_string()),
+    ("target", |(object, _)| target_name(object.target.as_ref())),
+    ("vgprs", |(_, kernel)| kernel.vgprs.to_string()),
+    ("agprs", |(_, kernel)| known(kernel.agprs, "")),
+    ("sgprs", |(_, kernel)| known(kernel.sgprs, "")),
+    ("vgpr_spills", |(_, kernel)| known(kernel.vgpr_spills, "")),
+    ("sgpr_spills", |(_, kernel)| known(kernel.sgpr_spills, "")),
+    ("scratch_bytes", |(_, kernel)| kernel.scratch_bytes.to_string()),
+    ("dynamic_stack", |(_, kernel)| kernel.dynamic_stack.to_string()),
+    ("lds_bytes", |(_, kernel)| kernel.lds_bytes.to_string()),
+    ("code_bytes", |(_, kernel)| kernel.code_bytes.to_string()),
+    ("wave_size", |(_, kernel)| kernel.wave_size.to_string()),
+    ("max_workgroup_size", |(_, kernel)| known(kernel.max_workgroup_size, "")),
+    ("occupancy", |(_, kernel)| known(kernel.occupancy, "")),
+    ("max_occupancy", |(_, kernel)| known(kernel.max_occupancy, "")),
+    ("limits", |(_, kernel)| joined(&kernel.limits, ", ")),
+];
+
+fn print_csv(terminal: &mut Terminal, rows: &[Row]) -> io::Result<()> {
+    // The conversion that `csv` offers would hide that a pipe was closed.
+    let cause = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let (mut csv, mut names) = (csv::Writer::from_writer(&mut terminal.out), Names::default());
+    csv.write_record(["name", "demangled"].into_iter().chain(CSV_COLUMNS.iter().map(|column| column.0)))
+        .map_err(cause)?;
+    for &row in rows {
+        let cells = [row.1.name.clone(), names.of(row.1).into()].into_iter();
+        let cells = cells.chain(CSV_COLUMNS.iter().map(|(_, cell)| cell(row)));
+        csv.write_record(cells.map(|cell| as_text(&cell))).map_err(cause)?;
+    }
+    csv.flush()
+}
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn as_text(cell: &str) -> String {
+    let guard = if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    [guard, &printable(cell)].concat()
+}
+
+/// On a terminal, the columns marked `true` are left out while they hold nothing but zeros.
+static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
+    (Left("TARGET"), false, |(object, _)| target_name(object.target.as_ref())),
+    (Right("VGPR"), false, |(_, kernel)| kernel.vgprs.to_string()),
+    (Right("AGPR"), true, |(_, kernel)| known(kernel.agprs, "?")),
+    (Right("SGPR"), false, |(_, kernel)| known(kernel.sgprs, "?")),
+    (Right("SPILL"), false, |(_, kernel)| match (kernel.vgpr_spills, kernel.sgpr_spills) {
+        (None, None) => "?".into(),
+        (vgprs, sgprs) => {
+            let spilled = [(vgprs, 'v'), (sgprs, 's')].into_iter().filter(|(count, _)| count.is_some_and(|it| it > 0));
+            let text = joined(spilled.map(|(count, kind)| format!("{}{kind}", known(count, ""))), "+");
+            if text.is_empty() { "0".into() } else { text }
+        }
+    }),
+    (Right("SCRATCH"), true, |(_, it)| format!("{}{}", it.scratch_bytes, if it.dynamic_stack { "+" } else { "" })),
+    (Right("LDS"), true, |(_, kernel)| kernel.lds_bytes.to_string()),
+    (Right("CODE"), false, |(_, kernel)| kernel.code_bytes.to_string()),
+    (Right("WAVE"), false, |(_, kernel)| kernel.wave_size.to_string()),
+    (Right("OCC"), false, |(_, kernel)| {
+        format!("{}/{}", known(kernel.occupancy, "?"), known(kernel.max_occupancy, "?"))
+    }),
+    (
+        Left("LIMIT"),
+        false,
+        |(_, kernel)| if kernel.limits.is_empty() { "-".into() } else { joined(&kernel.limits, ", ") },
+    ),
+];
+
+fn print_table(terminal: &mut Terminal, rows: &[Row], copies: &[usize]) -> io::Result<()> {
+    let width = terminal.width();
+    let is_shown = |(_, may_go, cell): &&(Column, bool, Cell)| {
+        width.is_none() || !may_go || rows.iter().any(|&row| !matches!(&*cell(row), "0" | "?"))
+    };
+    let (columns, cells): (Vec<Column>, Vec<Cell>) =
+        TABLE_COLUMNS.iter().filter(is_shown).map(|it| (it.0, it.2)).unzip();
+    let figures: Vec<Vec<String>> = rows.iter().map(|&row| cells.iter().map(|cell| cell(row)).collect()).collect();
+    let mut lines = table::lines(&columns, &figures);
+    let heading = lines.next().unwrap_or_default();
+    let beside = width.map_or(usize::MAX, |width| width.saturating_sub(heading.len() + 2));
+    let name_width = if beside < NARROWEST_NAME { width.unwrap_or_default().saturating_sub(2) } else { beside };
+    let [dim, bold, spilling] =
+        [Style::new().dimmed(), Style::new().bold(), AnsiColor::Yellow.on_default()].map(|it| terminal.style(it));
+    let fitted = |line: &str| line.trim_end().chars().take(width.unwrap_or(usize::MAX)).collect::<String>();
+    let heading = if beside < NARROWEST_NAME { fitted(&heading) } else { heading + "  KERNEL" };
+    writeln!(terminal.out, "{dim}{heading}{dim:#}")?;
+    // Files are named as the rows pass from one to another.
+    let mut file = rows.iter().all(|row| row.0.origin == rows[0].0.origin).then_some(&rows[0].0.origin);
+    let mut names = Names::default();
+    for ((&(object, kernel), line), &copies) in rows.iter().zip(lines).zip(copies) {
+        if file.replace(&object.origin) != Some(&object.origin) {
+            writeln!(terminal.out, "{bold}{}{bold:#}", printable(&object.origin.to_string()))?;
+        }
+        let copies = if copies > 1 { format!(" ×{copies}") } else { String::new() };
+        let name = shortened(names.of(kernel), name_width.saturating_sub(copies.chars().count())) + &*copies;
+        let style = if kernel.spills() > 0 { spilling } else { Style::new() };
+        match beside < NARROWEST_NAME {
+            true => writeln!(terminal.out, "  {bold}{name}{bold:#}\n{style}{}{style:#}", fitted(&line))?,
+            false => writeln!(terminal.out, "{style}{line}{style:#}  {name}")?,
+        }
+    }
+    Ok(())
+}

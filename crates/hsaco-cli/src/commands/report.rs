@@ -1,0 +1,67 @@
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use hsaco::analysis::{Inventory, write_report};
+use hsaco::file::Output;
+use hsaco::text::printable;
+
+use super::kernels;
+use crate::selection::{Selection, joined};
+use crate::table::counted;
+use crate::terminal::{Error, Outcome, Terminal};
+
+/// Write one HTML page on code size, occupancy and spills
+#[derive(clap::Args)]
+pub struct Options {
+    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// The page to write; `-` is standard output
+    #[arg(short, long, value_name = "OUT.html")]
+    output: PathBuf,
+
+    /// The page's heading [default: the names of the inputs]
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let inventory = kernels::read(&self.paths, &self.selection, terminal);
+        let count = inventory.kernels().count();
+        if count == 0 {
+            return Err(Error::Message(kernels::no_kernels(&inventory, &self.paths, &self.selection)));
+        }
+        let names = self.paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
+        let title = self.title.clone().unwrap_or_else(|| joined(names, ", "));
+        if self.output == Path::new("-") {
+            write_report(&inventory, &title, &mut terminal.out)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let sources = inventory.objects.iter().map(|object| &*object.origin.path);
+        if let Ok(output) = self.output.canonicalize()
+            && sources
+                .chain(self.paths.iter().map(PathBuf::as_path))
+                .flat_map(Path::canonicalize)
+                .any(|it| it == output)
+        {
+            return Err(Error::in_file(&self.output, "the page would replace this input"));
+        }
+        self.write(&inventory, &title).map_err(|error| Error::in_file(&self.output, error))?;
+        writeln!(terminal.out, "wrote {} to {}", counted(count, "kernel"), printable(&self.output.to_string_lossy()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn write(&self, inventory: &Inventory, title: &str) -> io::Result<()> {
+        let mut output = Output::create(&self.output)?;
+        let mut out = BufWriter::new(output.file());
+        write_report(inventory, title, &mut out)?;
+        out.into_inner()?;
+        output.finish()
+    }
+}

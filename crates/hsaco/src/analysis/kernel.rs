@@ -1,0 +1,87 @@
+//! What one kernel uses. As JSON these types are a promise: fields may be added, never changed.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::object::demangle;
+
+/// A kernel's resources. A figure is `None` if the code object does not tell it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Mangled.
+    pub name: String,
+    /// For each work-item. Where there are AGPRs, this is what the two kinds take together.
+    pub vgprs: u32,
+    /// Accumulation registers, for each work-item.
+    pub agprs: Option<u32>,
+    /// For each wave, with those reserved for `vcc`, flat scratch and `xnack`.
+    pub sgprs: Option<u32>,
+    pub vgpr_spills: Option<u32>,
+    pub sgpr_spills: Option<u32>,
+    /// For each work-item.
+    pub scratch_bytes: u32,
+    /// Whether it may need more scratch than that, as with recursion or indirect calls.
+    pub dynamic_stack: bool,
+    /// For each work-group, without what a launch adds.
+    pub lds_bytes: u32,
+    /// Its own instructions, without the functions that it calls.
+    pub code_bytes: u64,
+    /// 32 or 64.
+    pub wave_size: u32,
+    /// The most work-items in a work-group.
+    pub max_workgroup_size: Option<u32>,
+    /// Waves per SIMD, as clang computes it.
+    pub occupancy: Option<u32>,
+    /// The most that the processor allows.
+    pub max_occupancy: Option<u32>,
+    /// What keeps the occupancy below that. To gain a wave, all of them must give way.
+    pub limits: Vec<Limit>,
+    /// If not, the figures are the descriptor's, which counts registers in whole blocks.
+    pub has_metadata: bool,
+}
+
+impl Kernel {
+    /// Its name as it was written in C++.
+    pub fn demangled(&self) -> Cow<'_, str> {
+        demangle(self.name.as_bytes())
+    }
+
+    /// The spills of both kinds, as far as they are known.
+    pub fn spills(&self) -> u64 {
+        self.vgpr_spills.into_iter().chain(self.sgpr_spills).map(u64::from).sum()
+    }
+}
+
+/// One thing that holds a kernel's occupancy down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Limit {
+    pub resource: Resource,
+    /// How many registers or bytes fewer would gain a wave.
+    pub excess: Option<u32>,
+}
+
+/// What can limit occupancy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Resource {
+    Vgprs,
+    Sgprs,
+    Lds,
+    /// Work-groups of the required size leave wave slots unused.
+    Workgroup,
+    /// The descriptor asks for more registers than the code uses, as `amdgpu_waves_per_eu` makes it do.
+    Reserved,
+}
+
+/// `vgprs -12`, or `workgroup`.
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.resource.serialize(&mut *f)?;
+        self.excess.map_or(Ok(()), |excess| write!(f, " -{excess}"))
+    }
+}
