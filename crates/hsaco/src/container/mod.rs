@@ -11,6 +11,8 @@ mod archive;
 mod bundle;
 pub mod compressed;
 mod embedded;
+#[cfg(test)]
+mod fixtures;
 mod host;
 mod kind;
 mod kpack;

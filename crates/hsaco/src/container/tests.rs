@@ -1,22 +1,9 @@
-use std::io::Write;
-
-use ::object::write::{Object, pe};
-use ::object::{Architecture, BinaryFormat, Endianness, SectionKind};
+use ::object::{Architecture, BinaryFormat};
 use proptest::prelude::*;
 
-use super::compressed::{Compression, Method};
+use super::compressed::Method;
+use super::fixtures::*;
 use super::*;
-
-const LIBRARY: &[u8] = include_bytes!("../../../../examples/libsaxpy.so");
-const ID: &str = "hipv4-amdgcn-amd-amdhsa--gfx1100";
-
-fn search(file: &[u8]) -> Search {
-    Search::within(Origin::new(Path::new("f")), file.to_vec().into())
-}
-
-fn entries(file: &[u8]) -> Vec<Found<Entry>> {
-    search(file).map_all(|bundle| bundle.entries())
-}
 
 /// Each entry as `origin target`, after a check of its bytes, and each damage as its message.
 fn listing(file: &[u8]) -> Vec<String> {
@@ -29,107 +16,6 @@ fn listing(file: &[u8]) -> Vec<String> {
         format!("{} {}", entry.origin, entry.row.target.unwrap())
     };
     entries(file).into_iter().map(|found| found.map_or_else(|damage| damage.to_string(), line)).collect()
-}
-
-/// The example's code object for gfx1100.
-fn object() -> Vec<u8> {
-    entries(LIBRARY)[0].as_ref().unwrap().data.load().unwrap().to_vec()
-}
-
-fn bundle_of(entries: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bundle = Vec::new();
-    plain::write(entries, 1, &mut bundle).unwrap();
-    bundle
-}
-
-fn bundle() -> Vec<u8> {
-    bundle_of(&[("host-x86_64-unknown-linux-gnu-", b""), (ID, &object())])
-}
-
-fn packed(plain: &[u8], version: u16, method: Method) -> Vec<u8> {
-    Compression { version, method }.pack(plain, 1).unwrap()
-}
-
-fn offload_binary(version: u32, image: &[u8]) -> Vec<u8> {
-    let words = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
-    let size = 112 + image.len() as u64;
-    let header = words(&[size, 32, if version == 1 { 40 } else { 1 }]);
-    let (entry, string) = (words(&[0x4_0001, 72, 1, 112, image.len() as u64]), words(&[96, 101, 7]));
-    [offload::MAGIC, &version.to_le_bytes(), &header, &entry, &string, b"arch\0gfx1100\0\0\0\0", image].concat()
-}
-
-fn host_object(format: BinaryFormat, architecture: Architecture, sections: &[(&str, &[u8])]) -> Vec<u8> {
-    let order = if architecture == Architecture::PowerPc { Endianness::Big } else { Endianness::Little };
-    let mut object = Object::new(format, architecture, order);
-    for (name, contents) in sections {
-        let section = object.add_section(Vec::new(), name.as_bytes().to_vec(), SectionKind::ReadOnlyData);
-        object.append_section_data(section, contents, 1);
-    }
-    object.write().unwrap()
-}
-
-fn host_elf(section: &str, contents: &[u8]) -> Vec<u8> {
-    host_object(BinaryFormat::Elf, Architecture::X86_64, &[(section, contents)])
-}
-
-fn dll(contents: &[u8]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut writer = pe::Writer::new(true, 4096, 512, &mut bytes);
-    writer.reserve_dos_header();
-    writer.reserve_nt_headers(16);
-    writer.reserve_section_headers(1);
-    let section = writer.reserve_section(*b".hip_fat", 0x4000_0040, contents.len() as u32, contents.len() as u32);
-    writer.write_empty_dos_header().unwrap();
-    writer.write_nt_headers(pe::NtHeaders {
-        machine: 0x8664,
-        time_date_stamp: 0,
-        characteristics: 0x2022,
-        major_linker_version: 0,
-        minor_linker_version: 0,
-        address_of_entry_point: 0,
-        image_base: 0x1_8000_0000,
-        major_operating_system_version: 6,
-        minor_operating_system_version: 0,
-        major_image_version: 0,
-        minor_image_version: 0,
-        major_subsystem_version: 6,
-        minor_subsystem_version: 0,
-        subsystem: 2,
-        dll_characteristics: 0,
-        size_of_stack_reserve: 0,
-        size_of_stack_commit: 0,
-        size_of_heap_reserve: 0,
-        size_of_heap_commit: 0,
-    });
-    writer.write_section_headers();
-    writer.write_section(section.file_offset, contents);
-    bytes
-}
-
-fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = b"!<arch>\n".to_vec();
-    for (name, contents) in members {
-        writeln!(bytes, "{:<48}{:<10}`", format!("{name}/"), contents.len()).unwrap();
-        bytes.extend_from_slice(contents);
-        bytes.resize(bytes.len().next_multiple_of(2), b'\n');
-    }
-    bytes
-}
-
-fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let mut writer = rawzip::ZipArchiveWriter::new(&mut bytes);
-    for (name, contents) in members {
-        let file = writer.new_file(*name).compression_method(rawzip::CompressionMethod::DEFLATE);
-        let (mut entry, config) = file.start().unwrap();
-        let mut data = config.wrap(flate2::write::DeflateEncoder::new(&mut entry, flate2::Compression::fast()));
-        data.write_all(contents).unwrap();
-        let (encoder, descriptor) = data.finish().unwrap();
-        encoder.finish().unwrap();
-        entry.finish(descriptor).unwrap();
-    }
-    writer.finish().unwrap();
-    bytes
 }
 
 /// Every way to pack the one object into a file of its own.
@@ -148,7 +34,7 @@ fn packings() -> Vec<Vec<u8>> {
         host_object(BinaryFormat::Elf, Architecture::PowerPc, &[(".hip_fatbin", &bundle)]),
         host_object(BinaryFormat::Coff, Architecture::X86_64, &[(".hip_fatbin", &bundle)]),
         host_object(BinaryFormat::Coff, Architecture::X86_64, &[(&entry_section, &object)]),
-        dll(&bundle),
+        dll(&[(b".hip_fat", &bundle)]),
     ];
     files.extend(
         (1..=3).flat_map(|version| [Method::Zlib, Method::Zstd].map(|method| packed(&bundle, version, method))),
@@ -272,13 +158,7 @@ fn large_data_is_read_back_from_its_temporary_file() {
 fn no_damage_causes_a_panic() {
     let mut files = packings();
     files.extend([archive(&[("a.o", &bundle())]), zip(&[("a", &bundle())])]);
-    let config = ProptestConfig {
-        cases: 3000,
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    };
-    proptest!(config, |(file in 0..files.len(), near in -400..200isize, byte: u8, width in 1..9usize, cut: bool)| {
+    proptest!(cases(3000), |(file in 0..files.len(), near in -400..200isize, byte: u8, width in 1..9usize, cut: bool)| {
         let mut file = files[file].clone();
         let at = near.rem_euclid(file.len() as isize) as usize;
         file[at..].iter_mut().take(width).for_each(|old| *old = byte);

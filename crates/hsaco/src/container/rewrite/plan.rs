@@ -43,7 +43,9 @@ impl Edit<'_> {
         if let Some(damage) = damage.into_iter().find_map(Found::err) {
             return Err(damage.into());
         }
-        if let Some(obstacle) = others.first().and_then(|bundle| obstacle(kind, bundle)) {
+        if let Some(obstacle) =
+            others.iter().find(|bundle| is_for_amdgpu(bundle)).and_then(|bundle| obstacle(kind, bundle))
+        {
             report.passed_over.push((origin.clone(), obstacle));
         }
         if bundles.is_empty() { Ok(None) } else { self.plan_bundles(kind, file, &bundles, report) }
@@ -133,6 +135,12 @@ fn obstacle(kind: Kind, bundle: &Bundle) -> Option<&'static str> {
         (_, Format::Plain | Format::Compressed(_)) => return None,
         _ => "its GPU code is not in bundles",
     })
+}
+
+/// SYCL packs code for other GPUs in the same ways.
+fn is_for_amdgpu(bundle: &Bundle) -> bool {
+    matches!(bundle.format(), Format::Bare | Format::Kpack)
+        || bundle.table().is_ok_and(|rows| rows.iter().any(Row::is_for_amdgpu))
 }
 
 /// A file that has compressed bundles shows which kind its runtime reads.

@@ -116,7 +116,7 @@ impl Rewritten {
         output.finish()
     }
 
-    fn check(&self, written: &Region) -> io::Result<()> {
+    pub(super) fn check(&self, written: &Region) -> io::Result<()> {
         let (size, planned) = (written.size(), self.new_size());
         let outcome = if size == planned {
             (self.plan.check)(written)

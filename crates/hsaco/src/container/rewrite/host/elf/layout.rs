@@ -112,13 +112,9 @@ impl Survey<'_> {
         self.segments.iter().flat_map(parts).flatten().collect()
     }
 
-    /// A loader checks that a segment's offset and address agree up to its alignment.
     fn moved(&self, segment: Segment, space_size: u64) -> Segment {
-        let moved = Segment { offset: self.shifted(segment.offset, space_size), ..segment };
-        if segment.align > self.page && !bias(&moved).is_multiple_of(segment.align) {
-            return Segment { align: self.page, ..moved };
-        }
-        moved
+        let offset = self.shifted(segment.offset, space_size);
+        if offset == segment.offset { segment } else { aligned_within(Segment { offset, ..segment }) }
     }
 
     /// Where a place in the old file will be.
@@ -198,10 +194,16 @@ impl Survey<'_> {
     }
 }
 
+/// A loader checks that a segment's offset and address agree up to its alignment, so that may have to be less.
+fn aligned_within(segment: Segment) -> Segment {
+    let most = 1u64.checked_shl(bias(&segment).trailing_zeros()).unwrap_or(u64::MAX);
+    Segment { align: segment.align.min(most), ..segment }
+}
+
 impl Layout {
     /// Load segments are listed by address.
     fn add_load(&mut self, offset: u64, address: u64, size: u64, flags: u32, align: u64) -> Segment {
-        let load = Segment {
+        let load = aligned_within(Segment {
             kind: PT_LOAD,
             flags,
             offset,
@@ -211,7 +213,7 @@ impl Layout {
             memory_size: size,
             align,
             ..Segment::default()
-        };
+        });
         let below = self.segments.iter().rposition(|it| it.kind == PT_LOAD && it.address < address);
         self.segments.insert(below.map_or(self.segments.len(), |below| below + 1), load);
         load
