@@ -1,5 +1,6 @@
-//! Upkeep of the instruction table. Both tasks run `llvm-mc-22`, or the program in `LLVM_MC`.
+//! The benchmark, and upkeep of the instruction table. The tasks for the table run `llvm-mc-22`, or the program in `LLVM_MC`.
 
+mod bench;
 mod cases;
 mod compare;
 mod files;
@@ -23,10 +24,13 @@ enum Task {
     },
     /// Put random instructions through hsaco and LLVM, and list where they differ.
     Compare(compare::Options),
+    /// Time the program on large inputs.
+    Bench(bench::Options),
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
         Task::Compare(options) => compare::run(&options),
         Task::Probe { files, names } => {
             let names = names.map(std::fs::read_to_string).transpose()?.unwrap_or_default();

@@ -31,6 +31,8 @@ fn prune_keeps_the_named_gpus_and_says_what_it_saved() {
     assert!(report.contains("  gfx1201        removed        1  5.48 KiB\n"), "{report}");
     assert_eq!(objects_in(&folder, "small.so"), [object("gfx1100"), object("gfx942")]);
     assert_eq!(folder.read("lib.so"), LIBRARY);
+    assert_eq!(folder.ok("prune --keep gfx942,gfx1100 lib.so -o small.so"), report);
+    folder.complains("prune lib.so --keep gfx492 -o out", 2, "gfx942");
 }
 
 #[test]

@@ -1,30 +1,32 @@
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hsaco::TargetId;
 use hsaco::container::rewrite::FileReport;
 use hsaco::rewrite::{Prune, Rewritten};
 use hsaco::text::printable;
+use hsaco::{TargetId, UnknownTarget};
 use serde::Serialize;
 
 use crate::destination::Destination;
 use crate::progress::Progress;
 use crate::table::Column::{Left, Right};
 use crate::table::{self, bytes};
-use crate::terminal::{Outcome, Terminal};
+use crate::terminal::{Error, Outcome, Terminal};
 
 /// Cut a library down to the code that some GPUs would load
 #[derive(clap::Args)]
+#[command(override_usage = "hsaco prune [OPTIONS] <FILE> --keep <GPU>... <--output <OUT>|--in-place|--dry-run>")]
 pub struct Options {
     /// A library, program, DLL, bundle or wheel; `-` is standard input
     #[arg(value_name = "FILE")]
-    file: PathBuf,
+    file: Option<PathBuf>,
 
     /// The GPUs to keep code for, such as gfx942 or MI300X: every one that the machine will have
-    #[arg(long, required = true, num_args = 1.., value_name = "GPU", value_delimiter = ',')]
-    keep: Vec<TargetId>,
+    #[arg(long, required = true, num_args = 1.., value_name = "GPU")]
+    keep: Vec<OsString>,
 
     /// Also compress plain bundles, which an old HIP runtime cannot load
     #[arg(long)]
@@ -69,14 +71,15 @@ struct File<'a> {
 }
 
 impl Options {
-    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+    pub fn run(mut self, terminal: &mut Terminal) -> Outcome {
+        let (file, gpus) = self.file_and_gpus()?;
         let progress = Progress::start("pruning");
-        let prune = Prune::keeping(self.keep.iter().cloned()).compress(self.compress);
-        let pruned = prune.plan_with_progress(&self.file, |bundle| progress.reach(bundle));
+        let prune = Prune::keeping(gpus).compress(self.compress);
+        let pruned = prune.plan_with_progress(&file, |bundle| progress.reach(bundle));
         drop(progress);
         let pruned = pruned?;
         self.destination.save(&pruned, terminal)?;
-        match self.report(&pruned) {
+        match self.report(&file, &pruned) {
             _ if self.destination.takes_stdout() => {}
             report if self.json => terminal.json(&report)?,
             report => report.print(terminal)?,
@@ -84,7 +87,16 @@ impl Options {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn report<'a>(&self, pruned: &'a Rewritten) -> Report<'a> {
+    /// In `--keep gfx942 lib.so`, the flag takes the file as well.
+    fn file_and_gpus(&mut self) -> Result<(PathBuf, Vec<TargetId>), Error> {
+        let file = self.file.take().or_else(|| self.keep.pop().map(PathBuf::from)).filter(|_| !self.keep.is_empty());
+        let file = file.ok_or_else(|| Error::Message("name a FILE, and a GPU to keep".into()))?;
+        let names = self.keep.join(OsStr::new(","));
+        let gpus = names.to_string_lossy().split(',').map(str::parse).collect::<Result<_, UnknownTarget>>();
+        Ok((file, gpus.map_err(|error| Error::Message(format!("--keep: {error}")))?))
+    }
+
+    fn report<'a>(&self, input: &Path, pruned: &'a Rewritten) -> Report<'a> {
         let file = |file: &'a FileReport| File {
             members: &file.origin.members,
             bundles: file.bundles.len(),
@@ -93,8 +105,8 @@ impl Options {
             new_size: file.new_size,
         };
         Report {
-            file: self.file.to_string_lossy().into_owned(),
-            output: self.destination.path(&self.file).map(|path| path.to_string_lossy().into_owned()),
+            file: input.to_string_lossy().into_owned(),
+            output: self.destination.path(input).map(|path| path.to_string_lossy().into_owned()),
             old_size: pruned.old_size(),
             new_size: pruned.new_size(),
             targets: targets(&pruned.report.files),

@@ -1,0 +1,42 @@
+//! Times the program on large inputs. A job is a function in [`JOBS`].
+
+mod measure;
+mod rewrite;
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+
+use measure::Bench;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+type Job = fn(&Bench) -> Result;
+
+const JOBS: &[(&str, Job)] = &[("prune", rewrite::prune)];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The jobs to run; by default all.
+    #[arg(value_parser = PossibleValuesParser::new(JOBS.iter().map(|(name, _)| name)))]
+    jobs: Vec<String>,
+    /// The program to time.
+    #[arg(long, default_value = "target/release/hsaco")]
+    hsaco: PathBuf,
+    /// A folder with shipped libraries, at any depth.
+    #[arg(long)]
+    corpus: Option<PathBuf>,
+    /// How often each command runs. Its median is shown.
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+}
+
+pub fn run(options: &Options) -> Result {
+    for (name, job) in
+        JOBS.iter().filter(|(name, _)| options.jobs.is_empty() || options.jobs.iter().any(|it| it == name))
+    {
+        println!("{name:<44}{:>10}{:>10}{:>12}", "time", "CPU", "memory");
+        job(&Bench::new(options)?).map_err(|error| format!("{name}: {error}"))?;
+    }
+    Ok(())
+}
