@@ -8,7 +8,7 @@ use hsaco_table::{Mode, Row, Set};
 use rayon::prelude::*;
 
 use crate::cases::{Cases, text_of};
-use crate::llvm::{CRASH, Listed, Llvm};
+use crate::llvm::{Answer, CRASH, Listed, Llvm};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,13 +25,17 @@ pub struct Options {
     /// Examples to print for each kind of difference.
     #[arg(long, default_value_t = 3)]
     show: usize,
-    /// Also compare the text for bits that LLVM decodes to something that it would not assemble.
+    /// Also list the differences on lines and bits that LLVM itself does not read back. They do not fail the run.
     #[arg(long)]
-    illegal: bool,
+    all: bool,
 }
 
-/// A difference: its kind, and an example.
-type Difference = (String, String);
+struct Difference {
+    kind: String,
+    example: String,
+    /// LLVM's answer, if the question was that answer's own text or bytes.
+    claimed: Option<Listed>,
+}
 
 pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let mut rows = crate::files::read_all_rows()?;
@@ -44,8 +48,9 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     }
     let results: Vec<_> = jobs.par_iter().map(|(set, llvm)| compare(&rows, *set, llvm, options)).collect();
     let mut kinds: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for (kind, example) in results.iter().flat_map(|result| &result.1) {
-        kinds.entry(kind).or_default().push(example);
+    let found = || results.iter().flat_map(|result| &result.1);
+    for difference in found().filter(|difference| options.all || difference.claimed.is_some()) {
+        kinds.entry(&difference.kind).or_default().push(&difference.example);
     }
     for (kind, examples) in &kinds {
         println!("{kind}: {}", examples.len());
@@ -55,9 +60,13 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
             .take(options.show)
             .for_each(|example| println!("  {example}"));
     }
-    let differences: usize = kinds.values().map(Vec::len).sum();
-    println!("{} cases, {differences} differences", results.iter().map(|result| result.0).sum::<usize>());
-    Ok(())
+    let faults = found().filter(|difference| difference.claimed.is_some()).count();
+    let cases: usize = results.iter().map(|result| result.0).sum();
+    println!(
+        "{cases} cases, {faults} differences, and {} where LLVM does not read itself back",
+        found().count() - faults
+    );
+    if faults == 0 { Ok(()) } else { Err("hsaco and LLVM differ".into()) }
 }
 
 fn listed(isa: &Isa, instruction: &Instruction) -> Listed {
@@ -89,32 +98,32 @@ fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Ve
         if llvm.mode.contains(Mode::TRUE16) { "/t16" } else { "" }
     );
     let mut differences = Vec::new();
-    let mut note = |direction: &str, input: &str, ours: Result<Listed, String>, theirs: Result<Listed, String>| {
-        if let Some(kind) = kind_of_difference(&ours, &theirs) {
-            let show = |answer: Result<Listed, String>| {
-                answer.map_or_else(|error| error, |listed| format!("{} = {}", listed.text, words(&listed.bytes)))
-            };
-            differences.push((
-                format!("{direction}, {kind}"),
-                format!("{place}: {input}\n    hsaco: {}\n    LLVM:  {}", show(ours), show(theirs)),
-            ));
-        }
+    let mut note = |direction: &str, input: &str, ours: Answer, theirs: Answer| {
+        let Some(kind) = kind_of_difference(&ours, &theirs) else { return };
+        let claimed = theirs.clone().ok().filter(|listed| listed.text == input || words(&listed.bytes) == input);
+        let show = |answer: Answer| {
+            answer.map_or_else(|error| error, |listed| format!("{} = {}", listed.text, words(&listed.bytes)))
+        };
+        let example = format!("{place}: {input}\n    hsaco: {}\n    LLVM:  {}", show(ours), show(theirs));
+        differences.push(Difference { kind: format!("{direction}, {kind}"), example, claimed });
     };
+    let decode = |bytes: &[u8]| isa.decode(bytes).map(|ours| listed(&isa, &ours)).ok_or_else(String::new);
     // LLVM cannot disassemble gfx6 and gfx7.
-    let answers = if set >= Set::Gfx801 { llvm.disassemble(&inputs) } else { Vec::new() };
-    let theirs =
-        answers.into_iter().map(|answer| answer.and_then(|listed| listed.into_iter().next().ok_or_else(String::new)));
-    let ours = decoded.iter().map(|ours| ours.as_ref().map(|ours| listed(&isa, ours)).ok_or_else(String::new));
-    let differing: Vec<_> = inputs.iter().zip(ours.zip(theirs)).filter(|(_, (ours, theirs))| ours != theirs).collect();
-    let texts = differing.iter().map(|(_, (ours, theirs))| {
-        theirs.as_ref().or(ours.as_ref()).map_or(String::new(), |listed| listed.text.clone())
-    });
-    for ((bytes, (ours, theirs)), legal) in differing.iter().cloned().zip(llvm.assemble(&texts.collect::<Vec<_>>())) {
-        if legal.is_ok() || options.illegal {
-            note("decoding", &words(bytes), ours, theirs);
-        }
+    let disassembles = set >= Set::Gfx801;
+    for (bytes, theirs) in inputs.iter().zip(if disassembles { first_of_each(llvm, &inputs) } else { Vec::new() }) {
+        let used = theirs.as_ref().map_or(bytes.len(), |listed| listed.bytes.len().min(bytes.len()));
+        note("decoding", &words(&bytes[..used]), decode(bytes), theirs);
     }
     for (line, theirs) in lines.iter().zip(llvm.assemble(&lines)) {
+        // For those, the text that it prints beside the bytes is the reference.
+        if let Some(theirs) = theirs.as_ref().ok().filter(|theirs| !disassembles && theirs.text == *line) {
+            let same_bytes = |ours: &Listed| {
+                isa.parse(ours.text.as_bytes(), &mut Numbers)
+                    .is_ok_and(|parsed| listed(&isa, &parsed).bytes == theirs.bytes)
+            };
+            let ours = decode(&theirs.bytes).map(|ours| if same_bytes(&ours) { theirs.clone() } else { ours });
+            note("decoding", &words(&theirs.bytes), ours, Ok(theirs.clone()));
+        }
         let ours =
             isa.parse(line.as_bytes(), &mut Numbers).map(|ours| listed(&isa, &ours)).map_err(|error| error.message);
         // Where a word is no keyword, LLVM takes it for a symbol; there are none here.
@@ -122,14 +131,30 @@ fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Ve
             note("parsing", line, ours, theirs);
         }
     }
+    doubt_unstable(llvm, disassembles, &mut differences);
     (inputs.len() + lines.len(), differences)
 }
 
-fn kind_of_difference(ours: &Result<Listed, String>, theirs: &Result<Listed, String>) -> Option<String> {
+fn first_of_each(llvm: &Llvm, inputs: &[Vec<u8>]) -> Vec<Answer> {
+    llvm.disassemble(inputs).into_iter().map(|answer| answer?.into_iter().next().ok_or_else(String::new)).collect()
+}
+
+/// Drops each claim that LLVM does not hold to in both directions.
+fn doubt_unstable(llvm: &Llvm, disassembles: bool, differences: &mut [Difference]) {
+    let claims = || differences.iter().filter_map(|difference| difference.claimed.clone());
+    let (texts, bytes): (Vec<_>, Vec<_>) = claims().map(|listed| (listed.text, listed.bytes)).unzip();
+    let assembled = llvm.assemble(&texts);
+    let decoded = if disassembles { first_of_each(llvm, &bytes) } else { assembled.clone() };
+    let claimants = differences.iter_mut().filter(|difference| difference.claimed.is_some());
+    for (difference, (assembled, decoded)) in claimants.zip(assembled.into_iter().zip(decoded)) {
+        difference.claimed.take_if(|claimed| assembled != decoded || assembled.as_ref() != Ok(claimed));
+    }
+}
+
+fn kind_of_difference(ours: &Answer, theirs: &Answer) -> Option<String> {
     let unit = |listed: &Listed| listed.text.split(['_', ' ']).next().unwrap_or("").to_owned();
     // A remark in a comment means that the bits are no legal instruction.
-    let is_illegal =
-        |answer: &Result<Listed, String>| answer.as_ref().map_or(true, |listed| listed.text.contains("/*"));
+    let is_illegal = |answer: &Answer| answer.as_ref().map_or(true, |listed| listed.text.contains("/*"));
     Some(match (ours, theirs) {
         (_, Err(error)) if error == CRASH => return None,
         _ if is_illegal(theirs) && (is_illegal(ours) || theirs.is_ok()) => return None,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use hsaco_table::{Expanded, Format, Mode, Row, Set, Shape, expand_all, formats, is_known_trait};
+use hsaco_table::{Expanded, Format, Mode, Row, Rules, Set, Shape, expand_all, formats, is_known_trait};
 
 pub struct Form {
     pub name: String,
@@ -34,7 +34,15 @@ pub fn of_all_sets(rows: &[Row]) -> Result<Vec<Form>, String> {
             }
         }
     }
-    forms.sort_by_cached_key(|form| (form.name.clone(), form.shape.variant, form.is_fallback, form.format_index));
+    forms.sort_by_cached_key(|form| {
+        (
+            form.name.clone(),
+            !form.shape.rules.contains(Rules::PREFERRED),
+            form.shape.variant,
+            form.is_fallback,
+            form.format_index,
+        )
+    });
     Ok(forms)
 }
 

@@ -7,6 +7,9 @@ pub const LITERAL: u16 = 255;
 /// The same for 64 bits, in the sets that have such literals.
 pub const WIDE_LITERAL: u16 = 254;
 
+/// The last inline float, which gfx6 and gfx7 lack.
+pub const INVERSE_TWO_PI: u16 = 248;
+
 const ZERO: u16 = 128;
 const MINUS_SIXTEEN: u16 = 208;
 const FIRST_FLOAT: u16 = 240;
@@ -50,7 +53,7 @@ fn floats(set: Set, number: Number) -> &'static [Float] {
 
 #[inline]
 pub fn is_inline(code: u16) -> bool {
-    matches!(code, ZERO..=MINUS_SIXTEEN | FIRST_FLOAT..=248)
+    matches!(code, ZERO..=MINUS_SIXTEEN | FIRST_FLOAT..=INVERSE_TWO_PI)
 }
 
 /// The integer that an operand code stands for.

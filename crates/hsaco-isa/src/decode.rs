@@ -1,12 +1,33 @@
 //! Bytes to an instruction.
 
-use hsaco_table::{Accepts, Half, Number, Operand, Style, Value, Words};
+use hsaco_table::{Accepts, Generation, Half, Number, Operand, Set, Style, Value, Width, Words};
 
 use crate::constant::{self, LITERAL};
 use crate::instruction::{Literal, Origin};
-use crate::{Instruction, Isa, Register, table};
+use crate::{Instruction, Isa, Processor, Register, table};
 
 impl Isa {
+    /// As [`Isa::decode`], and also what compilers emit that LLVM does not decode with these features.
+    #[inline]
+    pub fn decode_compiled(&self, bytes: &[u8]) -> Option<Instruction> {
+        match self.decode(bytes) {
+            Some(instruction) if instruction.origin == Origin::Decoded => Some(instruction),
+            doubtful => self.decode_as_relative(bytes).or(doubtful),
+        }
+    }
+
+    #[cold]
+    fn decode_as_relative(&self, bytes: &[u8]) -> Option<Instruction> {
+        let is_image = |instruction: &Instruction| instruction.values().any(|value| value.width == Width::ImageData);
+        let found = match self.set().generation() {
+            // These have no image unit, but the runtime's image kernels are built for them all the same.
+            Generation::Cdna3 => Isa::new(Processor::named(Set::Gfx90a.processor())?).decode(bytes).filter(is_image),
+            // Nothing in a file says whether its code names halves of registers.
+            _ => self.with_halves().decode(bytes),
+        };
+        found.filter(|instruction| instruction.origin == Origin::Decoded)
+    }
+
     /// The instruction at the start of `bytes`, if there is one.
     #[inline]
     pub fn decode(&self, bytes: &[u8]) -> Option<Instruction> {
@@ -78,10 +99,12 @@ impl Instruction {
         let is_regular = if count == 0 {
             true
         } else if constant::is_inline(code) {
+            (code != constant::INVERSE_TWO_PI || self.set >= Set::Gfx801).then_some(())?;
             value.accepts.contains(Accepts::INLINE)
         } else if self.is_literal(code) {
-            // A scalar field that takes inline constants alone has no code for a literal.
-            (value.field.width == 9 || value.accepts & Accepts::CONSTANT != Accepts::INLINE).then_some(())?;
+            // LLVM reads a literal for a source that takes no constant, and then complains of it.
+            let is_shown = !value.accepts.contains(Accepts::INLINE) && !value.is_destination && self.set >= Set::Gfx801;
+            (value.field.width == 9 || value.accepts.contains(Accepts::LITERAL) || is_shown).then_some(())?;
             self.needs_literal(if code == LITERAL { 4 } else { 8 })?;
             value.accepts.intersects(Accepts::CONSTANT)
         } else {

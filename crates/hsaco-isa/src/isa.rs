@@ -66,6 +66,10 @@ impl Isa {
         (self.waves == [true; 2]).then(|| Self { waves: [!self.wave32(), self.wave32()], ..*self })
     }
 
+    pub(crate) fn with_halves(&self) -> Self {
+        Self { true16: true, ..*self }
+    }
+
     #[inline]
     pub(crate) fn set(&self) -> Set {
         self.processor.set

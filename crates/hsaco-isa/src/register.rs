@@ -51,7 +51,7 @@ const fn named(name: &'static str, code: u16, span: Span, class: Accepts, first:
 }
 
 #[rustfmt::skip]
-static NAMED: [Named; 21] = [
+static NAMED: &[Named] = &[
     named("vcc",                      VCC, Span::Pair,   Accepts::VCC,    Set::FIRST,  Set::LAST),
     named("exec",                     126, Span::Pair,   Accepts::EXEC,   Set::FIRST,  Set::LAST),
     named("null",                     124, Span::Any,    Accepts::NULL,   Gfx1100,     Set::LAST),
@@ -73,13 +73,12 @@ static NAMED: [Named; 21] = [
     named("src_vccz",                 251, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
     named("src_execz",                252, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
     named("src_scc",                  253, Span::Either, Accepts::STATUS, Set::FIRST,  Set::LAST),
+    named("src_lds_direct",           254, Span::Single, Accepts::LDS,    Set::FIRST,  Gfx1200),
 ];
-
-static LDS_DIRECT: Named = named("src_lds_direct", 254, Span::Single, Accepts::LDS, Set::FIRST, Gfx1030);
 
 impl Named {
     pub fn all() -> impl Iterator<Item = &'static Named> + Clone {
-        NAMED.iter().chain([&LDS_DIRECT])
+        NAMED.iter()
     }
 
     pub fn is_in(&self, set: Set) -> bool {

@@ -170,7 +170,7 @@ pub fn expand_all<'a>(
 /// The dual instruction that issues `x` and `y`, whose mnemonic is `partner`, together.
 fn expand_pair(x: &Expanded, partner: &str, y: &Expanded) -> Expanded {
     let between = [Operand::Partner(Keyword::new(partner))];
-    let mut rules = x.shape.rules | (y.shape.rules - Rules::ADDS_TO_DST);
+    let mut rules = x.shape.rules | (y.shape.rules - Rules::ADDS_TO_DST - Rules::PREFERRED);
     rules.set(Rules::MOVES, (x.shape.rules & y.shape.rules).contains(Rules::MOVES));
     rules.set(Rules::PARTNER_ADDS_TO_DST, y.shape.rules.contains(Rules::ADDS_TO_DST));
     let shape = Shape {
@@ -240,7 +240,9 @@ fn value(spec: &OperandSpec, offered: Value, row: &Row, set: Set, mode: Mode) ->
             };
         }
     }
-    value.accepts = accepts(spec, offered.accepts)? & possible_accepts(set, value.width);
+    // LLVM lets a pair read from LDS, though no processor that has pairs can.
+    let slip = if row.family == "VOPD" && !set.has_wide_literals() { Accepts::LDS } else { Accepts::empty() };
+    value.accepts = accepts(spec, offered.accepts)? & (possible_accepts(set, value.width) | slip);
     if !value.accepts.contains(Accepts::VECTOR) {
         value.acc = Bit::NONE;
     }
@@ -425,6 +427,9 @@ fn narrow_by_rules(shape: &mut Shape, set: Set) {
     }
     if set < Set::Gfx1200 {
         shape.rules -= Rules::STORE | Rules::PACKED_F32;
+    }
+    if set >= Set::Gfx1250 {
+        shape.rules -= Rules::ONE_SCALAR;
     }
     if !set.aligns_vectors() {
         shape.rules -= Rules::EVEN_REGISTER;

@@ -60,7 +60,7 @@ impl Variant {
 bitflags! {
     /// What the assembler must check, beyond each operand alone. A row names them in lower case.
     #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-    pub struct Rules: u32 {
+    pub struct Rules: u64 {
         /// Its scalar sources share the constant bus.
         const VECTOR_ALU = 1 << 0;
         /// The encoding has no room for a literal, whatever its operands accept.
@@ -120,6 +120,10 @@ bitflags! {
         const ASSEMBLED_ONLY = 1 << 29;
         /// The bits that its format passes over must have their usual values.
         const EXACT = 1 << 30;
+        /// A pair that starts with it has this encoding even where a shorter one would do.
+        const PREFERRED = 1 << 31;
+        /// LLVM does not hold a pair with it to the rule on the banks of sources.
+        const ANY_BANKS = 1 << 32;
     }
 
     /// What may stand in a register-or-constant operand.

@@ -18,7 +18,7 @@ const RULES: &[(&[&str], &str)] = &[
     (&["_tr6_b96", "_b96_tr_b6"], "unaligned"),
     (&["_atomic_"], "atomic"),
     (&["image_atomic_cmpswap", "image_atomic_fcmpswap"], "compares"),
-    (&["_store", "tensor_stop", "global_wb"], "store"),
+    (&["_store", "tensor_stop"], "store"),
     (&["s_buffer_", "s_atc_probe_buffer"], "buffer"),
     (&["ds_gws_"], "even-register"),
     (&["image_gather4", "image_msaa_load"], "gather"),

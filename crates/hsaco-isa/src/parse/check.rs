@@ -138,7 +138,7 @@ impl Attempt<'_> {
         let selects = self.instruction.modifier("op_sel") | self.instruction.modifier("op_sel_hi");
         for (index, (at, value)) in self.values().skip(1).enumerate() {
             let is_scalar = self.instruction.register(value).is_some_and(|register| {
-                register.file != File::Vgpr && Some(register.first) != self.instruction.set.null()
+                matches!(register.file, File::Sgpr | File::Named) && Some(register.first) != self.instruction.set.null()
             });
             if is_scalar && selects >> index & 1 != 0 {
                 return Err(Fault {

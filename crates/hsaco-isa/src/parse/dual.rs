@@ -51,7 +51,7 @@ impl Attempt<'_> {
         {
             return Err(Fault { at, cause: "the two destinations must be different registers" });
         }
-        if shape.rules.contains(Rules::MOVES) && set >= Set::Gfx1200 {
+        if (shape.rules.contains(Rules::MOVES) && set >= Set::Gfx1200) || shape.rules.contains(Rules::ANY_BANKS) {
             return Ok(());
         }
         for (port, banks) in [(1, 4), (2, 4), (3, if is_long { 4 } else { 2 })] {

@@ -1,6 +1,6 @@
 //! An operand that is a register or a constant, with its signs: `-|v1|`, `neg(0.5)`, `lit(1)`.
 
-use hsaco_table::{Accepts, Half, Number, Operand, Value, Width};
+use hsaco_table::{Accepts, Half, Number, Operand, Rules, Value, Width};
 
 use super::attempt::Attempt;
 use super::register::Written;
@@ -133,6 +133,7 @@ impl Attempt<'_> {
             };
             if (folded.neg || folded.abs)
                 && !value.neg.exists()
+                && !self.instruction.shape().rules.contains(Rules::DUAL)
                 && self.other_form_has(index, |other| other.neg.exists())
             {
                 (wrapping.neg, wrapping.abs) = (false, false);
@@ -246,6 +247,8 @@ impl Attempt<'_> {
                 let shares_wide = self.instruction.shape().operands().contains(&Operand::Literal(Number::F64));
                 let is_wide =
                     has_room && (mark != Mark::None || shares_wide || constant::wants_wide_literal(bits, number));
+                // A long encoding takes no value that needs 64 bits, but the mark still gives it that many.
+                let is_wide = is_wide || (mark == Mark::Lit64 && number.bits() == 64 && set.has_wide_literals());
                 // Without the mark, the text of a double that has only low bits would be read as its high half.
                 let mark = if is_wide && number == Number::F64 && bits >> 32 == 0 { Mark::Lit64 } else { mark };
                 self.known_literal(bits, number, if is_wide { 8 } else { 4 }, mark)

@@ -22,7 +22,7 @@ fn vopd() -> [Format; 2] {
             .marked(bits(31, 26), 0b110010)
             .opcode(opcode)
             .operand("vdst", vdst.written())
-            .operand("src0", source(at))
+            .operand("src0", source(at).with(Accepts::LDS))
             .operand("src1", vgpr(at + 9))
             .operand("k", Operand::Literal(Number::B32))
     };

@@ -105,7 +105,13 @@ fn flat_form(set: Set, family: &'static str, form: &'static str) -> Format {
     let (format, [vaddr, data, vdst, saddr]) = if generation >= Gfx12 {
         let format = Format::new(family, 12).marked(bits(31, 26), 0b111011).marked(bits(25, 24), segment);
         (
-            format.opcode(bits(21, 14)).ignoring(&[bits(23, 22), bits(13, 7), bits(48, 32), bits(71, 55)]),
+            format.opcode(bits(21, 14)).ignoring(&[
+                bits(23, 22),
+                bits(13, 7),
+                bits(48, 32),
+                bits(63, 55),
+                bits(95, 64),
+            ]),
             [64, 55, 32, 0],
         )
     } else {

@@ -19,7 +19,7 @@ impl<'a> Step<'a> {
     #[inline]
     pub fn at(isa: &Isa, code: &'a [u8], offset: usize) -> Self {
         let rest = &code[offset..];
-        let instruction = isa.decode(rest);
+        let instruction = isa.decode_compiled(rest);
         let size = instruction.as_ref().map_or(rest.len().min(4), Instruction::size);
         Self { offset, bytes: &rest[..size], instruction }
     }

@@ -1,0 +1,69 @@
+//! The lines in `lines.txt`, whose head explains them.
+
+use hsaco_isa::{Instruction, Isa, Numbers, Processor};
+
+fn isa_named(heading: &str) -> Isa {
+    let mut words = heading.split(' ');
+    let mut isa = Isa::new(Processor::named(words.next().unwrap()).unwrap());
+    assert!(words.all(|feature| isa.set_feature(&feature[1..], feature.starts_with('+'))));
+    isa
+}
+
+fn text_of(isa: &Isa, instruction: &Instruction) -> String {
+    let mut text = Vec::new();
+    isa.print(instruction, &mut text, &|_, _| {});
+    String::from_utf8(text).unwrap()
+}
+
+fn bytes_of(words: &str) -> Vec<u8> {
+    words.split(' ').flat_map(|word| u32::from_str_radix(word, 16).unwrap().to_le_bytes()).collect()
+}
+
+#[test]
+fn every_line_holds() {
+    let mut isa = isa_named("generic");
+    for line in include_str!("lines.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(heading) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            isa = isa_named(heading);
+            continue;
+        }
+        let relations = [" == ", " => ", " <= ", " !! "];
+        let (relation, (text, other)) =
+            relations.iter().find_map(|relation| Some((relation.trim(), line.split_once(relation)?))).expect(line);
+        let parsed = isa.parse(text.as_bytes(), &mut Numbers);
+        if relation == "!!" {
+            let message = parsed.expect_err(line).message;
+            assert!(message.contains(other), "{line}: {message}");
+            continue;
+        }
+        let bytes = bytes_of(other);
+        if relation != "<=" {
+            assert_eq!(isa.encode(&parsed.expect(line)).bytes(), bytes, "{line}");
+        }
+        if relation != "=>" {
+            let decoded = isa.decode_compiled(&bytes).expect(line);
+            assert_eq!((text_of(&isa, &decoded).as_str(), decoded.size()), (text, bytes.len()), "{line}");
+            assert_eq!(isa.reproduces(&decoded, &bytes), relation == "==", "{line}");
+        }
+    }
+}
+
+#[test]
+fn what_llvm_accepts_to_no_good_effect_gets_a_warning() {
+    for (heading, text, cause) in [
+        ("gfx900", "v_add_f64 v[0:1], 0.5, v[2:3]", None),
+        ("gfx900", "v_sqrt_f64 v[0:1], 0.1", Some("low half")),
+        ("gfx700", "v_div_scale_f32 v0, vcc, v1, v2, v3 clamp", Some("no effect")),
+        ("gfx1200", "global_atomic_add_u32 v[2:3], v4, off th:TH_ATOMIC_RETURN", Some("v0")),
+    ] {
+        let warning = isa_named(heading).parse(text.as_bytes(), &mut Numbers).unwrap().warning();
+        assert_eq!(warning.map(|warning| warning.contains(cause.unwrap())), cause.map(|_| true), "{text}");
+    }
+}
+
+#[test]
+fn an_unknown_mnemonic_gets_help() {
+    let help = |text: &str| isa_named("gfx900").parse(text.as_bytes(), &mut Numbers).unwrap_err().help.unwrap();
+    assert!(help("v_mvo_b32 v0, v1").contains("v_mov_b32"));
+    assert!(help("v_accvgpr_read_b32 v0, a0").contains("gfx908"));
+}
