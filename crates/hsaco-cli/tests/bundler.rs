@@ -131,10 +131,8 @@ fn links_answer_as_llvms_tools_and_replace_nothing_else() {
     folder.ok("install-links bin");
     for name in folder.list("bin") {
         let ran = common::run(std::process::Command::new(folder.path("bin").join(&name)).arg("--version"), b"");
-        assert!(
-            name == "lld" || ran.code == 0 && ran.out.contains("hsaco") && ran.out.contains("22."),
-            "{name}: {ran:?}"
-        );
+        let wanted = if name.ends_with("lld") { "hsaco LLD 22." } else { "hsaco, compatible with LLVM version 22." };
+        assert!(ran.code == 0 && ran.out.starts_with(wanted), "{name}: {ran:?}");
     }
     folder.write("taken/clang-offload-bundler", "real");
     folder.complains("install-links taken", 2, "is no link to hsaco");

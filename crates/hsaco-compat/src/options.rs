@@ -5,6 +5,9 @@ use std::path::Path;
 
 use crate::{Console, Failure};
 
+/// The release that the tools stand in for.
+pub const LLVM_VERSION: &str = "22.1.0";
+
 /// Response files may name others, but not for ever.
 const RESPONSE_FILE_DEPTH: usize = 16;
 
@@ -145,9 +148,9 @@ impl<Id: Copy> Options<Id> {
     }
 }
 
-pub fn print_version(console: &mut Console) -> Result<(), Failure> {
+fn print_version(console: &mut Console) -> Result<(), Failure> {
     // Scripts take the first number or the first line's last word for LLVM's version, and look for the target.
-    writeln!(console.out, "hsaco, compatible with LLVM version 22.1.0\n  hsaco {}", env!("CARGO_PKG_VERSION"))?;
+    writeln!(console.out, "hsaco, compatible with LLVM version {LLVM_VERSION}\n  hsaco {}", env!("CARGO_PKG_VERSION"))?;
     writeln!(console.out, "\n  Registered Targets:\n    amdgcn - AMD GCN GPUs")?;
     Err(Failure::Answered)
 }

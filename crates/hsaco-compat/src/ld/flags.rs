@@ -100,6 +100,7 @@ pub static OPTIONS: Options<Action> = Options {
         switch(&["no-fatal-warnings"], "Undo that", |it| it.warnings = Warnings::Shown),
         switch(&["w", "no-warnings"], "Hide warnings", |it| it.warnings = Warnings::Hidden),
         switch(&["v", "V"], "Print the version, and go on", |it| it.prints_version = true),
+        switch(&["version"], "Print the version, and stop", |it| it.only_version = true),
         value(&["threads"], "count", "No effect: a link takes one thread", |_, count| match parse_number(&count) {
             Some(1..) => Ok(()),
             _ => Err(format!("--threads needs a positive number, not '{count}'")),

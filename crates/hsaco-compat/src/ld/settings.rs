@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use hsaco::link::{Inclusion, Options, Product, Strip, Unresolved};
 
 use super::flags::{Action, OPTIONS};
-use crate::options::{Argument, print_version};
+use crate::options::{Argument, LLVM_VERSION};
 use crate::{Console, Failure};
 
 #[derive(Default)]
@@ -25,6 +25,7 @@ pub struct Settings {
     /// Without a flag, it depends on the kind of output.
     pub refuses_undefined: Option<bool>,
     pub prints_version: bool,
+    pub only_version: bool,
 }
 
 #[derive(Clone, Default)]
@@ -56,10 +57,12 @@ impl Settings {
                 Argument::Flag(Action::Read(read), value) => read(&mut settings, value).map_err(Failure::Message)?,
             }
         }
-        match settings.prints_version.then(|| print_version(console)) {
-            Some(Err(Failure::Answered)) if !settings.inputs.is_empty() => {}
-            Some(outcome) => outcome?,
-            None => {}
+        if settings.prints_version || settings.only_version {
+            // Build systems know lld by these words.
+            writeln!(console.out, "hsaco LLD {LLVM_VERSION} (compatible with GNU linkers)")?;
+            if settings.only_version || settings.inputs.is_empty() {
+                return Err(Failure::Answered);
+            }
         }
         settings.complete().map_err(Failure::Message)?;
         Ok(settings)

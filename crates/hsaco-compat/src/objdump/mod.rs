@@ -11,6 +11,7 @@ mod symbols;
 mod versions;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -18,7 +19,7 @@ use std::io;
 use std::path::Path;
 
 use hsaco::container::{Kind, Origin, Region};
-use hsaco::object::{Elf, Section, demangle};
+use hsaco::object::{Demangler, Elf, Section, demangle};
 use object::elf::{ET_REL, SHT_NOBITS};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 
@@ -97,7 +98,7 @@ impl Job<'_> {
         match kind {
             Kind::CodeObject | Kind::HostElf => {
                 let elf = Elf::parse(&bytes).map_err(|error| failure(&origin, error))?;
-                let mut dump = Dump { elf, origin: &origin, settings, console };
+                let mut dump = Dump { elf, origin: &origin, settings, console, demangler: RefCell::default() };
                 for (_, name) in dump.sections()? {
                     self.missing_sections.remove(name);
                 }
@@ -142,6 +143,7 @@ struct Dump<'a, 'c> {
     origin: &'a Origin,
     settings: &'a Settings,
     console: &'a mut Console<'c>,
+    demangler: RefCell<Demangler<'a>>,
 }
 
 impl<'a> Dump<'a, '_> {

@@ -37,7 +37,7 @@ impl<'a> Dump<'a, '_> {
 
     fn symbol_line(
         &self,
-        symbols: &Symbols,
+        symbols: &Symbols<'a>,
         symbol: &Symbol,
         is_dynamic: bool,
         versions: Option<&SymbolVersions>,
@@ -75,7 +75,8 @@ impl<'a> Dump<'a, '_> {
         let name =
             if symbol.kind() == STT_SECTION && section.is_some() { section_name } else { symbols.name(symbol)? };
         line.push(b' ');
-        line.extend_from_slice(&self.settings.shown(name));
+        let demangled = self.settings.demangle.then(|| self.demangler.borrow_mut().demangle(name)).flatten();
+        line.extend_from_slice(demangled.as_ref().map_or(name, String::as_bytes));
         line.push(b'\n');
         Ok(())
     }

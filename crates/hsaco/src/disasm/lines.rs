@@ -5,13 +5,11 @@ use std::error::Error;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use ::object::elf::{ET_REL, SHT_REL, SHT_RELA};
+use ::object::elf::ET_REL;
 use foldhash::HashMap;
 use gimli::{EndianSlice, LittleEndian};
 
-use crate::object::amdgpu::{R_AMDGPU_ABS32, R_AMDGPU_ABS64};
-use crate::object::descriptor::bits;
-use crate::object::{Elf, Section, bytes_at};
+use crate::object::{Elf, Section};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
@@ -40,7 +38,10 @@ impl LineTable {
     /// Empty if the file has no debug information.
     pub fn new(elf: &Elf) -> Result<Self> {
         let mut table = Self { is_relocatable: elf.header.kind == ET_REL, ..Self::default() };
-        let sections = gimli::DwarfSections::load(|id| table.debug_section(elf, id.name()))?;
+        let sections = gimli::DwarfSections::load(|id| match elf.section_named(id.name())? {
+            Some(section) => elf.relocated_data_at(&section, unlinked_address),
+            None => Ok(Cow::default()),
+        })?;
         let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian));
         let mut units = dwarf.units();
         while let Some(header) = units.next()? {
@@ -84,30 +85,5 @@ impl LineTable {
             open_row = Some((row.address(), file, row.line().map_or(0, u64::from)));
         }
         Ok(())
-    }
-
-    /// A section's bytes, decompressed and relocated.
-    fn debug_section<'a>(&self, elf: &Elf<'a>, name: &str) -> Result<Cow<'a, [u8]>> {
-        let Some(section) = elf.section_named(name)? else { return Ok(Cow::default()) };
-        let mut bytes = elf.unpacked_data(&section)?;
-        let applies =
-            |table: &Section| matches!(table.kind, SHT_RELA | SHT_REL) && table.info as usize == section.index;
-        for table in elf.sections()?.filter(|table| self.is_relocatable && applies(table)) {
-            let symbols = elf.symbols_in(&elf.section(table.link as usize)?)?;
-            for relocation in elf.relocations(&table)? {
-                let width = match relocation.kind {
-                    R_AMDGPU_ABS32 => 32,
-                    R_AMDGPU_ABS64 => 64,
-                    _ => continue,
-                };
-                bytes_at(&bytes, relocation.offset, u64::from(width / 8))
-                    .ok_or("a relocation is outside its section")?;
-                let (place, symbol) = (bits(relocation.offset as usize, 0, width), symbols.get(relocation.symbol)?);
-                let base = symbols.section_index(&symbol)?.map_or(0, unlinked_address).wrapping_add(symbol.value);
-                let addend = relocation.addend.map_or_else(|| place.get(&bytes), |addend| addend as u64);
-                place.set(bytes.to_mut(), base.wrapping_add(addend));
-            }
-        }
-        Ok(bytes)
     }
 }

@@ -56,6 +56,11 @@ impl<'a> Elf<'a> {
     /// The unpacked bytes of a section, with the addresses that an object file leaves to the linker filled in.
     /// That is all that debug and unwind sections need.
     pub fn relocated_data(&self, section: &Section) -> Result<Cow<'a, [u8]>> {
+        self.relocated_data_at(section, |_| 0)
+    }
+
+    /// The same, as if each section were at the address that `address_of` gives for its index.
+    pub fn relocated_data_at(&self, section: &Section, address_of: fn(usize) -> u64) -> Result<Cow<'a, [u8]>> {
         let mut bytes = self.unpacked_data(section)?;
         let applies = |table: &Section| {
             self.header.kind == ET_REL
@@ -70,7 +75,7 @@ impl<'a> Elf<'a> {
                     (EM_AMDGPU, R_AMDGPU_ABS32) | (EM_X86_64, R_X86_64_32) | (EM_AARCH64, R_AARCH64_ABS32) => (4, 0),
                     (EM_AMDGPU, R_AMDGPU_ABS64) | (EM_X86_64, R_X86_64_64) | (EM_AARCH64, R_AARCH64_ABS64) => (8, 0),
                     (EM_AMDGPU, R_AMDGPU_REL32) | (EM_X86_64, R_X86_64_PC32) | (EM_AARCH64, R_AARCH64_PREL32) => {
-                        (4, offset)
+                        (4, address_of(section.index).wrapping_add(offset))
                     }
                     _ => continue,
                 };
@@ -81,7 +86,9 @@ impl<'a> Elf<'a> {
                 let stored = if size == 8 { place.u64() } else { place.u32().into() };
                 let addend = relocation.addend.map_or(stored, |addend| addend as u64);
                 let mut value = Writer::new(self.encoding);
-                value.integer(symbols.get(relocation.symbol)?.value.wrapping_add(addend).wrapping_sub(base), size);
+                let symbol = symbols.get(relocation.symbol)?;
+                let address = symbols.section_index(&symbol)?.map_or(0, address_of).wrapping_add(symbol.value);
+                value.integer(address.wrapping_add(addend).wrapping_sub(base), size);
                 bytes.to_mut()[offset as usize..][..size].copy_from_slice(&value.bytes);
             }
         }

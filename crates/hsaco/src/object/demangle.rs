@@ -74,7 +74,7 @@ fn as_llvm_spells_it(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
     // A closure's number comes after its parameters, which can hold other closures.
     let mut open_closures = Vec::new();
-    while let Some(at) = rest.find(['(', '>', '{', '#']) {
+    while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'(' | b'>' | b'{' | b'#')) {
         text += &rest[..at];
         rest = &rest[at..];
         let cast =
@@ -110,8 +110,8 @@ fn as_llvm_spells_it(mut rest: &str) -> String {
 /// `cpp_demangle` writes `T::type*` as `int*::type` where `T` is a template's parameter or an earlier name.
 fn with_qualifiers_last(mut text: String) -> String {
     let mut from = 0;
-    while let Some(colons) = text[from..].find("::").map(|length| from + length) {
-        from = colons + 2;
+    while let Some(colons) = memchr::memchr(b':', &text.as_bytes()[from..]).map(|length| from + length) {
+        from = colons + 1;
         let qualifier = ["&&", "&", "*", " const"].into_iter().find(|qualifier| text[..colons].ends_with(qualifier));
         let start = colons - qualifier.map_or(0, str::len);
         // `f() const::x` is a name inside a method.
