@@ -30,4 +30,4 @@ pub const LAYOUT_ROUNDS: usize = 100;
 /// Collections inside one another in metadata.
 pub const METADATA_DEPTH: usize = 64;
 /// Errors and warnings.
-pub const DIAGNOSTICS: usize = 100_000 >> SCALE;
+pub const DIAGNOSTICS: usize = if cfg!(fuzzing) { 4 } else { 100_000 };
