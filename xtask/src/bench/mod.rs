@@ -1,5 +1,6 @@
 //! Times the program on large inputs. A job is a function in [`JOBS`].
 
+mod growth;
 mod measure;
 mod rewrite;
 
@@ -13,7 +14,8 @@ use measure::Bench;
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Job = fn(&Bench) -> Result;
 
-const JOBS: &[(&str, Job)] = &[("prune", rewrite::prune)];
+const JOBS: &[(&str, Job)] =
+    &[("prune", rewrite::prune), ("many-bundles", growth::many_bundles), ("huge-object", growth::huge_object)];
 
 #[derive(clap::Args)]
 pub struct Options {

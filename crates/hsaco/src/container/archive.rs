@@ -1,13 +1,13 @@
 //! The members of static archives and zips.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use ::object::read::archive::ArchiveFile;
 use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 
-use super::{Fault, Found, Kind, Origin, Region, invalid};
+use super::{Fault, Found, Kind, Origin, Region, invalid, limits};
 
 const ZIP_LOCAL_HEADER_SIZE: u64 = 30;
 
@@ -53,11 +53,11 @@ impl Member {
         let Some(record) = &self.zip else { return Ok(Some(packed)) };
         let reader: Box<dyn Read> = match record.method {
             CompressionMethod::STORE => return Ok(Some(packed)),
-            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed)),
-            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed)?),
+            CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed.clone())),
+            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed.clone())?),
             method => return Err(invalid!("its zip method is {method}, and only deflate and zstd are known")),
         };
-        record.inflate(reader, is_wanted).map_err(|error| invalid!("it cannot be unpacked: {error}"))
+        record.inflate(&packed, reader, is_wanted).map_err(|error| invalid!("it cannot be unpacked: {error}"))
     }
 
     /// Its bytes as the archive holds them, without their header.
@@ -76,16 +76,21 @@ impl Member {
 }
 
 impl ZipRecord {
-    fn inflate(&self, reader: impl Read, is_wanted: fn(Kind) -> bool) -> io::Result<Option<Region>> {
+    fn inflate(
+        &self,
+        packed: &Region,
+        reader: impl Read,
+        is_wanted: fn(Kind) -> bool,
+    ) -> Result<Option<Region>, Fault> {
         let mut reader = CrcReader::new(reader.take(self.size));
         let mut start = Vec::new();
         reader.by_ref().take(Kind::START_SIZE).read_to_end(&mut start)?;
         if !is_wanted(Kind::of(&start)) {
             return Ok(None);
         }
-        let data = Region::collect(start.chain(&mut reader), self.size)?;
-        if data.size() != self.size || reader.crc().sum() != self.crc {
-            return Err(io::Error::other("its size or checksum is not the one in the zip's directory"));
+        let data = packed.unpack(start.chain(&mut reader), self.size)?;
+        if reader.crc().sum() != self.crc {
+            return Err(invalid!("its checksum is not the one in the zip's directory"));
         }
         Ok(Some(data))
     }
@@ -109,6 +114,7 @@ fn list_archive(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<
     }
     for member in archive.members() {
         let member = member.map_err(damaged)?;
+        limits::check_name(member.name())?;
         let (name, (offset, size)) = (String::from_utf8_lossy(member.name()), member.file_range());
         members.push(Member::plain(origin.member(&name), file.window(offset, size)));
         *at = offset;

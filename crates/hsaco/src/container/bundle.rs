@@ -2,7 +2,7 @@
 
 use super::compressed::{self, Compression, Packed};
 use super::plain::Table;
-use super::{Fault, Found, HostSection, Image, Kind, Origin, Region, Search, Split, invalid, offload};
+use super::{Fault, Found, HostSection, Image, Kind, Origin, Region, Search, Split, invalid, limits, offload};
 use crate::TargetId;
 use crate::object::{Elf, Header};
 
@@ -188,6 +188,10 @@ impl Bundle {
             Ok(parts) => parts,
             Err(damage) => return vec![Err(damage)],
         };
+        let sizes = rows.iter().flat_map(|row| row.data_in(&unpacked)).map(|data| data.size());
+        if let Err(fault) = limits::check_sharing(sizes, unpacked.size()) {
+            return vec![Err(self.damage(fault))];
+        }
         let mut found = Vec::with_capacity(rows.len());
         // Entries that overlap could make a small file a very large search.
         let mut nested_room = unpacked.size();

@@ -124,16 +124,11 @@ impl Packed {
 
     /// The whole plain bundle.
     pub fn unpack(&self) -> Result<Region, Fault> {
-        let claimed = self.plain_size;
-        let plain = Region::collect(self.reader()?.take(claimed.saturating_add(1)), claimed).map_err(corrupt)?;
-        if plain.size() != claimed {
-            return Err(invalid!("the compressed bundle does not unpack to the {claimed} bytes that it claims"));
-        }
-        Ok(plain)
+        self.stream.unpack(self.reader()?, self.plain_size).map_err(corrupt)
     }
 }
 
-pub(super) fn corrupt(error: io::Error) -> Fault {
+pub(super) fn corrupt(error: impl std::fmt::Display) -> Fault {
     invalid!("the compressed bundle cannot be unpacked: {error}")
 }
 

@@ -1,9 +1,8 @@
 //! kpack archives (`KPAK`): the code objects of split libraries, with a MessagePack table at the end.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 
-use super::{Fault, Origin, Region, Row, invalid};
+use super::{Fault, Origin, Region, Row, invalid, limits};
 use crate::TargetId;
 use crate::object::metadata::{Key, Value};
 
@@ -24,14 +23,8 @@ impl Blob {
         if !self.is_compressed {
             return Ok(self.stored.clone());
         }
-        let claimed = self.row.size;
-        let frame = zstd::Decoder::new(self.stored.clone())?.take(claimed.saturating_add(1));
-        let cause = match Region::collect(frame, claimed) {
-            Ok(plain) if plain.size() == claimed => return Ok(plain),
-            Ok(_) => format!("it does not have the {claimed} bytes that it claims"),
-            Err(error) => error.to_string(),
-        };
-        Err(invalid!("entry '{}' in {} cannot be unpacked: {cause}", self.row.id, self.archive))
+        let plain = self.stored.unpack(zstd::Decoder::new(self.stored.clone())?, self.row.size);
+        plain.map_err(|cause| invalid!("entry '{}' in {} cannot be unpacked: {cause}", self.row.id, self.archive))
     }
 }
 
@@ -55,6 +48,7 @@ pub(super) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
     };
     let mut contents = Contents::new();
     for (key, targets) in table.map("toc")?.entries() {
+        limits::check_name(key.as_bytes())?;
         let numbered = key.rsplit_once('#').and_then(|(library, number)| Some((library, number.parse().ok()?)));
         let (library, number) = numbered.unwrap_or((&key, 0));
         for (target, entry) in targets.entries() {
@@ -68,6 +62,8 @@ pub(super) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
             blobs.push(Blob { row, archive: origin.clone(), stored, is_compressed });
         }
     }
+    let blobs = contents.values().flat_map(BTreeMap::values).flatten();
+    limits::check_sharing(blobs.map(|blob| blob.stored.size()), file.size())?;
     Ok(contents)
 }
 

@@ -16,6 +16,7 @@ mod fixtures;
 mod host;
 mod kind;
 mod kpack;
+mod limits;
 mod offload;
 pub mod plain;
 mod region;

@@ -1,5 +1,6 @@
 //! Offload binaries: what clang's newer driver and OpenMP pack images in.
 
+use super::limits::OFFLOAD_RECORDS;
 use super::{Fault, Region, Row, invalid};
 use crate::TargetId;
 
@@ -7,8 +8,7 @@ pub const MAGIC: &[u8] = b"\x10\xff\x10\xad";
 const HEADER_SIZE: u64 = 32;
 const ENTRY_SIZE: u64 = 40;
 const NO_IMAGE: u32 = 1;
-/// Far beyond real files. Entries may share strings, so without limits a small file could ask for much work.
-const MOST_RECORDS: u64 = 1 << 16;
+/// Far beyond any triple or target, which are all that is read.
 const LONGEST_STRING: u64 = 256;
 
 /// What an offload binary says about one of its images.
@@ -49,9 +49,11 @@ pub(super) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         return Err(invalid!("{WHAT} claims {size} bytes, which is less than its header"));
     }
     let binary = rest.slice(0, size, WHAT)?;
-    let mut records_left = MOST_RECORDS;
+    let mut records_left = OFFLOAD_RECORDS;
     let mut table = |offset: u64, count: u64, record_size: u64, what: &str| {
-        records_left = records_left.checked_sub(count).ok_or_else(|| invalid!("{what} claims {count} records"))?;
+        records_left = records_left
+            .checked_sub(count)
+            .ok_or_else(|| invalid!("{what} claims {count} records, and the limit for all is {OFFLOAD_RECORDS}"))?;
         Ok::<_, Fault>(binary.slice(offset, count * record_size, what)?.load()?)
     };
     let entries = table(entries_offset, count, ENTRY_SIZE, "the offload binary's entry table")?;

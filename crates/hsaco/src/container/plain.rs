@@ -2,14 +2,13 @@
 
 use std::io::{self, BufReader, Read};
 
+use super::limits::TABLE_SIZE;
 use super::{Fault, Row, invalid};
 use crate::object::Encoding;
 
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const HEADER_SIZE: usize = 32;
 const ROW_SIZE: usize = 24;
-/// Far beyond any real table, which HIP limits to 4096 bytes. A compressed one could claim anything.
-const LARGEST_TABLE: u64 = 1 << 20;
 
 /// The bytes that a table of these IDs takes, with the header.
 pub fn table_size<'a>(ids: impl Iterator<Item = &'a str>) -> usize {
@@ -34,8 +33,8 @@ impl Table {
                 return Err(Fault::Cut { what: "the bundle's table".into(), offset: size, size: count, available });
             }
             size += count;
-            if size > LARGEST_TABLE {
-                return Err(invalid!("the bundle's table claims to be over {LARGEST_TABLE} bytes long"));
+            if size > TABLE_SIZE {
+                return Err(invalid!("the bundle's table claims {size} bytes or more, and the limit is {TABLE_SIZE}"));
             }
             let mut bytes = vec![0; count as usize];
             reader.read_exact(&mut bytes)?;

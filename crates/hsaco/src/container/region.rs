@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use memmap2::{Mmap, MmapOptions};
 
-use super::Fault;
+use super::{Fault, invalid, limits};
 use crate::object::{Encoding, Fields};
 
 /// Unpacked data larger than this goes to an unnamed temporary file.
@@ -33,11 +33,13 @@ pub struct Region {
     store: Store,
     start: u64,
     size: u64,
+    /// How many times larger it is than the compressed bytes on disk that it came from.
+    expansion: f64,
 }
 
 impl From<Vec<u8>> for Region {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { start: 0, size: bytes.len() as u64, store: Store::Memory(bytes.into()) }
+        Self { start: 0, size: bytes.len() as u64, store: Store::Memory(bytes.into()), expansion: 1.0 }
     }
 }
 
@@ -53,7 +55,7 @@ impl Region {
     }
 
     pub(super) fn of_file(file: File, size: u64) -> Self {
-        Self { store: Store::File(file.into()), start: 0, size }
+        Self { store: Store::File(file.into()), start: 0, size, expansion: 1.0 }
     }
 
     /// All that `reader` yields. The expected size is a hint, which cannot cause a large allocation.
@@ -68,6 +70,16 @@ impl Region {
         let mut spill = io::BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
         let size = io::copy(&mut start.chain(reader), &mut spill)?;
         Ok(Self::of_file(spill.into_inner()?, size))
+    }
+
+    /// What this compressed data claims to hold: `size` bytes, which `reader` decompresses.
+    pub(super) fn unpack(&self, reader: impl Read, size: u64) -> Result<Self, Fault> {
+        let expansion = limits::expansion(self.expansion, self.size, size)?;
+        let unpacked = Self::collect(reader.take(size + 1), size)?;
+        if unpacked.size != size {
+            return Err(invalid!("it does not have the {size} bytes that it claims"));
+        }
+        Ok(Self { expansion, ..unpacked })
     }
 
     pub fn size(&self) -> u64 {
@@ -85,7 +97,7 @@ impl Region {
     /// As many of the `size` bytes at `offset` as there are.
     pub fn window(&self, offset: u64, size: u64) -> Self {
         let offset = offset.min(self.size);
-        Self { store: self.store.clone(), start: self.start + offset, size: size.min(self.size - offset) }
+        Self { store: self.store.clone(), start: self.start + offset, size: size.min(self.size - offset), ..*self }
     }
 
     /// Everything from `offset` on.

@@ -8,10 +8,8 @@ use rayon::prelude::*;
 
 use super::archive::{self, Member};
 use super::split::Shelf;
-use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, invalid, run};
+use super::{Bundle, Damage, Fault, Format, Found, Kind, Origin, Region, host, limits, run};
 
-/// A file can hold itself.
-pub(super) const DEEPEST_NESTING: usize = 8;
 /// Reading the headers of this many bundles takes about as long as starting a thread.
 const LIGHT_STEPS_PER_THREAD: usize = 12;
 
@@ -131,9 +129,7 @@ fn unreadable(origin: Origin, fault: impl Into<Fault>) -> Step {
 }
 
 fn file_steps(origin: &Origin, file: Region, shelf: &Shelf) -> Result<Vec<Step>, Fault> {
-    if origin.members.len() > DEEPEST_NESTING {
-        return Err(invalid!("containers nest more than {DEEPEST_NESTING} deep"));
-    }
+    limits::check_nesting(origin.members.len())?;
     let mut bundles = match Kind::of(&file.window(0, Kind::START_SIZE).load()?) {
         kind @ (Kind::Archive | Kind::Zip) => {
             let step = |member: Found<Member>| member.map_or_else(|damage| Step::Yield(Err(damage)), Step::Unpack);

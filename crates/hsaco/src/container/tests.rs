@@ -118,7 +118,7 @@ fn damage_is_named_and_the_next_bundle_is_still_read() {
         (changed(zstd.clone(), 4, &[9]), "has version 9"),
         (changed(zstd.clone(), 6, &[9]), "unknown method 9"),
         (changed(zstd.clone(), 8, &[0; 8]), "less than its header"),
-        (changed(zstd.clone(), 16, &[0x7f; 8]), "bytes that it claims"),
+        (changed(zstd.clone(), 16, &[1]), "bytes that it claims"),
         (changed(zstd, 32, b"X"), "cannot be unpacked"),
         (changed(offload_binary(2, &object()), 24, &[0xff; 8]), "records"),
     ] {
@@ -126,6 +126,35 @@ fn damage_is_named_and_the_next_bundle_is_still_read() {
         assert!(lines[0].starts_with("f: offset 0x") && lines[0].contains(cause), "{lines:?}");
         assert_eq!(lines[1..], ["f gfx1100"], "{cause}");
     }
+}
+
+#[test]
+fn past_a_limit_comes_a_refusal_that_names_it() {
+    let claiming = |size: u64| {
+        let mut file = packed(&bundle(), 3, Method::Zstd);
+        file[16..24].copy_from_slice(&size.to_le_bytes());
+        file
+    };
+    let sparse = packed(&bundle_of(&[(ID, &[object(), vec![0; 2 << 20]].concat())]), 3, Method::Zstd);
+    let mut shared = bundle_of(&[[(ID, &object()[..])].as_slice(), &[(ID, &[][..]); 99]].concat());
+    let (place, row_size) = (shared[32..48].to_vec(), 24 + ID.len());
+    shared[32..32 + 100 * row_size].chunks_mut(row_size).for_each(|row| row[..16].copy_from_slice(&place));
+    let long_name =
+        [&archive(&[("/", &[&[b'a'; 5000][..], b"/\n"].concat())])[..], format!("{:<48}{:<10}`\n", "/0", 0).as_bytes()]
+            .concat();
+    for (file, limit) in [
+        (claiming(17 << 30), "the limit for unpacked data is 16 GiB"),
+        (claiming(1 << 30), "the limit is 2000 times"),
+        (claiming(255 << 20), "the limit is 100000 times"),
+        (zip(&[("a", &zip(&[("b", &[sparse.clone(), vec![0; 8 << 20]].concat())]))]), "the limit is 100000 times"),
+        (shared, "the limit for their total is 32 times its size"),
+        (bundle_of(&[(&"x".repeat(1 << 20), b"")]), "the limit is 1048576"),
+        (long_name, "a name has 5000 bytes, and the limit is 4096"),
+    ] {
+        let lines = listing(&file);
+        assert!(lines.len() == 1 && lines[0].ends_with(limit), "{limit}: {lines:?}");
+    }
+    assert!(entries(&sparse)[0].is_ok());
 }
 
 #[test]
@@ -141,7 +170,7 @@ fn a_zip_member_is_checked() {
     let mut wheel = zip(&[("k.co", &object())]);
     let directory = memchr::memmem::find(&wheel, b"PK\x01\x02").unwrap();
     wheel[directory + 16] ^= 1;
-    assert!(listing(&wheel)[0].starts_with("f(k.co): it cannot be unpacked: its size or checksum"));
+    assert!(listing(&wheel)[0].starts_with("f(k.co): it cannot be unpacked: its checksum"));
     assert!(listing(&wheel[..99])[0].contains("the zip is damaged"));
 }
 

@@ -8,6 +8,9 @@ use ::object::elf::*;
 use super::amdgpu::{R_AMDGPU_ABS32, R_AMDGPU_ABS64, R_AMDGPU_REL32};
 use super::{Elf, Record, Result, Section, Table, Writer, bytes_at, error};
 
+/// A section is unpacked in memory.
+const LARGEST_UNPACKED: u64 = 1 << 30;
+
 /// The start of a section with `SHF_COMPRESSED`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CompressionHeader {
@@ -45,6 +48,10 @@ impl<'a> Elf<'a> {
         let packed = &stored[CompressionHeader::size(self.encoding)..];
         let mut bytes = Vec::new();
         let outcome = match method {
+            _ if size > LARGEST_UNPACKED => Err(io::Error::other(format!(
+                "it claims {size} bytes, and the limit is {} GiB",
+                LARGEST_UNPACKED >> 30
+            ))),
             ELFCOMPRESS_ZLIB => flate2::read::ZlibDecoder::new(packed).take(size).read_to_end(&mut bytes),
             ELFCOMPRESS_ZSTD => zstd::Decoder::new(packed).and_then(|it| it.take(size).read_to_end(&mut bytes)),
             _ => Err(io::Error::other(format!("unsupported compression type ({method})"))),

@@ -16,8 +16,7 @@ use super::pieces::are_equal;
 use super::plan::{Edit, Plan};
 use super::{Error, Report};
 use crate::container::archive::Member;
-use crate::container::search::DEEPEST_NESTING;
-use crate::container::{Damage, Fault, Origin, Region, invalid};
+use crate::container::{Damage, Fault, Origin, Region, invalid, limits};
 use headers::Headers;
 
 /// A member of the new zip.
@@ -36,9 +35,7 @@ impl Item {
 }
 
 pub(super) fn plan(edit: &Edit, origin: &Origin, zip: &Region, report: &mut Report) -> Result<Option<Plan>, Error> {
-    if origin.members.len() >= DEEPEST_NESTING {
-        return Err(Error::refused(origin, format_args!("containers nest more than {DEEPEST_NESTING} deep")));
-    }
+    limits::check_nesting(origin.members.len()).map_err(|fault| damage(origin, fault))?;
     let Listing { members, mut items, comment } = Listing::of(origin, zip).map_err(|fault| damage(origin, fault))?;
     let rewrite = |(member, item): (&Member, &mut Item)| rewrite_member(edit, member, item);
     let reports: Vec<_> = members.par_iter().zip(&mut items).with_max_len(1).map(rewrite).collect();
