@@ -107,6 +107,17 @@ fn a_missing_archive_is_named() {
 }
 
 #[test]
+fn check_says_which_archive_to_install() {
+    let folder = with_archives();
+    folder.ok("check rocm --gpu MI300X");
+    let ran = folder.run("check rocm/lib/libsplit.so --gpu gfx1201");
+    assert!(ran.code == 1 && ran.out.contains("/rocm/.kpack/split_gfx1201.kpack"), "{ran:?}");
+    let ran = folder.run("check rocm --gpu gfx1100");
+    assert!(ran.code == 1 && ran.out.contains("bundle 1 has only gfx942"), "{ran:?}");
+    assert_eq!(split_library().run("check rocm --gpu gfx942").code, 1);
+}
+
+#[test]
 fn a_damaged_archive_is_reported_and_the_others_are_read() {
     let folder = with_archives();
     let sound = folder.read("rocm/.kpack/split_gfx942.kpack");

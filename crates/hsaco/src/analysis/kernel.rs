@@ -49,6 +49,13 @@ impl Kernel {
         demangle(self.name.as_bytes())
     }
 
+    /// Its figures, without what only explains them.
+    pub(super) fn figures(&self) -> impl Eq + std::hash::Hash + use<> {
+        let registers = (self.vgprs, self.agprs, self.sgprs, self.vgpr_spills, self.sgpr_spills);
+        let memory = (self.scratch_bytes, self.dynamic_stack, self.lds_bytes, self.code_bytes);
+        (registers, memory, self.wave_size, self.max_workgroup_size, self.occupancy)
+    }
+
     /// The spills of both kinds, as far as they are known.
     pub fn spills(&self) -> u64 {
         self.vgpr_spills.into_iter().chain(self.sgpr_spills).map(u64::from).sum()

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use ::object::elf::{SHT_REL, SHT_RELA};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hsaco_isa::{Argument, Isa, Register};
 use serde::Serialize;
 
@@ -78,6 +78,7 @@ pub(super) struct Lister<'o, 'a> {
     program: Program<'a>,
     /// The dynamic relocations by address. They tell what each slot of the GOT points to.
     slots: HashMap<u64, Reference<'a>>,
+    callees: HashMap<&'a [u8], Function<'a>>,
 }
 
 /// A register pair that holds the program counter, to which a distance is yet to be added.
@@ -87,6 +88,14 @@ struct Counter {
     value: usize,
     /// Set once the low half has been added.
     target: Option<Target>,
+}
+
+impl Counter {
+    /// 0 if an operand starts at the low register of the pair, and 1 if at the high one.
+    fn half_in(&self, operand: Option<Argument>) -> Option<u16> {
+        let Some(Argument::Register(register)) = operand else { return None };
+        register.first.checked_sub(self.low.first).filter(|&half| half < 2 && register.file == self.low.file)
+    }
 }
 
 #[derive(Clone)]
@@ -111,7 +120,8 @@ impl<'o, 'a> Lister<'o, 'a> {
                     slots.extend(reader.read(&table)?.into_iter().map(|slot| (slot.relocation.offset, slot)));
                 }
             }
-            Ok(Self { object, program, slots })
+            let callees = object.callees.iter().map(|callee| (callee.name, *callee)).collect();
+            Ok(Self { object, program, slots, callees })
         };
         read().map_err(Error::new)
     }
@@ -119,7 +129,13 @@ impl<'o, 'a> Lister<'o, 'a> {
     /// The kernel with this index, then each function that it reaches.
     pub fn lines(&self, index: usize) -> Result<Vec<Line>, Error> {
         let isa = self.object.isa(&self.object.kernels[index])?;
-        let mut walk = Walk { lister: self, isa, functions: Vec::from_iter(self.object.bodies[index]), labels: 0 };
+        let mut walk = Walk {
+            lister: self,
+            isa,
+            functions: Vec::from_iter(self.object.bodies[index]),
+            reached: HashSet::default(),
+            labels: 0,
+        };
         let (mut lines, mut listed) = (Vec::new(), 0);
         while let Some(&function) = walk.functions.get(listed) {
             if listed > 0 {
@@ -144,6 +160,7 @@ struct Walk<'l, 'o, 'a> {
     isa: Isa,
     /// Those that have been reached.
     functions: Vec<Function<'a>>,
+    reached: HashSet<Place>,
     /// How many labels have a number.
     labels: usize,
 }
@@ -184,53 +201,49 @@ impl<'a> Walk<'_, '_, 'a> {
         let (section, start) = function.place;
         let reference = self.lister.program.sections[section].references_from(start + step.offset).first();
         let reference = reference.filter(|reference| reference.relocation.offset < (start + step.end()) as u64);
-        let name = instruction.name();
-        let mut arguments = instruction.arguments();
-        if reference.is_none() && !name.starts_with("s_") {
-            return None;
-        }
         if let (Some(words), None) = (instruction.branch_offset(), reference) {
             return Some(self.at_distance(function, step.offset + 4, i64::from(words) * 4));
         }
-        if let ("s_getpc_b64" | "s_get_pc_i64", Some(Argument::Register(low))) = (name, arguments.next()) {
-            counters.retain(|counter| counter.low != low);
-            counters.push(Counter { low, value: step.end(), target: None });
-            return None;
-        }
         let mut arguments = instruction.arguments();
-        let (first, source, distance) = (arguments.next(), arguments.next(), arguments.next());
-        let half = |counter: &Counter| match source {
-            Some(Argument::Register(source)) if source.file == counter.low.file => {
-                source.first.checked_sub(counter.low.first)
-            }
-            _ => None,
-        };
-        let counter = counters.iter().position(|counter| half(counter).is_some_and(|half| half < 2));
+        let (first, source, last) = (arguments.next(), arguments.next(), arguments.next());
+        let added_to = counters.iter_mut().find_map(|counter| Some((counter.half_in(source)?, counter)));
         if let Some(reference) = reference {
-            let from = counter.map(|counter| start + counters[counter].value);
-            return Some(Target::Named(self.relocated(reference, from)));
+            return Some(Target::Named(self.relocated(reference, added_to.map(|(_, counter)| start + counter.value))));
         }
-        if let ("s_add_pc_i64", Some(Argument::Literal(distance))) = (name, first) {
-            return Some(self.at_distance(function, step.end(), signed(distance, step)));
-        }
-        let (index, Some(Argument::Literal(distance) | Argument::Inline(distance))) = (counter?, distance) else {
-            return None;
-        };
-        let counter = &mut counters[index];
-        match (name, half(counter)?) {
-            ("s_add_u32" | "s_add_co_u32" | "s_sub_u32" | "s_sub_co_u32", 0) if counter.target.is_none() => {
-                let distance = i64::from(distance as i32) * if name.starts_with("s_sub") { -1 } else { 1 };
+        let distance =
+            if let Some(Argument::Literal(bits) | Argument::Inline(bits)) = last { Some(bits) } else { None };
+        match (instruction.name(), first, added_to, distance) {
+            ("s_add_pc_i64", Some(Argument::Literal(distance)), ..) => {
+                return Some(self.at_distance(function, step.end(), signed(distance, step)));
+            }
+            ("s_add_nc_u64", _, Some((0, counter)), Some(distance)) if counter.target.is_none() => {
+                counter.target = Some(self.at_distance(function, counter.value, signed(distance, step)));
+                return counter.target.clone();
+            }
+            (name @ ("s_add_u32" | "s_add_co_u32" | "s_sub_u32"), _, Some((0, counter)), Some(distance))
+                if counter.target.is_none() =>
+            {
+                let distance = i64::from(distance as i32) * if name == "s_sub_u32" { -1 } else { 1 };
                 counter.target = Some(self.at_distance(function, counter.value, distance));
-                counter.target.clone()
+                return counter.target.clone();
             }
-            ("s_addc_u32" | "s_add_co_ci_u32" | "s_subb_u32" | "s_sub_co_ci_u32", 1) => {
-                counters.swap_remove(index).target
+            ("s_addc_u32" | "s_add_co_ci_u32" | "s_subb_u32", _, Some((1, counter)), Some(_)) => {
+                let (low, target) = (counter.low, counter.target.clone());
+                counters.retain(|counter| counter.low != low);
+                return target;
             }
-            ("s_add_nc_u64", 0) => {
-                Some(self.at_distance(function, counters.swap_remove(index).value, signed(distance, step)))
-            }
-            _ => None,
+            _ => {}
         }
+        // Whatever else writes the register, it no longer holds the program counter.
+        if let Some(Argument::Register(written)) = first {
+            counters.retain(|Counter { low, .. }| {
+                low.file != written.file || !(written.first..=written.last()).contains(&low.first)
+            });
+            if matches!(instruction.name(), "s_getpc_b64" | "s_get_pc_i64") {
+                counters.push(Counter { low: written, value: step.end(), target: None });
+            }
+        }
+        None
     }
 
     /// What lies at `distance` from an offset in a function.
@@ -285,9 +298,7 @@ impl<'a> Walk<'_, '_, 'a> {
 
     /// A symbol's readable name. If it is a function, that will be listed too.
     fn reach(&mut self, symbol: &[u8]) -> String {
-        if self.functions.iter().all(|function| function.name != symbol) {
-            self.functions.extend(self.lister.object.callees.iter().find(|callee| callee.name == symbol));
-        }
+        self.functions.extend(self.lister.callees.get(symbol).filter(|callee| self.reached.insert(callee.place)));
         demangle(symbol).into_owned()
     }
 }

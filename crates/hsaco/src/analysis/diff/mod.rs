@@ -79,7 +79,9 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
         return Err(Error(format!("neither {old} nor {new} has a kernel to compare")));
     }
     let in_doubt = |&(old, new): &(Member, Member)| {
-        saved.is_none() && !old.has_same_bytes(&new) && (options.instructions || old.kernel() == new.kernel())
+        saved.is_none()
+            && !old.has_same_bytes(&new)
+            && (options.instructions || old.kernel().figures() == new.kernel().figures())
     };
     let doubted = pairs.iter().enumerate().filter_map(|(number, &(old, new))| Some((number, (old?, new?))));
     let mut differing = code::compare(doubted.filter(|(_, pair)| in_doubt(pair)).collect(), options.instructions)?;
@@ -87,7 +89,9 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
     for (number, (old, new)) in pairs.iter().enumerate() {
         let (instructions, (old_kernel, new_kernel)) =
             (differing.remove(&number), (old.map(Member::kernel), new.map(Member::kernel)));
-        if let Some(Member { object, .. }) = new.or(*old).filter(|_| instructions.is_some() || old_kernel != new_kernel)
+        if let Some(Member { object, .. }) = new
+            .or(*old)
+            .filter(|_| instructions.is_some() || old_kernel.map(Kernel::figures) != new_kernel.map(Kernel::figures))
         {
             changes.push(Change {
                 origin: object.origin.clone(),

@@ -39,16 +39,7 @@ fn file_name(member: Member<'_>) -> Option<&OsStr> {
 }
 
 fn figures(member: Member) -> impl Eq + Hash + use<> {
-    let kernel = member.kernel();
-    (
-        kernel.code_bytes,
-        kernel.vgprs,
-        kernel.sgprs,
-        kernel.lds_bytes,
-        kernel.scratch_bytes,
-        kernel.spills(),
-        kernel.occupancy,
-    )
+    member.kernel().figures()
 }
 
 struct Matching<'a> {

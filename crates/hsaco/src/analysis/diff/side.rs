@@ -111,10 +111,10 @@ impl Side {
             let holder = Arc::new(Holder::of(bundle, inputs));
             move |entry, object: &CodeObject| Some(Code { holder: holder.clone(), entry, digests: digests(object) })
         }));
+        // A side that lacks only the wanted targets has lost or gained their kernels.
+        let has_no_code = || inputs.wants_target(None) || inputs.search().next().is_none();
         match &damage[..] {
-            [] if objects.is_empty() && inputs.search().next().is_none() => {
-                Err(Error(format!("no AMD GPU code in {inputs}")))
-            }
+            [] if objects.is_empty() && has_no_code() => Err(Error(format!("no compiled AMD GPU code in {inputs}"))),
             [] => Ok(Self { objects, is_saved: false }),
             [only] => Err(only.clone()),
             [first, ..] => Err(Error(format!("{first} (the first of {} damaged parts)", damage.len()))),
