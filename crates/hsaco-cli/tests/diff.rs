@@ -132,6 +132,15 @@ fn another_address_or_callee_is_a_change() {
 }
 
 #[test]
+fn a_string_constant_may_get_another_number() {
+    let folder = Folder::new();
+    for (name, padding) in [("old", 1), ("new", 2)] {
+        folder.assemble(name, &referring("gfx942", padding, "", "").replace("table", &format!(".str.{padding}")));
+    }
+    assert_eq!(folder.ok("diff old new"), "1 kernel: 1 unchanged\n");
+}
+
+#[test]
 fn a_new_branch_leaves_the_other_labels_alone() {
     let code = "s_cbranch_scc0 2f\n.rept 4\ns_nop 1\n.endr\nEXTRA\n.rept 4\ns_nop 2\n.endr\n2: s_nop 3\ns_branch 2b";
     let (old, new) = (code.replace("EXTRA", ""), code.replace("EXTRA", "1: s_cbranch_vccz 1b"));

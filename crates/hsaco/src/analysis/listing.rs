@@ -299,7 +299,9 @@ impl<'a> Walk<'_, '_, 'a> {
     /// A symbol's readable name. If it is a function, that will be listed too.
     fn reach(&mut self, symbol: &[u8]) -> String {
         self.functions.extend(self.lister.callees.get(symbol).filter(|callee| self.reached.insert(callee.place)));
-        demangle(symbol).into_owned()
+        let name = demangle(symbol);
+        // The compiler numbers its string constants, `.str.1` and so on, in the order in which it meets them.
+        if name.starts_with(".str.") { ".str".to_owned() } else { name.into_owned() }
     }
 }
 
