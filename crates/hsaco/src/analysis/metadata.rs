@@ -48,11 +48,6 @@ impl Stated {
         is_top: bool,
     ) -> object::Result<()> {
         let number = |reader: &mut Reader| reader.unsigned().map(|number| Some(number.try_into().unwrap_or(u32::MAX)));
-        // YAML reads a name such as `y` as something else than text. The symbol then gives it.
-        let text = |reader: &mut Reader<'a>| {
-            let token = reader.clone().token()?;
-            reader.skip().map(|()| if let Token::String(text) = token { Some(text) } else { None })
-        };
         for _ in 0..reader.map()? {
             match text(reader)?.unwrap_or_default() {
                 b".name" | b"Name" => self.name = text(reader)?.unwrap_or_default().into(),
@@ -87,6 +82,17 @@ impl Stated {
         }
         Ok(())
     }
+}
+
+/// Steps over any value, and gives it if it is text. YAML reads a name such as `y` as something else.
+#[inline(always)]
+fn text<'a>(reader: &mut Reader<'a>) -> object::Result<Option<&'a [u8]>> {
+    let start = *reader;
+    if let Token::String(text) = reader.token()? {
+        return Ok(Some(text));
+    }
+    *reader = start;
+    reader.skip().map(|()| None)
 }
 
 /// The kernels of every metadata note, in order.
