@@ -3,6 +3,7 @@
 mod growth;
 mod measure;
 mod rewrite;
+mod source;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -14,8 +15,12 @@ use measure::Bench;
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Job = fn(&Bench) -> Result;
 
-const JOBS: &[(&str, Job)] =
-    &[("prune", rewrite::prune), ("many-bundles", growth::many_bundles), ("huge-object", growth::huge_object)];
+const JOBS: &[(&str, Job)] = &[
+    ("prune", rewrite::prune),
+    ("round-trip", source::round_trip),
+    ("many-bundles", growth::many_bundles),
+    ("huge-object", growth::huge_object),
+];
 
 #[derive(clap::Args)]
 pub struct Options {

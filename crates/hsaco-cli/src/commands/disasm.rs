@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -6,7 +8,7 @@ use anstyle::Style;
 use clap::ColorChoice;
 use hsaco::TargetId;
 use hsaco::container::{Damage, Entry, Fault, Format, Found, Payload, Search};
-use hsaco::disasm::Readable;
+use hsaco::disasm::{Readable, Source};
 use hsaco::object::Elf;
 use hsaco::text::printable;
 
@@ -24,6 +26,10 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
 
+    /// Print complete source for one code object, which `asm` turns back into it
+    #[arg(long, conflicts_with = "encoding")]
+    source: bool,
+
     /// End each line with the instruction's words
     #[arg(long)]
     encoding: bool,
@@ -35,6 +41,9 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        if self.source {
+            return self.print_source(terminal);
+        }
         terminal.colour = self.color == ColorChoice::Always || self.color == ColorChoice::Auto && terminal.colour;
         let progress = if io::stdout().is_terminal() { Progress::none() } else { Progress::start("disassembling") };
         let (mut listed, mut uncompiled) = (0, 0);
@@ -63,6 +72,34 @@ impl Options {
             (0, 1..) => Err(Error::Message("there is only bitcode or SPIR-V, which takes a compiler".into())),
             _ => Ok(ExitCode::SUCCESS),
         }
+    }
+
+    fn print_source(&self, terminal: &mut Terminal) -> Outcome {
+        let (mut first, mut count, mut targets) = (None, 0, BTreeSet::new());
+        for bundle in Search::new(&self.paths) {
+            let entries = bundle.map_or_else(|damage| vec![Err(damage)], |bundle| self.selection.entries(&bundle));
+            for entry in terminal.sound(entries).into_iter().filter(|entry| entry.payload == Payload::CodeObject) {
+                targets.extend(entry.row.target.as_ref().map(TargetId::to_string));
+                first.get_or_insert(entry);
+                count += 1;
+            }
+        }
+        let entry = first.ok_or_else(|| Error::Message(self.selection.nothing_in(&self.paths)))?;
+        if count > 1 {
+            return Err(Error::Message(format!(
+                "--source takes one code object, and there are {count}, for {}: \
+                 narrow them with --gpu and --kernel, or take one out with 'hsaco extract'",
+                Vec::from_iter(targets).join(", ")
+            )));
+        }
+        let failed = |cause: &dyn Display| Error::Message(format!("{}: {cause}", entry.origin));
+        let source = Source::of(&entry.data.load().map_err(|error| failed(&error))?).map_err(|error| failed(&error))?;
+        terminal.out.write_all(&source.text)?;
+        source.warnings.iter().for_each(|warning| terminal.warn(format_args!("{}: {warning}", entry.origin)));
+        if let Some(flaw) = source.flaw {
+            terminal.damage(format_args!("{}: this source does not give the code object back: {flaw}", entry.origin));
+        }
+        Ok(ExitCode::SUCCESS)
     }
 
     fn list(&self, entry: &Entry, is_first: bool, terminal: &mut Terminal) -> io::Result<Found<()>> {

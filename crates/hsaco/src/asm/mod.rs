@@ -35,6 +35,7 @@ mod write;
 use std::io;
 
 pub(crate) use amdgpu::read_yaml;
+pub(crate) use amdgpu::unused;
 pub use assembler::{Assembled, Assembler, Error};
 pub use diagnostic::{Diagnostic, Location, Severity};
 #[doc(hidden)]

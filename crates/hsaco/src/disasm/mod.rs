@@ -9,10 +9,12 @@ mod lines;
 mod ordered;
 mod program;
 mod readable;
+mod source;
 mod step;
 
 pub use lines::{LineTable, SourceFile};
 pub use ordered::write_in_order;
 pub use program::{Block, CodeSection, Label, Program, Reference, ReferenceReader};
 pub use readable::Readable;
+pub use source::Source;
 pub use step::{Step, steps};

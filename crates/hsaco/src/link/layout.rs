@@ -119,12 +119,12 @@ impl Walk<'_> {
 
     fn find_start(&mut self, index: usize, section: &OutputSection) {
         let options = self.plan.options;
+        let lowest = options.arranged(&section.name).map_or(0, |index| options.arrangement[index].lowest_address);
+        let is_placed = options.script.places_sections || lowest >= self.here.address;
         let starts_here =
             |pair: &&[Span]| pair[1].kind == PT_LOAD && !pair[1].has_headers && pair[1].sections.start == index;
-        if let Some([previous, next]) =
-            self.spans.windows(2).find(starts_here).filter(|_| !options.script.places_sections)
-        {
-            self.move_to(segments::start_after(self.here.address, previous, next, self.plan));
+        if let Some([previous, next]) = self.spans.windows(2).find(starts_here).filter(|_| !is_placed) {
+            self.move_to(segments::start_after(self.here.address, previous, next, options));
         }
         if let Some(align) = section.description.and_then(|description| description.align.as_ref()) {
             match self.evaluate(align).address {
@@ -136,8 +136,7 @@ impl Walk<'_> {
                 }
             }
         }
-        let arranged = options.arrangement.iter().find(|arranged| *arranged.name == *section.name);
-        self.move_to(self.here.address.max(arranged.map_or(0, |arranged| arranged.lowest_address)));
+        self.move_to(self.here.address.max(lowest));
         let start = match section.description.and_then(|description| description.address.as_ref()) {
             Some(address) => self.evaluate(address).address,
             None => self.here.address.next_multiple_of(self.layout.headers[index].align),

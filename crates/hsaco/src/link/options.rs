@@ -202,6 +202,11 @@ impl Options {
         self.emit_relocations || self.is_relocatable()
     }
 
+    /// Where a recipe lists a section.
+    pub(super) fn arranged(&self, name: &[u8]) -> Option<usize> {
+        self.arrangement.iter().position(|arranged| arranged.name == name)
+    }
+
     pub(super) fn entry_name(&self) -> Option<&str> {
         let named = self.entry.as_deref().or(self.script.entry.as_deref());
         named.or((!self.is_relocatable()).then_some("_start"))

@@ -63,9 +63,12 @@ pub fn arrange<'a>(mut outline: Outline<'a>, options: &'a Options, report: &mut 
 
     let mut others: Vec<_> = sections.map(|section| (rank(&section, options), section)).collect();
     if !options.is_relocatable() {
-        let listed = |section: &OutputSection| options.arrangement.iter().position(|it| *it.name == *section.name);
         others.sort_by_cached_key(|(rank, section)| {
-            (rank.first_chunk::<SEGMENT_TRAITS>().copied(), listed(section).unwrap_or(usize::MAX), *rank)
+            (
+                rank.first_chunk::<SEGMENT_TRAITS>().copied(),
+                options.arranged(&section.name).unwrap_or(usize::MAX),
+                *rank,
+            )
         });
     }
     let is_free = !options.script.places_sections || options.is_relocatable();

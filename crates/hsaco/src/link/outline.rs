@@ -246,7 +246,7 @@ impl<'a> Gatherer<'a> {
         match name {
             _ if self.options.is_relocatable() => name,
             b"COMMON" => b".bss",
-            _ if self.options.script.places_sections => name,
+            _ if self.options.script.places_sections || self.options.arranged(name).is_some() => name,
             _ => FAMILIES.iter().map(|family| family.as_bytes()).find(is_of).unwrap_or(name),
         }
     }

@@ -69,6 +69,10 @@ fn is_wanted(section: &InputSection, options: &Options) -> bool {
         SHT_NULL | SHT_SYMTAB | SHT_SYMTAB_SHNDX | SHT_STRTAB | SHT_REL | SHT_RELA => false,
         SHT_GROUP => options.is_relocatable(),
         _ if section.header.has_flag(SHF_EXCLUDE) => options.is_relocatable(),
+        // The assembler makes one in any case, but a recipe's original may have had none.
+        _ if section.name == b".text" && section.header.size == 0 && !options.arrangement.is_empty() => {
+            options.arranged(section.name).is_some()
+        }
         _ if section.is_debug() => options.strip == Strip::Nothing,
         _ => !matches!(section.name, b".note.GNU-stack" | b".note.gnu.build-id"),
     }

@@ -6,7 +6,7 @@ use ::object::elf::*;
 
 use super::layout::Layout;
 use super::outline::Table;
-use super::{Plan, Separation};
+use super::{Options, Plan, Separation};
 use crate::object::{Section, Segment};
 
 pub const HEADER_SIZE: u64 = 64;
@@ -67,9 +67,9 @@ pub fn group(Plan { options, outline, .. }: Plan) -> Result<Vec<Span>, String> {
 }
 
 /// The address at which a `PT_LOAD` may start when the one before it ends at `end`.
-pub fn start_after(end: u64, previous: &Span, next: &Span, plan: Plan) -> u64 {
-    let page = plan.options.max_page_size;
-    let is_apart = match plan.options.separation {
+pub fn start_after(end: u64, previous: &Span, next: &Span, options: &Options) -> u64 {
+    let page = options.max_page_size;
+    let is_apart = match options.separation {
         Separation::None => false,
         Separation::Code => (previous.flags ^ next.flags) & PF_X != 0,
         Separation::Segments => true,

@@ -77,11 +77,13 @@ impl Parser<'_> {
         let name = cursor.name()?;
         let first_rank = self.unit.symbols.next_rank();
         let mut kernel = Kernel { given: Vec::with_capacity(FIELDS.len()), end: at };
+        let mut reserved = Vec::new();
         loop {
             cursor.skip_blank_lines();
             kernel.end = cursor.start();
             match cursor.word() {
                 Some(b".end_amdhsa_kernel") => break,
+                Some(b".hsaco_reserved_bits") => reserved.push(self.reserved_bits(cursor)?),
                 Some(word) => {
                     let setting = self.setting(word, &kernel, cursor)?;
                     kernel.given.push(setting);
@@ -109,6 +111,15 @@ impl Parser<'_> {
         for field in descriptor::fields(self.unit.target.processor()).filter(|field| is_direct(field)) {
             field.bits.set(&mut defaults, default(field, &self.unit) as u64);
         }
+        for &(word, mask) in &reserved {
+            let word = descriptor::bits(word, 0, 32);
+            let value = word.get(&defaults) | mask;
+            word.set(&mut defaults, value);
+        }
+        // From gfx10 the count of SGPRs is among the reserved bits, and so must not be stored over them.
+        if !reserved.is_empty() && self.unit.target.processor().version.major >= 10 {
+            stored.retain(|setting| setting.field.role != Role::NextFreeSgpr);
+        }
         // The symbols that this block is first to name are ranked in the order of its bytes, not of its lines.
         let Unit { nodes, symbols, .. } = &mut self.unit;
         let mut forget = |id| {
@@ -120,10 +131,33 @@ impl Parser<'_> {
         stored.sort_by_key(|setting| setting.field.bits.word);
         self.add_descriptor(&name, defaults, &stored, cursor, at)?;
         if self.listing.is_some() {
-            self.list_descriptor(&name, &kernel, &defaults, &stored);
+            self.list_descriptor(&name, &kernel, &defaults, &stored, &reserved);
             self.list_gap(cursor);
         }
         Ok(())
+    }
+
+    /// The offset of a word, and bits to set in it that no other directive can.
+    fn reserved_bits(&mut self, cursor: &mut Cursor) -> Result<(usize, u64)> {
+        let (at, processor) = (cursor.start(), self.unit.target.processor());
+        let word = self.number_in(cursor, 0..=descriptor::SIZE as i64 - 4, "the offset")? as usize;
+        cursor.expect(b',')?;
+        let mask = self.number_in(cursor, 0..=u32::MAX.into(), "the mask")? as u64;
+        let mut bytes = [0; descriptor::SIZE];
+        descriptor::bits(word, 0, 32).set(&mut bytes, mask);
+        let is_directed = |field: &&Field| match field.role {
+            Role::Undirected | Role::Reserve => false,
+            Role::NextFreeSgpr => processor.version.major < 10,
+            _ => true,
+        };
+        if let Some(field) = descriptor::fields(processor).filter(is_directed).find(|field| field.bits.get(&bytes) != 0)
+        {
+            bail!(at, "these bits are not reserved: use '{PREFIX}{}'", field.name);
+        }
+        if descriptor::ENTRY.get(&bytes) != 0 {
+            bail!(at, "these bits are not reserved: they hold the distance to the kernel");
+        }
+        Ok((word, mask))
     }
 
     fn setting(&mut self, word: &[u8], kernel: &Kernel, cursor: &mut Cursor) -> Result<Setting> {
@@ -303,7 +337,14 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn list_descriptor(&mut self, name: &[u8], kernel: &Kernel, defaults: &[u8], stored: &[Setting]) {
+    fn list_descriptor(
+        &mut self,
+        name: &[u8],
+        kernel: &Kernel,
+        defaults: &[u8],
+        stored: &[Setting],
+        reserved: &[(usize, u64)],
+    ) {
         list!(self, "\t.amdhsa_kernel {}\n", String::from_utf8_lossy(name));
         let target = self.unit.target.clone();
         for field in descriptor::fields(target.processor()) {
@@ -324,6 +365,9 @@ impl Parser<'_> {
             };
             let value = self.unit.simplify(value);
             list!(self, "\t\t{PREFIX}{} {}\n", field.name, self.unit.show(value));
+        }
+        for (word, mask) in reserved {
+            list!(self, "\t\t.hsaco_reserved_bits {word}, {mask:#x}\n");
         }
         list!(self, "\t.end_amdhsa_kernel\n");
     }

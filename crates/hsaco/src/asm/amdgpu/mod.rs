@@ -5,6 +5,7 @@ mod header;
 mod metadata;
 mod pal_names;
 mod registers;
+pub mod unused;
 mod yaml;
 
 pub use metadata::PalMetadata;

@@ -11,10 +11,11 @@ use super::Parser;
 use crate::asm::expression::{Deferred, Known};
 use crate::asm::host;
 use crate::asm::lex::{Cursor, Result, bail};
-use crate::asm::listing::fixup_size;
+use crate::asm::listing::{fixup_size, list};
 use crate::asm::source::Place;
 use crate::asm::symbol::SymbolId;
 use crate::asm::unit::{Fixup, FixupKind, Gap, Padding, Position};
+use crate::asm::unused;
 
 /// The instruction set tries several forms, and so reads operands more than once, and some that prove to be no
 /// expressions. While it does, reading one must leave no trace.
@@ -40,7 +41,14 @@ struct Line {
     hash: u64,
     start: u32,
     end: u32,
+    encoded: Encoded,
+}
+
+#[derive(Clone, Copy)]
+struct Encoded {
     encoding: Encoding,
+    /// More bits for its second word.
+    zero_sources: u32,
     registers: HighestRegisters,
 }
 
@@ -57,7 +65,7 @@ impl Seen {
             .map(line)
     }
 
-    fn add(&mut self, text: &[u8], hash: u64, encoding: Encoding, registers: HighestRegisters) {
+    fn add(&mut self, text: &[u8], hash: u64, encoded: Encoded) {
         if self.lines.len() == Self::MOST_LINES {
             self.table.clear();
             self.lines.clear();
@@ -66,37 +74,65 @@ impl Seen {
         self.table.insert_unique(hash, self.lines.len() as u16, |&index| self.lines[usize::from(index)].hash);
         let start = self.text.len() as u32;
         self.text.extend_from_slice(text);
-        self.lines.push(Line { hash, start, end: self.text.len() as u32, encoding, registers });
+        self.lines.push(Line { hash, start, end: self.text.len() as u32, encoded });
     }
 }
 
 impl Parser<'_> {
+    /// Sets the wave size of the instructions that follow.
+    pub(super) fn wave_size(&mut self, cursor: &mut Cursor) -> Result {
+        let (at, processor) = (cursor.start(), self.unit.target.processor());
+        let lanes = self.number(cursor)?;
+        if lanes != 64 && (lanes != 32 || processor.version.major < 10) {
+            bail!(at, "{} has no waves of {lanes} lanes", processor.name);
+        }
+        let _known = self.unit.target.isa.set_feature("wavefrontsize64", lanes == 64);
+        self.seen = Seen::default();
+        list!(self, "\t.hsaco_wave_size {lanes}\n");
+        Ok(())
+    }
+
+    /// Sets whether 16-bit operands are halves of registers.
+    pub(super) fn true16(&mut self, cursor: &mut Cursor) -> Result {
+        let setting = self.number_in(cursor, 0..=1, "the setting")?;
+        let _known = self.unit.target.isa.set_feature("real-true16", setting == 1);
+        self.seen = Seen::default();
+        list!(self, "\t.hsaco_true16 {setting}\n");
+        Ok(())
+    }
+
+    pub(super) fn zero_unused_sources(&mut self, cursor: &mut Cursor) -> Result {
+        let setting = self.number_in(cursor, 0..=1, "the setting")?;
+        (self.zeroes_unused, self.seen) = (setting == 1, Seen::default());
+        list!(self, "\t.hsaco_zero_unused_sources {setting}\n");
+        Ok(())
+    }
+
     /// The mnemonic starts at offset `start` and ends at `operands`.
     pub(super) fn instruction(&mut self, cursor: &mut Cursor, start: usize, operands: usize) -> Result {
         cursor.at = operands;
         let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
         let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]).trim_ascii_end();
         let hash = self.seen.hasher.hash_one(text);
-        let (encoding, registers) = match self.seen.find(text, hash) {
-            Some(line) => (line.encoding, line.registers),
+        let Encoded { encoding, zero_sources, registers } = match self.seen.find(text, hash) {
+            Some(line) => line.encoded,
             None => self.new_instruction(text, hash, cursor, start)?,
         };
         self.registers.count(registers, &mut self.unit, start)?;
         self.unit.mark_line();
-        self.unit.bytes().extend_from_slice(encoding.bytes());
+        let bytes = self.unit.bytes();
+        let first = bytes.len();
+        bytes.extend_from_slice(encoding.bytes());
+        if zero_sources != 0 {
+            unused::set_bits(&mut bytes[first..], zero_sources);
+        }
         if let Some(fixup) = encoding.fixup() {
             self.add_fixup(fixup, encoding.bytes(), cursor, start);
         }
         Ok(())
     }
 
-    fn new_instruction(
-        &mut self,
-        text: &[u8],
-        hash: u64,
-        cursor: &mut Cursor,
-        start: usize,
-    ) -> Result<(Encoding, HighestRegisters)> {
+    fn new_instruction(&mut self, text: &[u8], hash: u64, cursor: &mut Cursor, start: usize) -> Result<Encoded> {
         if self.unit.target.is_host {
             bail!(start, "{}, and this is no directive or macro", host::ONLY_DATA);
         }
@@ -110,6 +146,8 @@ impl Parser<'_> {
             Box::new(error)
         })?;
         let (encoding, registers) = (isa.encode(&instruction), instruction.highest_registers());
+        let zero_sources = if self.zeroes_unused { unused::zero_sources(&isa, encoding.bytes()) } else { 0 };
+        let encoded = Encoded { encoding, zero_sources, registers };
         if let Some(listing) = &mut self.listing {
             let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
             listing.instruction(&isa, &instruction, &deferred, &|index| self.unit.nodes.is_relative(index));
@@ -120,9 +158,9 @@ impl Parser<'_> {
         if let Some(warning) = instruction.warning() {
             self.warn(cursor, start, warning);
         } else if !has_expression && self.listing.is_none() && text.len() <= Seen::LONGEST_LINE {
-            self.seen.add(text, hash, encoding, registers);
+            self.seen.add(text, hash, encoded);
         }
-        Ok((encoding, registers))
+        Ok(encoded)
     }
 
     /// `bytes` is the instruction, which has just been added.

@@ -48,6 +48,8 @@ pub struct Parser<'a> {
     pub pal: PalMetadata,
     pub operands: instruction::Operands,
     seen: instruction::Seen,
+    /// Whether the sources that an instruction does not read get the constant 0.
+    zeroes_unused: bool,
     sections: sections::Stack,
     labels: symbols::Labels,
     /// The bytes that fills and included files have added, which a short source can make many of.
@@ -70,6 +72,7 @@ impl<'a> Parser<'a> {
             pal: PalMetadata::None,
             operands: instruction::Operands::default(),
             seen: instruction::Seen::default(),
+            zeroes_unused: false,
             sections: sections::Stack::default(),
             labels: symbols::Labels::default(),
             padded: 0,
