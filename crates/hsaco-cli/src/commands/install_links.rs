@@ -18,9 +18,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
-        let program = env::current_exe().and_then(fs::canonicalize);
-        let program =
-            program.map_err(|error| Error::Message(format!("cannot find this program's own file: {error}")))?;
+        let program = crate::own_file()
+            .map_err(|error| Error::Message(format!("cannot find this program's own file: {error}")))?;
         let names = TOOLS.iter().flat_map(|tool| tool.llvm_names);
         let links: Vec<PathBuf> =
             names.map(|name| self.folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))).collect();

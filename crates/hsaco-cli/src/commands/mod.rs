@@ -21,12 +21,14 @@ macro_rules! commands {
 
 mod asm;
 mod check;
+mod completions;
 mod diff;
 mod disasm;
 mod extract;
 mod install_links;
 mod kernels;
 mod ls;
+mod man;
 mod prune;
 mod replace;
 mod report;
@@ -44,4 +46,6 @@ commands! {
     replace => Replace,
     report => Report,
     install_links => InstallLinks,
+    completions => Completions,
+    man => Man,
 }

@@ -1,5 +1,7 @@
 //! What the metadata notes say of each kernel, in the words of any code object version.
 
+use std::borrow::Cow;
+
 use super::Error;
 use crate::asm::read_yaml;
 use crate::object::amdgpu::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
@@ -98,20 +100,23 @@ fn text<'a>(reader: &mut Reader<'a>) -> object::Result<Option<&'a [u8]>> {
 /// The kernels of every metadata note, in order.
 pub(super) fn read(elf: &Elf) -> Result<Vec<Stated>, Error> {
     let mut kernels = Vec::new();
-    for note in elf.amd_notes(&[NT_AMDGPU_METADATA, NT_AMD_HSA_METADATA]) {
-        let added = match note.map_err(Error::new)? {
-            AmdNote::Metadata(bytes) => add_kernels(bytes, &mut kernels),
-            AmdNote::YamlMetadata(text) => {
-                let unreadable = |fault: Box<hsaco_isa::SyntaxError>| {
-                    Error(format!("at byte {} of the metadata: {}", fault.at, fault.message))
-                };
-                add_kernels(&read_yaml(text, 0).map_err(unreadable)?.to_msgpack(), &mut kernels)
-            }
-            _ => Ok(()),
-        };
-        added.map_err(Error::new)?;
+    for document in metadata_documents(elf) {
+        add_kernels(&document?, &mut kernels).map_err(Error::new)?;
     }
     Ok(kernels)
+}
+
+/// Each metadata note as MessagePack, also the YAML of code object version 2.
+pub fn metadata_documents<'a>(elf: &Elf<'a>) -> impl Iterator<Item = Result<Cow<'a, [u8]>, Error>> + use<'a> {
+    elf.amd_notes(&[NT_AMDGPU_METADATA, NT_AMD_HSA_METADATA]).filter_map(|note| match note {
+        Ok(AmdNote::Metadata(bytes)) => Some(Ok(bytes.into())),
+        Ok(AmdNote::YamlMetadata(text)) => Some(match read_yaml(text, 0) {
+            Ok(document) => Ok(document.to_msgpack().into()),
+            Err(fault) => Err(Error(format!("at byte {} of the metadata: {}", fault.at, fault.message))),
+        }),
+        Ok(_) => None,
+        Err(error) => Some(Err(Error::new(error))),
+    })
 }
 
 fn add_kernels(document: &[u8], kernels: &mut Vec<Stated>) -> object::Result<()> {

@@ -40,6 +40,7 @@ pub use machine::machine_gpus;
 #[doc(hidden)]
 pub use {
     machine::{OVERRIDE_VARIABLE, TOPOLOGY, gpus_in},
+    metadata::metadata_documents,
     pick::{Fit, SPIRV, pick, picks},
     report::write_report,
     saved::write_json,

@@ -13,6 +13,7 @@ pub mod compressed;
 mod embedded;
 #[cfg(test)]
 mod fixtures;
+mod holder;
 mod host;
 mod kind;
 mod kpack;
@@ -32,6 +33,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use bundle::{Bundle, Entry, Format, Payload, Row};
+pub use holder::Holder;
 pub use host::HostSection;
 pub use kind::Kind;
 pub use offload::Image;

@@ -69,6 +69,10 @@ impl Linker {
 
     /// Links object files and archives. Each comes with the name that messages call it.
     pub fn link(&self, inputs: &[(&str, &[u8])]) -> Result<Linked, Error> {
+        if inputs.is_empty() {
+            let errors = vec!["there is nothing to link".into()];
+            return Err(Error { errors, warnings: Vec::new(), diagnostics: Vec::new() });
+        }
         let inputs: Vec<_> = inputs.iter().map(|&(name, bytes)| Input::new(name, bytes)).collect();
         super::link(&inputs, &self.options)
     }

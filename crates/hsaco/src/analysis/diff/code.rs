@@ -22,8 +22,10 @@ pub fn compare(mut jobs: Vec<Job>, wants_lines: bool) -> Result<HashMap<usize, V
     let objects = |job: &Job| of_both(job, |code| code.entry);
     jobs.sort_by_key(|job| (bundles(job), objects(job)));
     let in_bundles = |jobs: &[Job]| {
-        let entries =
-            |member: Member| member.code.map_or(Ok(Vec::new()), |code| code.holder.entries().map_err(Error::new));
+        let entries = |member: Member| {
+            let found = member.code.into_iter().flat_map(|code| code.holder.entries());
+            found.collect::<Result<Vec<_>, _>>().map_err(Error::new)
+        };
         let (old, new) = (entries(jobs[0].1.0)?, entries(jobs[0].1.1)?);
         let found =
             jobs.chunk_by(|a, b| objects(a) == objects(b)).map(|jobs| in_objects(jobs, &old, &new, wants_lines));

@@ -9,8 +9,8 @@ use ::object::elf::ET_REL;
 use crate::TargetId;
 use crate::analysis::inputs::Files;
 use crate::analysis::inventory::survey;
-use crate::analysis::{CodeObject, Error, Fit, Inputs, Inventory, Kernel, Object, Origin, saved, sound_and_damaged};
-use crate::container::{Bundle, Entry, Found, Search};
+use crate::analysis::{CodeObject, Error, Fit, Inputs, Inventory, Kernel, Object, saved, sound_and_damaged};
+use crate::container::Holder;
 
 /// Enough of a file to tell JSON by.
 const START_SIZE: u64 = 256;
@@ -27,32 +27,6 @@ pub struct Code {
     pub entry: usize,
     /// For each kernel, of its bytes and of any that it might call. None before linking, when bytes do not tell all.
     digests: Option<Vec<u64>>,
-}
-
-/// A bundle that may have to be read again.
-pub enum Holder {
-    Open(Box<Bundle>),
-    /// The first in a file. A folder can have more such files than may be open at once.
-    Closed(Origin),
-}
-
-impl Holder {
-    fn of(bundle: &Bundle, inputs: &Inputs) -> Self {
-        let Origin { path, members } = &bundle.origin;
-        let is_own_file = bundle.offset == 0 && members.is_empty() && bundle.split().is_none();
-        match is_own_file && matches!(inputs.files, Files::Paths(_)) && path.is_file() {
-            true => Self::Closed(bundle.origin.clone()),
-            false => Self::Open(bundle.clone().into()),
-        }
-    }
-
-    pub fn entries(&self) -> Found<Vec<Entry>> {
-        let entries = match self {
-            Self::Open(bundle) => Some(bundle.entries()),
-            Self::Closed(origin) => Search::new(&[&*origin.path]).next().transpose()?.map(|bundle| bundle.entries()),
-        };
-        entries.into_iter().flatten().collect()
-    }
 }
 
 /// One kernel of a side.
@@ -108,7 +82,7 @@ impl Side {
 
     fn of_code(inputs: &Inputs) -> Result<Self, Error> {
         let (objects, damage) = sound_and_damaged(survey(inputs, |bundle| {
-            let holder = Arc::new(Holder::of(bundle, inputs));
+            let holder = Arc::new(Holder::of(bundle, matches!(inputs.files, Files::Paths(_))));
             move |entry, object: &CodeObject| Some(Code { holder: holder.clone(), entry, digests: digests(object) })
         }));
         // A side that lacks only the wanted targets has lost or gained their kernels.

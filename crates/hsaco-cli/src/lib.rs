@@ -1,0 +1,65 @@
+//! The `hsaco` program. It also answers to the names of LLVM's tools.
+//!
+//! This is a library only so that the Python package can hold the same program. It is no API: use the `hsaco` crate.
+
+mod commands;
+mod compat;
+mod destination;
+mod markdown;
+mod progress;
+mod selection;
+mod table;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use hsaco_compat::TOOLS;
+
+use commands::Command;
+use terminal::Terminal;
+
+/// Look inside, disassemble, assemble and link AMD GPU code, without LLVM or ROCm.
+#[derive(Parser)]
+#[command(name = "hsaco", version, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Every command, as `--help`, the completions and the man pages describe it.
+fn definition() -> clap::Command {
+    Arguments::command().subcommands(TOOLS.iter().map(|tool| clap::Command::new(tool.command).about(tool.about)))
+}
+
+/// Runs a command line, which starts with the program's name.
+#[doc(hidden)]
+pub fn run(words: Vec<OsString>) -> ExitCode {
+    // Before clap, which these tools neither use nor should wait for.
+    if let Some(code) = compat::run_if_named(&words) {
+        return code;
+    }
+    let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
+    let arguments = arguments.unwrap_or_else(|error| error.exit());
+    let mut terminal = Terminal::new();
+    let outcome = arguments.command.run(&mut terminal);
+    terminal.finish(outcome)
+}
+
+/// The same inside an interpreter, where the program's file is the script that the first word names.
+#[doc(hidden)]
+pub fn run_as_script(words: Vec<OsString>) -> ExitCode {
+    SCRIPT.get_or_init(|| words.first().map(PathBuf::from).unwrap_or_default());
+    run(words)
+}
+
+static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
+
+/// The file that starts this program.
+fn own_file() -> io::Result<PathBuf> {
+    SCRIPT.get().cloned().map_or_else(std::env::current_exe, Ok)?.canonicalize()
+}

@@ -1,0 +1,59 @@
+"""Look inside, disassemble, assemble, link and shrink AMD GPU code, without LLVM or ROCm.
+
+`open` finds the code objects in any file. `assemble` and `link` build one. `check`, `diff` and `prune` do what the
+commands of those names do. All of them release the GIL while they work, and any number of threads may call them.
+"""
+
+from _hsaco import native as _native
+
+from ._build import assemble, link
+from ._check import Check, Gap, Verdict, check
+from ._diff import Change, Diff, diff
+from ._errors import (
+    AssemblyError,
+    Diagnostic,
+    Error,
+    HsacoWarning,
+    LinkError,
+    PruneError,
+    ReadError,
+    UnknownGpuError,
+)
+from ._file import CodeObject, File, Instruction, Kernel, open
+from ._prune import Pruned, prune
+from ._resources import Limit, Resources
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "AssemblyError",
+    "Change",
+    "Check",
+    "CodeObject",
+    "Diagnostic",
+    "Diff",
+    "Error",
+    "File",
+    "Gap",
+    "HsacoWarning",
+    "Instruction",
+    "Kernel",
+    "Limit",
+    "LinkError",
+    "PruneError",
+    "Pruned",
+    "ReadError",
+    "Resources",
+    "UnknownGpuError",
+    "Verdict",
+    "assemble",
+    "check",
+    "diff",
+    "link",
+    "open",
+    "prune",
+]
+
+# Tracebacks and pickles name the package, and not the private modules, which may move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,42 @@
+"""The forms in which callers may give files and GPUs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Union
+
+Path = Union[str, "os.PathLike[str]"]
+Bytes = Union[bytes, bytearray, memoryview]
+Source = Union[Path, Bytes]
+Sources = Union[Source, Iterable[Path]]
+Gpus = Union[str, Iterable[str]]
+
+BYTES = (bytes, bytearray, memoryview)
+
+
+def path(given: Path) -> str:
+    """A path for the library, which would take `-` for a standard stream."""
+    text = os.fsdecode(given)
+    return os.path.join(os.curdir, text) if text == "-" else text
+
+
+def existing(given: Path) -> str:
+    """The same, after the usual `OSError` if nothing is there."""
+    os.stat(os.fspath(given))
+    return path(given)
+
+
+def sources(given: Sources) -> bytes | list[str]:
+    """One file's bytes, or paths."""
+    if isinstance(given, BYTES):
+        return bytes(given)
+    return [existing(each) for each in ([given] if isinstance(given, (str, os.PathLike)) else given)]
+
+
+def gpus(given: Gpus) -> list[str]:
+    """Names, of which there must be one: with none, a check would pass or fail for no reason."""
+    names = given.split(",") if isinstance(given, str) else list(given)
+    if not names:
+        raise ValueError("name at least one GPU")
+    return names

@@ -1,0 +1,105 @@
+"""Would the HIP runtime find code for a GPU?"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+from _hsaco import native
+
+from . import _arguments
+from ._errors import ReadError
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Bundles in which the runtime would find nothing.
+
+    Attributes:
+        bundles: Their numbers in the file.
+        holds: The targets that each holds instead.
+        offload_arch: The `--offload-arch` that would fill the gap, if the code is what is lacking.
+        missing_archives: The kpack archives in which the code would be, and which are not there.
+        table_too_long: Whether the table is too long for the runtime, so that it finds nothing for any GPU.
+    """
+
+    bundles: tuple[int, ...]
+    holds: tuple[str, ...]
+    offload_arch: str | None
+    missing_archives: tuple[str, ...]
+    table_too_long: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether one file runs on one GPU. It is true if it does.
+
+    Attributes:
+        file: The file on disk. Files that are each named for their GPU are judged together, under a name with `*`.
+        members: The way from there through zips and archives, outermost first.
+        gpu: A target ID.
+        runs: Whether every bundle has code for it, under some setting of the features that `gpu` leaves unstated.
+        only_as: If it runs under only some of those settings, these.
+        bundles: How many the file has.
+        loads: The targets of the code that would be loaded.
+        gaps: The bundles that lack code. Those that hold the same share one gap.
+    """
+
+    file: str
+    members: tuple[str, ...]
+    gpu: str
+    runs: bool
+    only_as: tuple[str, ...]
+    bundles: int
+    loads: tuple[str, ...]
+    gaps: tuple[Gap, ...]
+
+    def __bool__(self) -> bool:
+        return self.runs
+
+
+@dataclass(frozen=True)
+class Check:
+    """The answer of `check`. It is true if it passes.
+
+    Attributes:
+        passes: Whether every input holds GPU code, and runs on every GPU.
+        verdicts: For each file that holds GPU code, one for each GPU.
+        without_code: The inputs in which there is no code for any AMD GPU.
+    """
+
+    passes: bool
+    verdicts: tuple[Verdict, ...]
+    without_code: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return self.passes
+
+
+def _fields(kind: type[Gap | Verdict], report: dict[str, Any]) -> dict[str, Any]:
+    values = ((field.name, report[field.name]) for field in fields(kind))
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in values}
+
+
+def _verdict(report: dict[str, Any]) -> Verdict:
+    gaps = [Gap(**_fields(Gap, gap)) for gap in report["gaps"]]
+    return Verdict(**_fields(Verdict, {**report, "gaps": gaps}))
+
+
+def check(source: _arguments.Sources, gpu: _arguments.Gpus | None = None) -> Check:
+    """Tell whether the HIP runtime would find code for every GPU in every bundle.
+
+    Args:
+        source: A path, several, or the bytes of a file.
+        gpu: One or several, such as `"gfx90a:xnack-"` or `"MI300X"`. The default is those of this machine.
+
+    Raises:
+        ReadError: A part is damaged, so there is no answer.
+        UnknownGpuError: `gpu` names none.
+    """
+    answer = native.check(_arguments.sources(source), None if gpu is None else _arguments.gpus(gpu))
+    report, passes = json.loads(answer)
+    if report["damage"]:
+        raise ReadError("\n".join(report["damage"]))
+    return Check(passes, tuple(map(_verdict, report["verdicts"])), tuple(report["without_code"]))

@@ -1,0 +1,185 @@
+//! The code objects of an open file. Their bytes are read when they are asked for, so memory follows what is in use.
+
+use std::error::Error;
+use std::ffi::OsString;
+use std::sync::{Arc, Mutex};
+
+use hsaco::TargetId;
+use hsaco::analysis::CodeObject;
+use hsaco::container::{Damage, Entry, Fault, Found, Holder, Loaded, Origin, Payload, Region, Row, Search};
+use hsaco::disasm::Readable;
+use hsaco::object::Elf;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::jobs::{IN_MEMORY, Source, os_error};
+use crate::threads::on_all_cores;
+use crate::{ReadError, metadata};
+
+/// The code objects that a search found, by number.
+#[pyclass(frozen, module = "_hsaco.native")]
+pub struct Code {
+    places: Vec<Place>,
+    /// A loop over the objects of a bundle unpacks it once.
+    unpacked: Recent<usize, Vec<Found<Entry>>>,
+    /// A loop over the kernels of an object parses it once.
+    parsed: Recent<usize, Parsed>,
+}
+
+self_cell::self_cell!(
+    struct Parsed {
+        owner: Loaded,
+        #[covariant]
+        dependent: CodeObject,
+    }
+);
+
+/// Where a code object is.
+struct Place {
+    holder: Arc<Holder>,
+    /// Its number among the holder's entries.
+    entry: usize,
+    origin: Origin,
+    bundle: usize,
+    row: Row,
+    offset: Option<u64>,
+}
+
+/// The fields of Python's `CodeObject`.
+type Fields = (Option<String>, u64, OsString, Vec<String>, usize, Option<u64>);
+/// The arguments of Python's `ReadError`.
+type Complaint = (String, OsString, Option<u64>);
+/// The fields of Python's `Instruction`.
+type Instruction = (u64, Vec<u8>, String, Option<u64>);
+
+#[pyfunction]
+pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Complaint>)> {
+    on_all_cores(py, || {
+        let (search, is_folder) = match &source {
+            Source::Bytes(bytes) => (Search::within(Origin::new(IN_MEMORY.as_ref()), bytes.to_vec().into()), false),
+            Source::Paths(paths) => match &paths[..] {
+                [path] if !path.is_dir() => {
+                    let file = Region::open(path).map_err(|error| os_error(&error, path.clone()))?;
+                    (Search::within(Origin::new(path), file), false)
+                }
+                _ => (Search::new(paths), true),
+            },
+        };
+        let found = search.map_headers(|bundle| {
+            let holder = Arc::new(Holder::of(&bundle, is_folder));
+            let place = |(entry, found): (usize, Found<Entry>)| {
+                found.map(|Entry { origin, bundle, row, file_offset: offset, payload, .. }| {
+                    let place = Place { holder: holder.clone(), entry, origin, bundle, row, offset };
+                    (payload == Payload::CodeObject).then_some(place)
+                })
+            };
+            bundle.entries().into_iter().enumerate().map(place).filter_map(Result::transpose).collect()
+        });
+        let damage = found.iter().filter_map(|found| found.as_ref().err()).map(complaint).collect();
+        let places: Vec<Place> = found.into_iter().flatten().collect();
+        let fields = places.iter().map(Place::fields).collect();
+        Ok((Code { places, unpacked: Recent::new(), parsed: Recent::new() }, fields, damage))
+    })
+}
+
+fn complaint(damage: &Damage) -> Complaint {
+    (damage.to_string(), damage.origin.path.as_os_str().into(), damage.offset)
+}
+
+impl Place {
+    fn fields(&self) -> Fields {
+        let Self { origin: Origin { path, members, .. }, row, bundle, offset, .. } = self;
+        let target = row.target.as_ref().map(TargetId::to_string);
+        (target, row.size, path.as_os_str().into(), members.to_vec(), *bundle, *offset)
+    }
+}
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+impl Code {
+    /// Gives an error the place of the code object.
+    fn at<T>(&self, number: usize, outcome: Outcome<T>) -> PyResult<T> {
+        outcome.map_err(|cause| {
+            let Place { origin, row, offset, .. } = &self.places[number];
+            let target = row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
+            let fault = Fault::Invalid(format!("the code object for {target}: {cause}"));
+            ReadError::new_err(complaint(&Damage { origin: origin.clone(), offset: *offset, fault }))
+        })
+    }
+
+    fn load(&self, number: usize) -> Outcome<Loaded> {
+        let place = &self.places[number];
+        let entries = self.unpacked.get(Arc::as_ptr(&place.holder).addr(), || Ok(place.holder.entries()))?;
+        match entries.get(place.entry) {
+            Some(Ok(entry)) if entry.row == place.row => Ok(entry.data.load()?),
+            Some(Err(damage)) => Err(damage.fault.to_string().into()),
+            _ => Err("its file has changed since it was opened".into()),
+        }
+    }
+
+    fn parse(&self, number: usize) -> Outcome<Arc<Parsed>> {
+        self.parsed.get(number, || Ok(Parsed::try_new(self.load(number)?, |bytes| CodeObject::parse(bytes))?))
+    }
+}
+
+#[pymethods]
+impl Code {
+    fn data<'py>(&self, py: Python<'py>, number: usize) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &py.detach(|| self.at(number, self.load(number)))?))
+    }
+
+    fn metadata<'py>(&self, py: Python<'py>, number: usize) -> PyResult<Bound<'py, PyAny>> {
+        let read = || metadata::read(&self.load(number)?);
+        metadata::to_python(py, py.detach(|| self.at(number, read()))?)
+    }
+
+    fn kernels(&self, py: Python, number: usize) -> PyResult<String> {
+        let read = || Ok(serde_json::to_string(self.parse(number)?.borrow_dependent().kernels())?);
+        py.detach(|| self.at(number, read()))
+    }
+
+    fn instructions(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<Instruction>> {
+        let read = || {
+            let instructions = self.parse(number)?.borrow_dependent().instructions(kernel)?;
+            Ok(instructions.into_iter().map(|it| (it.address, it.bytes, it.text, it.branch_target)).collect())
+        };
+        py.detach(|| self.at(number, read()))
+    }
+
+    fn disassemble(&self, py: Python, number: usize, kernel: Option<&str>, encoding: bool) -> PyResult<String> {
+        let list = || {
+            let bytes = self.load(number)?;
+            let elf = Elf::parse(&bytes)?;
+            let isa = TargetId::of_object(&elf).and_then(|target| target.isa());
+            let isa = isa.ok_or("hsaco does not know its instructions")?;
+            let mut listing = Readable::new(elf, isa, |name| kernel.is_none_or(|kernel| kernel.as_bytes() == name))?;
+            listing.encodings = encoding;
+            let mut text = Vec::new();
+            listing.write(&mut text)?;
+            Ok(String::from_utf8_lossy(&text).into_owned())
+        };
+        on_all_cores(py, || self.at(number, list()))
+    }
+}
+
+/// The value that was made last. No one waits for it: after a fork, the thread that has it locked may be gone.
+struct Recent<K, V>(Mutex<Option<(K, Arc<V>)>>);
+
+impl<K: PartialEq, V> Recent<K, V> {
+    fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    fn get(&self, key: K, make: impl FnOnce() -> Outcome<V>) -> Outcome<Arc<V>> {
+        if let Ok(Some((known, value))) = self.0.try_lock().as_deref()
+            && *known == key
+        {
+            return Ok(value.clone());
+        }
+        let value = Arc::new(make()?);
+        if let Ok(mut recent) = self.0.try_lock() {
+            *recent = Some((key, value.clone()));
+        }
+        Ok(value)
+    }
+}

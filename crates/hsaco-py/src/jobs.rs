@@ -1,0 +1,108 @@
+//! `check`, `diff` and `prune`.
+
+use std::path::PathBuf;
+
+use hsaco::TargetId;
+use hsaco::analysis::{self, Change, DiffOptions, Inputs, Measure};
+use hsaco::rewrite::{self, Prune};
+use pyo3::exceptions::PyOSError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use serde_json::json;
+
+use crate::threads::on_all_cores;
+use crate::{PruneError, ReadError, UnknownGpuError, gpu};
+
+/// What results and errors call a file in memory.
+pub const IN_MEMORY: &str = "<bytes>";
+
+#[derive(FromPyObject)]
+pub enum Source {
+    Bytes(PyBackedBytes),
+    Paths(Vec<PathBuf>),
+}
+
+impl Source {
+    fn inputs(&self) -> Inputs<'static> {
+        match self {
+            Self::Bytes(bytes) => Inputs::bytes(IN_MEMORY, bytes.to_vec()),
+            Self::Paths(paths) => Inputs::paths(paths),
+        }
+    }
+}
+
+fn targets(names: &[String]) -> PyResult<Vec<TargetId>> {
+    names.iter().map(|name| gpu(name)).collect()
+}
+
+#[pyfunction]
+pub fn check(py: Python, source: Source, gpus: Option<Vec<String>>) -> PyResult<String> {
+    let gpus = match gpus {
+        Some(names) => targets(&names)?,
+        None => analysis::machine_gpus().map_err(|error| UnknownGpuError::new_err(format!("{error}; name one")))?,
+    };
+    on_all_cores(py, || {
+        let check = analysis::check(&source.inputs(), &gpus);
+        Ok(json!([check, check.passes()]).to_string())
+    })
+}
+
+#[pyfunction]
+pub fn diff(
+    py: Python,
+    old: Source,
+    new: Source,
+    gpus: Vec<String>,
+    across: Option<(String, String)>,
+    instructions: bool,
+) -> PyResult<String> {
+    let (gpus, mut options) = (targets(&gpus)?, DiffOptions::default());
+    options.instructions = instructions;
+    if let Some((old, new)) = across {
+        options.across = Some((gpu(&old)?, gpu(&new)?));
+    }
+    let worse = |change: &Change| -> Vec<_> {
+        Measure::ALL.iter().filter(|&&measure| change.is_worse(measure)).map(|measure| measure.name()).collect()
+    };
+    on_all_cores(py, || {
+        let diff = analysis::diff(&old.inputs().only_gpus(&gpus), &new.inputs().only_gpus(&gpus), &options);
+        let diff = diff.map_err(|error| ReadError::new_err(error.to_string()))?;
+        Ok(json!([diff, diff.changes.iter().map(worse).collect::<Vec<_>>()]).to_string())
+    })
+}
+
+/// The old size, the new size and the warnings.
+#[pyfunction]
+pub fn prune(
+    py: Python,
+    file: PathBuf,
+    keep: Vec<String>,
+    output: Option<PathBuf>,
+    in_place: bool,
+    compress: bool,
+) -> PyResult<(u64, u64, Vec<String>)> {
+    let prune = Prune::keeping(targets(&keep)?).compress(compress);
+    let work = || {
+        let pruned = prune.plan(&file)?;
+        match &output {
+            Some(output) => pruned.save(output)?,
+            None if in_place => pruned.save_in_place()?,
+            None => {}
+        }
+        Ok((pruned.old_size(), pruned.new_size(), pruned.warnings().to_vec()))
+    };
+    let exception = |error: rewrite::Error| match error {
+        rewrite::Error::Damaged(_) => ReadError::new_err((error.to_string(), file.clone().into_os_string())),
+        rewrite::Error::Io(path, cause) => os_error(&cause, path),
+        _ => PruneError::new_err(error.to_string()),
+    };
+    on_all_cores(py, || work().map_err(exception))
+}
+
+/// Python picks the subclass, such as `PermissionError`, by the number.
+pub fn os_error(cause: &std::io::Error, path: PathBuf) -> PyErr {
+    match cause.raw_os_error() {
+        Some(number) if cfg!(unix) => PyOSError::new_err((number, cause.kind().to_string(), path.into_os_string())),
+        _ => std::io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into(),
+    }
+}
