@@ -33,6 +33,7 @@ pub struct Verdict {
     /// Files that are each named for their GPU are judged together, under a name with `*` in it.
     #[serde(flatten)]
     pub origin: Origin,
+    /// The GPU that was asked about.
     pub gpu: TargetId,
     /// Whether every bundle has code for it, under some setting of the features that `gpu` leaves unstated.
     pub runs: bool,

@@ -39,11 +39,13 @@ impl<'a> Inputs<'a> {
     }
 
     /// Keeps only the code that runs on one of these GPUs. An empty list keeps all.
+    #[must_use]
     pub fn only_gpus(self, gpus: &[TargetId]) -> Self {
         Self { gpus: gpus.to_vec(), ..self }
     }
 
     /// Keeps only the kernels whose mangled name is `wanted`.
+    #[must_use]
     pub fn only_kernels(self, wanted: &'a (dyn Fn(&str) -> bool + Sync)) -> Self {
         Self { kernels: Some(wanted), ..self }
     }
@@ -92,6 +94,12 @@ impl<'a> Inputs<'a> {
     /// `None` if every kernel is wanted.
     pub(super) fn kernel_filter(&self) -> Option<&(dyn Fn(&str) -> bool + Sync)> {
         self.kernels
+    }
+}
+
+impl fmt::Debug for Inputs<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Inputs").field("files", &self.roots()).field("gpus", &self.gpus).finish_non_exhaustive()
     }
 }
 

@@ -10,6 +10,7 @@ use crate::container::{Bundle, Damage, Entry, Fault, Found, Payload};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inventory {
+    /// In the order of the files.
     pub objects: Vec<Object>,
     /// The parts that could not be read, and whose kernels are missing.
     pub damage: Vec<Error>,
@@ -19,11 +20,13 @@ pub struct Inventory {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Object {
+    /// The file that it is in.
     pub origin: Origin,
     /// The number of its bundle in that file.
     pub bundle: usize,
     /// `None` if the file names no processor that hsaco knows.
     pub target: Option<TargetId>,
+    /// In the order of [`CodeObject::kernels`].
     pub kernels: Vec<Kernel>,
 }
 

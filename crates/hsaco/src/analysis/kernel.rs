@@ -11,25 +11,27 @@ use crate::object::demangle;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// Mangled.
+    /// Its symbol, which is mangled.
     pub name: String,
-    /// For each work-item. Where there are AGPRs, this is what the two kinds take together.
+    /// Vector registers for each work-item. Where there are AGPRs, this is what the two kinds take together.
     pub vgprs: u32,
     /// Accumulation registers, for each work-item.
     pub agprs: Option<u32>,
-    /// For each wave, with those reserved for `vcc`, flat scratch and `xnack`.
+    /// Scalar registers for each wave, with those reserved for `vcc`, flat scratch and `xnack`.
     pub sgprs: Option<u32>,
+    /// How many VGPRs the compiler spilled.
     pub vgpr_spills: Option<u32>,
+    /// How many SGPRs the compiler spilled.
     pub sgpr_spills: Option<u32>,
-    /// For each work-item.
+    /// Private memory for each work-item.
     pub scratch_bytes: u32,
     /// Whether it may need more scratch than that, as with recursion or indirect calls.
     pub dynamic_stack: bool,
-    /// For each work-group, without what a launch adds.
+    /// Local data share for each work-group, without what a launch adds.
     pub lds_bytes: u32,
-    /// Its own instructions, without the functions that it calls.
+    /// The size of its own instructions, without the functions that it calls.
     pub code_bytes: u64,
-    /// 32 or 64.
+    /// The lanes of a wave: 32 or 64.
     pub wave_size: u32,
     /// The most work-items in a work-group.
     pub max_workgroup_size: Option<u32>,
@@ -39,7 +41,7 @@ pub struct Kernel {
     pub max_occupancy: Option<u32>,
     /// What keeps the occupancy below that. To gain a wave, all of them must give way.
     pub limits: Vec<Limit>,
-    /// If not, the figures are the descriptor's, which counts registers in whole blocks.
+    /// Whether the metadata lists it. If not, the figures are the descriptor's, which counts whole blocks of registers.
     pub has_metadata: bool,
 }
 
@@ -66,6 +68,7 @@ impl Kernel {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Limit {
+    /// What the kernel takes too much of.
     pub resource: Resource,
     /// How many registers or bytes fewer would gain a wave.
     pub excess: Option<u32>,
@@ -76,8 +79,11 @@ pub struct Limit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Resource {
+    /// Vector registers, with the accumulation registers.
     Vgprs,
+    /// Scalar registers.
     Sgprs,
+    /// The local data share.
     Lds,
     /// Work-groups of the required size leave wave slots unused.
     Workgroup,

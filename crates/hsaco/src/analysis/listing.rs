@@ -19,6 +19,7 @@ use crate::object::{self, demangle};
 pub struct Instruction {
     /// Where it is loaded. In an object that has not been linked, this counts from the start of its section.
     pub address: u64,
+    /// Its encoding.
     pub bytes: Vec<u8>,
     /// As LLVM prints it. A word that is no instruction is `.long` and its value.
     pub text: String,

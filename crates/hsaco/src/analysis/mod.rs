@@ -1,7 +1,7 @@
 //! Answers about GPU code: will it run, what does each kernel use, and what changed.
 //!
-//! [`check`], [`kernels`] and [`diff`] read [`Inputs`], which may be any container. [`CodeObject`] reads one ELF file
-//! that is already in memory, down to its instructions.
+//! [`extract`], [`check`], [`kernels`] and [`diff`] read [`Inputs`], which may be any container. [`CodeObject`] reads
+//! one ELF file that is already in memory, down to its instructions.
 //!
 //! ```
 //! use hsaco::analysis::{Inputs, check, kernels};
@@ -17,6 +17,7 @@
 mod check;
 mod code_object;
 mod diff;
+mod extract;
 mod functions;
 mod inputs;
 mod inventory;
@@ -25,6 +26,7 @@ mod listing;
 mod machine;
 mod metadata;
 pub(crate) mod occupancy;
+#[doc(hidden)]
 mod pick;
 mod report;
 mod saved;
@@ -32,6 +34,7 @@ mod saved;
 pub use check::{Check, Gap, Verdict, check};
 pub use code_object::CodeObject;
 pub use diff::{Change, Diff, DiffOptions, Measure, diff};
+pub use extract::{Extracted, extract};
 pub use inputs::Inputs;
 pub use inventory::{Inventory, Object, kernels};
 pub use kernel::{Kernel, Limit, Resource};

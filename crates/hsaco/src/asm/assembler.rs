@@ -21,12 +21,19 @@ pub struct Assembler<'a> {
     includes: Option<Box<Includes<'a>>>,
 }
 
+impl fmt::Debug for Assembler<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Assembler").field("target", &self.target).finish_non_exhaustive()
+    }
+}
+
 /// What a sound source gives.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Assembled {
     /// A relocatable ELF file.
     pub object: Vec<u8>,
+    /// In the order in which they were found.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -47,6 +54,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl<'a> Assembler<'a> {
+    /// The default settings, under which the source must name its GPU and can include no file.
     pub fn new() -> Self {
         Self::default()
     }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+/// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Severity {
+    /// There is no object.
     Error,
+    /// The object is made all the same.
     Warning,
 }
 
@@ -13,18 +16,23 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
+    /// Whether it is an error.
     pub severity: Severity,
+    /// What is wrong, in one line.
     pub message: String,
     /// What to write instead, if that is known.
     pub help: Option<String>,
+    /// Where it is.
     pub location: Location,
     /// The macro calls and includes that led there, innermost first, each with a word on what it is.
     pub(super) calls: Vec<(&'static str, Location)>,
 }
 
+/// A place in a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location {
+    /// The name that was given for the source, or for the included file.
     pub file: String,
     /// From 1. It is 0 for what concerns the whole file.
     pub line: u32,

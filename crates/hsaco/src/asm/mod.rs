@@ -21,13 +21,16 @@ mod host;
 mod layout;
 mod lex;
 mod limits;
+#[doc(hidden)]
 mod listing;
 mod parse;
 mod relocate;
 mod scan;
+#[doc(hidden)]
 mod source;
 mod symbol;
 mod symbol_table;
+#[doc(hidden)]
 mod target;
 mod unit;
 mod write;

@@ -21,6 +21,7 @@ pub struct Linker {
 pub struct Linked {
     /// An ELF file that the runtime can load.
     pub code_object: Vec<u8>,
+    /// The linker's warnings.
     pub warnings: Vec<String>,
     /// The assembler's warnings, if there were sources.
     pub diagnostics: Vec<Diagnostic>,
@@ -30,8 +31,9 @@ pub struct Linked {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Error {
-    /// The linker's. There are none if a source did not assemble.
+    /// The linker's errors. There are none if a source did not assemble.
     pub errors: Vec<String>,
+    /// The linker's warnings.
     pub warnings: Vec<String>,
     /// The assembler's errors and warnings, if there were sources.
     pub diagnostics: Vec<Diagnostic>,
@@ -49,6 +51,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl Linker {
+    /// The default settings.
     pub fn new() -> Self {
         Self::default()
     }

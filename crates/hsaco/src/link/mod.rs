@@ -24,6 +24,7 @@ mod live;
 mod loadable;
 mod locate;
 mod merge;
+#[doc(hidden)]
 mod options;
 mod order;
 mod outline;
@@ -35,6 +36,7 @@ mod relocation;
 mod report;
 mod resolve;
 mod scan;
+#[doc(hidden)]
 mod script;
 mod segments;
 mod symbol_table;

@@ -9,7 +9,9 @@ use crate::analysis::Kernel;
 pub enum Measure {
     /// More VGPRs or more AGPRs.
     Vgprs,
+    /// More SGPRs.
     Sgprs,
+    /// More LDS.
     Lds,
     /// More scratch, or a dynamic stack where there was none.
     Scratch,
@@ -24,6 +26,7 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// Every measure. A later release may add to them.
     pub const ALL: &[Self] =
         &[Self::Vgprs, Self::Sgprs, Self::Lds, Self::Scratch, Self::Spills, Self::Occupancy, Self::Size, Self::Missing];
 
