@@ -6,10 +6,15 @@ use std::io;
 use hsaco_compat::{Console, TOOLS};
 use tempfile::NamedTempFile;
 
+pub fn file_with(bytes: &[u8]) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    io::Write::write_all(&mut file, bytes).unwrap();
+    file
+}
+
 /// Runs one of the LLVM-compatible tools on a file with these bytes. Returns its output if it succeeds.
 pub fn run(line: &str, input: &[u8]) -> Option<Vec<u8>> {
-    let mut file = NamedTempFile::new().unwrap();
-    io::Write::write_all(&mut file, input).unwrap();
+    let file = file_with(input);
     let words: Vec<OsString> = line.split(' ').map(OsString::from).chain([file.path().into()]).collect();
     let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
     let mut out = Vec::new();

@@ -14,6 +14,9 @@ use super::{Options, Result};
 /// What a timed command may write: a file or a folder, which is removed before each run.
 pub const OUTPUT: &str = "output";
 
+/// The largest library of the corpus.
+pub const LIBRARY: &str = "librocsparse.so";
+
 pub struct Bench<'a> {
     options: &'a Options,
     hsaco: PathBuf,
@@ -50,6 +53,16 @@ impl<'a> Bench<'a> {
         Ok(fs::canonicalize(file.path())?)
     }
 
+    /// Puts the largest of [`LIBRARY`]'s code objects for a GPU in the scratch folder as `name`. Returns its size.
+    pub fn take_largest_object(&self, gpu: &str, name: &str) -> Result<u64> {
+        self.run(self.hsaco(&format!("extract --gpu {gpu} -o objects")).arg(self.library(LIBRARY)?))?;
+        let objects = fs::read_dir(self.path("objects"))?.flatten();
+        let sizes = objects.filter_map(|object| Some((object.metadata().ok()?.len(), object.path())));
+        let (size, object) = sizes.max().ok_or("the library has no code object")?;
+        fs::rename(object, self.path(name))?;
+        Ok(size)
+    }
+
     /// A program, with the words of `line` as its first arguments.
     pub fn command(&self, program: impl AsRef<OsStr>, line: &str) -> Command {
         let mut command = Command::new(program);
@@ -64,7 +77,7 @@ impl<'a> Bench<'a> {
     /// Runs a command once, which must succeed.
     pub fn run(&self, command: &mut Command) -> Result<Cost> {
         let start = Instant::now();
-        let ended = command.spawn()?.wait4()?;
+        let ended = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
         if !ended.status.success() {
             return Err(format!("{command:?}: {}", ended.status).into());
         }
@@ -91,7 +104,7 @@ impl<'a> Bench<'a> {
         });
         for ((label, _), Cost { time, cpu, memory }) in commands.iter().zip(costs) {
             let (time, cpu, memory) = (time.as_secs_f64(), cpu.as_secs_f64(), memory as f64 / f64::from(1 << 20));
-            println!("  {label:<42}{time:>8.3} s{cpu:>8.3} s{memory:>8.1} MiB");
+            println!("  {label:<42}{time:>8.4} s{cpu:>8.3} s{memory:>8.1} MiB");
         }
         Ok(costs)
     }

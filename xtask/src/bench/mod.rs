@@ -1,5 +1,6 @@
 //! Times the program on large inputs. A job is a function in [`JOBS`].
 
+mod beside;
 mod growth;
 mod measure;
 mod rewrite;
@@ -16,6 +17,9 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Job = fn(&Bench) -> Result;
 
 const JOBS: &[(&str, Job)] = &[
+    ("containers", beside::containers),
+    ("dumps", beside::dumps),
+    ("building", beside::building),
     ("prune", rewrite::prune),
     ("round-trip", source::round_trip),
     ("many-bundles", growth::many_bundles),

@@ -1,11 +1,11 @@
 //! Jobs that write a library anew.
 
 use super::Result;
-use super::measure::{Bench, OUTPUT};
+use super::measure::{Bench, LIBRARY, OUTPUT};
 
 /// The aim is to take no longer than a copy, within 256 MiB.
 pub fn prune(bench: &Bench) -> Result {
-    let library = bench.library("librocsparse.so")?;
+    let library = bench.library(LIBRARY)?;
     let [prune, copy] = bench.compare([
         ("rocSPARSE to gfx1030", bench.hsaco("prune --keep gfx1030").arg(&library).args(["-o", OUTPUT])),
         ("cp --reflink=never", bench.command("cp", "--reflink=never").arg(&library).arg(OUTPUT)),

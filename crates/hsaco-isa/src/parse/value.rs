@@ -279,6 +279,9 @@ impl Attempt<'_> {
                 fits(number.bits()).then_some(integer as u64).ok_or("this number does not fit the operand")
             }
             _ if is_inline() || (mark == Mark::Lit64 && has_room) => Ok(integer as u64),
+            Number::F64 if fits(32) && mark == Mark::Lit64 && self.instruction.set.has_wide_literals() => {
+                Ok(integer as u64)
+            }
             // An integer of 32 bits is the high half of a double.
             Number::F64 if fits(32) => Ok((integer as u64) << 32),
             Number::F64 if self.instruction.set.has_wide_literals() && integer as u32 == 0 => Ok(integer as u64),
@@ -323,10 +326,13 @@ impl Attempt<'_> {
         }
         let size = if number == Number::F64 { 8 } else { 4 };
         let mark = if size == 8 && wrapping.mark == Mark::None { Mark::Lit } else { wrapping.mark };
-        let value =
-            self.bits_of(wrapping.constant(cursor)?, number, mark, size == 8).map_err(|cause| Fault { at, cause })?;
-        self.use_literal(Literal { value, size, mark: wrapping.mark, ..Literal::default() }, number, at);
-        self.instruction.literal.attached_mark = wrapping.mark;
+        let constant = wrapping.constant(cursor)?;
+        let value = self.bits_of(constant, number, mark, size == 8).map_err(|cause| Fault { at, cause })?;
+        // Without the mark, the text of a double that has only low bits would be read as its high half.
+        let is_low = size == 8 && matches!(constant, Constant::Float(_)) && value >> 32 == 0;
+        let mark = if is_low && wrapping.mark == Mark::None { Mark::Lit64 } else { wrapping.mark };
+        self.use_literal(Literal { value, size, mark, ..Literal::default() }, number, at);
+        self.instruction.literal.attached_mark = mark;
         wrapping.close(cursor)
     }
 }

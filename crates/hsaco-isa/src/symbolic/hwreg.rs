@@ -118,11 +118,12 @@ pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
     } else if cursor.take(b'{') {
         // `{id: 1, offset: 4, size: 2}`, in any order.
         while cursor.peek() != b'}' && {
-            let unseen = |name: &[u8]| {
-                super::position(&["id", "offset", "size"], name).filter(|&index| parts[index as usize].is_none())
-            };
-            let index = cursor.name(unseen, "expected id, offset or size, each at most once")? as usize;
+            let at = cursor.position();
+            let index =
+                cursor.name(|name| Some(super::position(&["id", "offset", "size"], name)), "expected a field")?;
             cursor.expect(b':')?;
+            let index = index.map(|index| index as usize).filter(|&index| parts[index].is_none());
+            let index = index.ok_or(cursor.fault_at(at, "expected id, offset or size, each at most once"))?;
             parts[index] = Some(parse_number(index, cursor)?);
             cursor.take(b',')
         } {}

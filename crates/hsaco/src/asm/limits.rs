@@ -1,4 +1,4 @@
-//! How much a source may ask for. docs/assembler.md states each of these.
+//! How much a source may ask for. docs/limits.md states each of these.
 
 /// A fuzzer should reach each limit, and not spend its time on the way.
 const SCALE: u32 = if cfg!(fuzzing) { 10 } else { 0 };

@@ -1,0 +1,22 @@
+//! Any file gives entries or damage, and what is pruned of it can be read back.
+#![no_main]
+
+use std::path::Path;
+
+use hsaco::container::{Origin, Search};
+use hsaco::rewrite::Prune;
+use hsaco_fuzz::file_with;
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    for bundle in Search::within(Origin::new(Path::new("file")), file.to_vec().into()).flatten() {
+        _ = bundle.table();
+        bundle.entries().iter().flatten().for_each(|entry| _ = entry.data.load());
+    }
+    let (input, output) = (file_with(file), file_with(b""));
+    if let Ok(pruned) = Prune::keeping(["gfx942".parse().unwrap()]).plan(input.path())
+        && pruned.new_size() < 1 << 20
+        && pruned.save(output.path()).is_ok()
+    {
+        assert!(Search::new(&[output.path().to_owned()]).all(|bundle| bundle.is_ok()));
+    }
+});

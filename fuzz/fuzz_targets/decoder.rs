@@ -1,0 +1,32 @@
+//! Any bytes are an instruction or data, and an instruction's text assembles to one with the same text, or is refused.
+#![no_main]
+
+use hsaco_isa::{Instruction, Isa, Numbers, Processor};
+
+fn text_of(isa: &Isa, instruction: &Instruction) -> String {
+    let mut text = Vec::new();
+    isa.print(instruction, &mut text, &|_, _| {});
+    String::from_utf8(text).unwrap()
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [processor, mode, bytes @ ..] = input else { return };
+    let processor = &Processor::all()[usize::from(*processor) % Processor::all().len()];
+    let mut isa = Isa::new(processor);
+    if processor.version.major >= 10 {
+        let features =
+            [("wavefrontsize32", mode & 1 == 0), ("wavefrontsize64", mode & 1 != 0), ("real-true16", mode & 2 != 0)];
+        assert!(features.iter().all(|&(name, on)| isa.set_feature(name, on)));
+    }
+    isa.decode_compiled(bytes).inspect(|instruction| _ = text_of(&isa, instruction));
+    let Some(instruction) = isa.decode(bytes) else { return };
+    let (bytes, text) = (&bytes[..instruction.size()], text_of(&isa, &instruction));
+    let encoding = isa.parse(text.as_bytes(), &mut Numbers).ok().map(|parsed| isa.encode(&parsed));
+    let encoded = encoding.as_ref().map(|encoding| encoding.bytes());
+    assert_eq!(isa.reproduces(&instruction, bytes), encoded == Some(bytes), "{} {text}", processor.name);
+    // LLVM's assembler enables both halves of a compressed export's register, whatever the text says.
+    if let Some(encoded) = encoded.filter(|_| !(text.starts_with("exp ") && text.contains("compr"))) {
+        let again = isa.decode(encoded).map(|again| text_of(&isa, &again));
+        assert_eq!(again, Some(text), "{} {bytes:02x?}", processor.name);
+    }
+});
