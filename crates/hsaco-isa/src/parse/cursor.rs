@@ -105,7 +105,10 @@ impl<'a> Cursor<'a> {
     /// As [`Cursor::take`], where a space is not allowed to follow.
     pub fn take_adjacent(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which Rust 1.95 miscompiles: see .ci/miscompiled.py.
+        if found {
+            self.at += 1;
+        }
         found
     }
 

@@ -160,7 +160,10 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which Rust 1.95 miscompiles: see .ci/miscompiled.py.
+        if found {
+            self.at += 1;
+        }
         found
     }
 
