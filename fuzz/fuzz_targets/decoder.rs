@@ -1,4 +1,4 @@
-//! Any bytes are an instruction or data, and an instruction's text assembles to one with the same text, or is refused.
+//! Any bytes are an instruction or data, and an instruction's text assembles to the same one or is refused.
 #![no_main]
 
 use hsaco_isa::{Instruction, Isa, Numbers, Processor};
@@ -24,9 +24,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let encoding = isa.parse(text.as_bytes(), &mut Numbers).ok().map(|parsed| isa.encode(&parsed));
     let encoded = encoding.as_ref().map(|encoding| encoding.bytes());
     assert_eq!(isa.reproduces(&instruction, bytes), encoded == Some(bytes), "{} {text}", processor.name);
-    // LLVM's assembler enables both halves of a compressed export's register, whatever the text says.
-    if let Some(encoded) = encoded.filter(|_| !(text.starts_with("exp ") && text.contains("compr"))) {
-        let again = isa.decode(encoded).map(|again| text_of(&isa, &again));
-        assert_eq!(again, Some(text), "{} {bytes:02x?}", processor.name);
+    // LLVM's text can stand for several encodings, as a literal's does for an inline constant. One of them comes back.
+    if let Some(encoded) = encoded {
+        let again = isa.decode(encoded).unwrap();
+        assert_eq!(again.name(), instruction.name(), "{} {bytes:02x?} {text}", processor.name);
+        assert!(isa.reproduces(&again, encoded), "{} {bytes:02x?} {text}", processor.name);
     }
 });

@@ -3,22 +3,16 @@
 //! Each file in `elf/expected` is a case. Its first line is `DESCRIPTION [-DMACRO=TEXT…] | TOOL [FLAGS…]`, and the rest
 //! is what LLVM 22 prints for the file that its `yaml2obj` makes of that description, named `FILE`.
 
-use std::ffi::OsString;
+mod common;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hsaco_compat::{Console, Failure, TOOLS};
+use common::Ran;
 
 const EVERY_VIEW: &str = "-a -t -C -X -z --sd --sr --st --dt --dyn-relocations --hash-symbols --hash-table \
     --gnu-hash-table --needed-libs --addrsig --stack-sizes --cg-profile --elf-linker-options --dependent-libraries \
     -x 1 -p 2 --offloading";
-
-struct Ran {
-    out: Vec<u8>,
-    /// The warnings, and the error if it failed.
-    err: String,
-    succeeded: bool,
-}
 
 impl Ran {
     fn text(&self) -> String {
@@ -26,22 +20,8 @@ impl Ran {
     }
 }
 
-/// Runs a command line on a file with these bytes, which the output then calls `FILE`.
 fn run(line: &str, input: impl AsRef<[u8]>) -> Ran {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(file.path(), input).unwrap();
-    let path = file.path().to_str().unwrap();
-    let words: Vec<OsString> = line.split_whitespace().chain([path]).map(OsString::from).collect();
-    let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
-    let (mut out, mut err) = (Vec::new(), Vec::new());
-    let outcome = (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut err });
-    if let Err(Failure::Message(message)) = &outcome {
-        err.extend(message.bytes());
-    }
-    if tool.command != "yaml2obj" {
-        out = String::from_utf8_lossy(&out).replace(path, "FILE").into();
-    }
-    Ran { out, err: String::from_utf8_lossy(&err).replace(path, "FILE"), succeeded: outcome.is_ok() }
+    common::run_on("FILE", line, input.as_ref())
 }
 
 fn fixture(name: &str) -> PathBuf {

@@ -3,39 +3,19 @@
 //! Each source in `mc` is a case, with its flags in the first line. `mc/expected` has LLVM 22's listing of it, and
 //! what `readelf -hSsrg` and `objdump -s` say of LLVM's object file.
 
-use std::ffi::OsString;
+mod common;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hsaco_compat::{Console, Failure, TOOLS};
+use common::Ran;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 const GFX900: &str = "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900";
 
-#[derive(Debug, PartialEq)]
-struct Ran {
-    out: Vec<u8>,
-    err: String,
-    succeeded: bool,
-}
-
-/// Runs a command line on a file with these bytes, which the output then calls `<stdin>`.
 fn run(line: &str, input: impl AsRef<[u8]>) -> Ran {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(file.path(), input).unwrap();
-    let path = file.path().to_str().unwrap();
-    let words: Vec<OsString> = line.split_whitespace().chain([path]).map(OsString::from).collect();
-    let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
-    let (mut out, mut err) = (Vec::new(), Vec::new());
-    let outcome = (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut err });
-    if let Err(Failure::Message(message)) = &outcome {
-        err.extend(message.bytes());
-    }
-    if tool.command != "mc" {
-        out = String::from_utf8_lossy(&out).replace(path, "<stdin>").into();
-    }
-    Ran { out, err: String::from_utf8_lossy(&err).replace(path, "<stdin>"), succeeded: outcome.is_ok() }
+    common::run_on("<stdin>", line, input.as_ref())
 }
 
 fn output(line: &str, input: impl AsRef<[u8]>) -> Vec<u8> {
