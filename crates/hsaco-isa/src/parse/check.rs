@@ -187,7 +187,12 @@ impl Attempt<'_> {
 
     fn check_image(&self) -> Result<(), &'static str> {
         let (rules, dmask) = (self.instruction.shape().rules, self.instruction.modifier("dmask"));
-        let atomic_masks = if rules.contains(Rules::COMPARES) { [3, 15] } else { [1, 3] };
+        // LLVM goes by the number of registers, so it lets the one for `tfe` make up a comparison's pair.
+        let atomic_masks: &[_] = match (rules.contains(Rules::COMPARES), self.instruction.modifier("tfe")) {
+            (false, _) => &[1, 3],
+            (true, 0) => &[3, 15],
+            (true, _) => &[1, 3, 15],
+        };
         if rules.contains(Rules::GATHER) && !dmask.is_power_of_two() {
             Err("a gather reads one channel: `dmask` must have one bit")
         } else if rules.contains(Rules::ATOMIC) && !atomic_masks.contains(&dmask) {

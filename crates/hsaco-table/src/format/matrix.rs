@@ -125,7 +125,7 @@ fn scaled(family: &'static str, set: Set, prefix_opcode: u32) -> Format {
 
 fn scaled_mfma(set: Set) -> Format {
     let format = with_selects(scaled("MFMA_SCALE", set, 0x2c)).default(0).presence(Presence::Shown);
-    mfma(set, format, 64).marked(bits(78, 75), 1)
+    mfma(set, format, 64).marked(bits(78, 75), 1).ignoring(&[bits(15, 0), bits(63, 50)])
 }
 
 fn scaled_wmma(family: &'static str, set: Set, prefix_opcode: u32) -> Format {
