@@ -48,8 +48,12 @@ def reads_unset_bool(function: str) -> bool:
 
 def main() -> int:
     files = sorted(Path(sys.argv[1]).rglob("*.mir"))
-    functions = ((file, *function) for file in files for function in FUNCTION.findall(file.read_text()))
-    faults = [f"{file.name}: {signature}" for file, signature, body in functions if reads_unset_bool(body)]
+    faults = [
+        f"{file.name}: {signature}"
+        for file in files
+        for signature, body in FUNCTION.findall(file.read_text())
+        if reads_unset_bool(body)
+    ]
     print(*faults, f"{len(faults)} miscompiled functions in {len(files)} crates", sep="\n")
     return 1 if faults or not files else 0
 
