@@ -46,7 +46,7 @@ def test_diff_narrows_crosses_and_reads_saved_figures(command):
     assert {change.target for change in hsaco.diff("lib.so", "lib.so", across=("gfx942", "gfx1100")).changes} == {
         "gfx1100"
     }
-    with pytest.raises(hsaco.ReadError, match="no AMD GPU code"):
+    with pytest.raises(hsaco.ReadError, match="no compiled AMD GPU code"):
         hsaco.diff(b"nothing", "lib.so")
 
 
