@@ -1,5 +1,7 @@
 //! Instructions to try: random bits and altered text for every form in the table.
 
+use std::collections::HashSet;
+
 use fastrand::Rng;
 use hsaco_isa::Isa;
 use hsaco_table::*;
@@ -53,24 +55,48 @@ impl Cases {
 
     /// One ordinary line for each form.
     pub fn plain_lines(&self, isa: &Isa) -> Vec<String> {
-        let line = |form: &Expanded| {
-            let mut words = Words::from_bits(form.shape.fixed | form.opcode);
-            for (operand, place) in form.shape.operands.iter().zip(0..) {
-                if let Operand::Value(value) = operand {
-                    let vector = 256 + 32 * (place % 4) + place / 4 * 6;
-                    value.set_code(
-                        &mut words,
-                        if value.accepts.intersects(Accepts::VECTOR) { vector } else { 16 * (place % 5) },
-                    );
+        let line = |form| isa.decode(&plain_instance(form)).map(|instruction| text_of(isa, &instruction));
+        self.forms.iter().filter_map(line).collect()
+    }
+
+    /// For one form of each shape, an ordinary instance, and that with each bit in no operand or modifier flipped.
+    ///
+    /// Other assemblers than LLVM's set such bits in shipped code.
+    pub fn with_spare_bits(&self) -> (Vec<Vec<u8>>, Vec<Vec<u8>>) {
+        let mut seen = HashSet::new();
+        let mut cases = (Vec::new(), Vec::new());
+        for form in &self.forms {
+            let Shape { size, checked, fixed, operands, modifiers, .. } = &form.shape;
+            let masks = operands.iter().map(Operand::mask).chain(modifiers.iter().map(|modifier| modifier.bits.mask()));
+            let used = masks.fold(0, |used, mask| used | mask);
+            if seen.insert((checked, fixed, used)) {
+                cases.extend((0..8 * usize::from(*size).min(16)).filter(|bit| used >> bit & 1 == 0).map(|bit| {
+                    let mut flipped = plain_instance(form);
+                    flipped[bit / 8] ^= 1 << (bit % 8);
+                    (plain_instance(form), flipped)
+                }));
+            }
+        }
+        cases
+    }
+
+    /// An instance for each 16-bit integer source, with a float in it. LLVM shows these in two ways.
+    pub fn with_floats_as_halves(&self) -> Vec<Vec<u8>> {
+        const INLINE_ONE: u16 = 242;
+        let mut cases = Vec::new();
+        for form in &self.forms {
+            for operand in &form.shape.operands {
+                if let Operand::Value(value) = operand
+                    && value.number == Number::I16
+                    && value.accepts.contains(Accepts::INLINE)
+                {
+                    let mut words = plain_words(form);
+                    value.set_code(&mut words, INLINE_ONE);
+                    cases.push(bytes_of(&words));
                 }
             }
-            let masks = form.shape.modifiers.iter().filter(|modifier| modifier.keyword.as_bytes() == b"dmask");
-            masks.for_each(|dmask| {
-                words.set(dmask.bits.0[0], if form.shape.rules.contains(Rules::COMPARES) { 3 } else { 1 })
-            });
-            isa.decode(&bytes_of(&words)).map(|instruction| text_of(isa, &instruction))
-        };
-        self.forms.iter().filter_map(line).collect()
+        }
+        cases
     }
 
     /// Twenty bytes for each form with random operands, and a few for each format with any opcode.
@@ -113,6 +139,26 @@ impl Cases {
         }
         words.join(" ")
     }
+}
+
+fn plain_instance(form: &Expanded) -> Vec<u8> {
+    bytes_of(&plain_words(form))
+}
+
+fn plain_words(form: &Expanded) -> Words {
+    let mut words = Words::from_bits(form.shape.fixed | form.opcode);
+    for (operand, place) in form.shape.operands.iter().zip(0..) {
+        if let Operand::Value(value) = operand {
+            let vector = 256 + 32 * (place % 4) + place / 4 * 6;
+            value.set_code(
+                &mut words,
+                if value.accepts.intersects(Accepts::VECTOR) { vector } else { 16 * (place % 5) },
+            );
+        }
+    }
+    let masks = form.shape.modifiers.iter().filter(|modifier| modifier.keyword.as_bytes() == b"dmask");
+    masks.for_each(|dmask| words.set(dmask.bits.0[0], if form.shape.rules.contains(Rules::COMPARES) { 3 } else { 1 }));
+    words
 }
 
 fn random_instance(rng: &mut Rng, fixed: u128, shape: &Shape) -> Vec<u8> {

@@ -30,10 +30,12 @@ pub struct Options {
     all: bool,
 }
 
+const SPARE_BIT: &str = "decoding with a spare bit";
+
 struct Difference {
     kind: String,
     example: String,
-    /// LLVM's answer, if the question was that answer's own text or bytes.
+    /// LLVM's answer, if the question was that answer's own text or bytes, but for a spare bit.
     claimed: Option<Listed>,
 }
 
@@ -81,7 +83,8 @@ fn words(bytes: &[u8]) -> String {
 fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Vec<Difference>) {
     let isa = llvm.isa();
     let mut cases = Cases::new(rows, set, llvm.mode, options.seed);
-    let inputs: Vec<Vec<u8>> = (0..options.rounds).flat_map(|_| cases.random_bytes()).collect();
+    let mut inputs = cases.with_floats_as_halves();
+    inputs.extend((0..options.rounds).flat_map(|_| cases.random_bytes()));
     let decoded: Vec<Option<Instruction>> = inputs.iter().map(|bytes| isa.decode(bytes)).collect();
     let inputs: Vec<Vec<u8>> = inputs
         .iter()
@@ -100,7 +103,8 @@ fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Ve
     let mut differences = Vec::new();
     let mut note = |direction: &str, input: &str, ours: Answer, theirs: Answer| {
         let Some(kind) = kind_of_difference(&ours, &theirs) else { return };
-        let claimed = theirs.clone().ok().filter(|listed| listed.text == input || words(&listed.bytes) == input);
+        let is_own = |listed: &Listed| direction == SPARE_BIT || listed.text == input || words(&listed.bytes) == input;
+        let claimed = theirs.clone().ok().filter(|listed| is_own(listed) && !is_miscoded(set, listed));
         let show = |answer: Answer| {
             answer.map_or_else(|error| error, |listed| format!("{} = {}", listed.text, words(&listed.bytes)))
         };
@@ -113,6 +117,13 @@ fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Ve
     for (bytes, theirs) in inputs.iter().zip(if disassembles { first_of_each(llvm, &inputs) } else { Vec::new() }) {
         let used = theirs.as_ref().map_or(bytes.len(), |listed| listed.bytes.len().min(bytes.len()));
         note("decoding", &words(&bytes[..used]), decode(bytes), theirs);
+    }
+    let (plain, flipped) = if disassembles { cases.with_spare_bits() } else { Default::default() };
+    for ((plain, bytes), theirs) in plain.iter().zip(&flipped).zip(first_of_each(llvm, &flipped)) {
+        // A bit that makes another instruction for LLVM is not spare.
+        if theirs.as_ref().map_or(true, |listed| plain.starts_with(&listed.bytes)) {
+            note(SPARE_BIT, &words(bytes), decode(bytes), theirs);
+        }
     }
     for (line, theirs) in lines.iter().zip(llvm.assemble(&lines)) {
         // For those, the text that it prints beside the bytes is the reference.
@@ -132,11 +143,20 @@ fn compare(rows: &[Row], set: Set, llvm: &Llvm, options: &Options) -> (usize, Ve
         }
     }
     doubt_unstable(llvm, disassembles, &mut differences);
-    (inputs.len() + lines.len(), differences)
+    (inputs.len() + flipped.len() + lines.len(), differences)
 }
 
 fn first_of_each(llvm: &Llvm, inputs: &[Vec<u8>]) -> Vec<Answer> {
     llvm.disassemble(inputs).into_iter().map(|answer| answer?.into_iter().next().ok_or_else(String::new)).collect()
+}
+
+/// Whether LLVM's bits mean something other than its text, on a processor whose bits it cannot read back to show it.
+fn is_miscoded(set: Set, listed: &Listed) -> bool {
+    let is_vop3 = listed.bytes.get(3).is_some_and(|top| top >> 2 == 0b110100);
+    let drops_literal = is_vop3 && listed.text.contains("lit(");
+    let writes_status = listed.text.split(' ').nth(1).is_some_and(|first| first.starts_with("src_"));
+    let lacks_register = set == Set::Unnamed && listed.text.contains("flat_scratch");
+    set < Set::Gfx801 && (drops_literal || writes_status || lacks_register)
 }
 
 /// Drops each claim that LLVM does not hold to in both directions.
