@@ -62,6 +62,14 @@ fn what_llvm_accepts_to_no_good_effect_gets_a_warning() {
 }
 
 #[test]
+fn operands_that_share_a_literal_keep_their_own_marks() {
+    let isa = isa_named("gfx1250");
+    for text in ["s_fmamk_f32 s0, s1, 0xfffffff0, lit(0xfffffff0)", "s_fmamk_f32 s0, s1, lit(0x4d2), 0x4d2"] {
+        assert_eq!(text_of(&isa, &isa.parse(text.as_bytes(), &mut Numbers).unwrap()), text);
+    }
+}
+
+#[test]
 fn an_unknown_mnemonic_gets_help() {
     let help = |text: &str| isa_named("gfx900").parse(text.as_bytes(), &mut Numbers).unwrap_err().help.unwrap();
     assert!(help("v_mvo_b32 v0, v1").contains("v_mov_b32"));

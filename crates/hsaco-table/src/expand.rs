@@ -112,8 +112,11 @@ pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option
     let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
     let all = u128::MAX >> (128 - 8 * u32::from(format.size.min(16)));
     shape.fixed &= !operand_bits | pinned;
-    let ignored =
-        if shape.rules.contains(Rules::EXACT) { 0 } else { format.ignored | unused_signs(&shape, row, format) };
+    let ignored = if shape.rules.contains(Rules::EXACT) {
+        format.always_ignored
+    } else {
+        format.ignored | unused_signs(&shape, row, format)
+    };
     shape.checked = all & !(operand_bits | modifier_bits | ignored)
         | offset_sign(&shape, set)
         | format.identity

@@ -7,7 +7,7 @@ const RULES: &[(&[&str], &str)] = &[
     (&["v_div_fmas_"], "reads-vcc"),
     (&["v_movrel", "v_swaprel"], "reads-m0"),
     (&["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"], "one-scalar"),
-    (&["v_ldexp_f16"], "shows-floats"),
+    (&["v_ldexp_f16", "_class_f16", "v_dot2_f16_f16", "v_dot2_bf16_bf16"], "shows-floats"),
     (&["v_pk_fmac_f16"], "hides-signs"),
     (&["v_wmma_", "v_swmmac_", "v_dot4_f32_"], "exact"),
     (&["tensor_stop"], "gap"),

@@ -305,6 +305,9 @@ impl Attempt<'_> {
             self.instruction.literal = literal;
             return;
         }
+        if earlier.mark == Mark::None {
+            self.instruction.literal.mark = literal.mark;
+        }
         let earlier_number = self.instruction.literal_number();
         let bytes = |literal: Literal, number| {
             if literal.size == 4 { constant::to_short_literal(literal.value, number).into() } else { literal.value }
@@ -331,7 +334,7 @@ impl Attempt<'_> {
         // Without the mark, the text of a double that has only low bits would be read as its high half.
         let is_low = size == 8 && matches!(constant, Constant::Float(_)) && value >> 32 == 0;
         let mark = if is_low && wrapping.mark == Mark::None { Mark::Lit64 } else { wrapping.mark };
-        self.use_literal(Literal { value, size, mark, ..Literal::default() }, number, at);
+        self.use_literal(Literal { value, size, ..Literal::default() }, number, at);
         self.instruction.literal.attached_mark = mark;
         wrapping.close(cursor)
     }

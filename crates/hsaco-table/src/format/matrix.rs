@@ -93,7 +93,8 @@ fn vop3p(set: Set) -> Format {
         .choice("short-index_key", modifier("index_key", bit(11), Style::Unsigned(1)))
         .preset(bits(60, 59), 3)
         .preset(bit(14), 1)
-        .ignoring(&[bits(60, 41), bit(14)]);
+        .ignoring(&[bits(60, 41), bit(14)])
+        .when(set.has_agprs(), |format| format.ignoring(&[bit(15)]));
     with_negations(with_scales(with_matrix_formats(format, 0)), 0).flag("clamp", 15)
 }
 
@@ -112,6 +113,7 @@ fn mfma(set: Set, format: Format, at: u8) -> Format {
         .listed("abid", bits(at + 14, at + 11), Style::Unsigned(4))
         .listed("blgp", bits(at + 63, at + 61), Style::Unsigned(3))
         .listed("neg", list(&[at + 61, at + 62, at + 63]), Style::List(0))
+        .ignoring(&[bit(at + 15)])
 }
 
 /// A matrix instruction behind the one that loads its scales, written as a single instruction.
@@ -131,6 +133,7 @@ fn scaled_mfma(set: Set) -> Format {
 fn scaled_wmma(family: &'static str, set: Set, prefix_opcode: u32) -> Format {
     let format = with_operands(scaled(family, set, prefix_opcode), 64)
         .preset(bits(58, 50), 0x100)
-        .ignoring(&[bits(58, 50), bit(60)]);
+        .ignoring(&[bits(58, 50), bit(60)])
+        .always_ignoring(&[bits(7, 0)]);
     with_negations(with_scales(with_matrix_formats(format, 64)), 64)
 }

@@ -57,6 +57,7 @@ fn ds(set: Set) -> Format {
         .when(generation < Gfx12, |format| format.flag("gds", gds))
         // These have no GDS, but the instructions that synchronise waves still say it.
         .when(set == Set::Unnamed || acc.exists(), |format| format.presence(Presence::Required))
+        .when(acc.exists(), |format| format.ignoring(&[bit(gds)]))
         .ignoring(&[if gds == 16 { bit(25) } else { bit(16) }])
 }
 
@@ -91,7 +92,7 @@ fn flat(set: Set) -> Vec<Format> {
     if generation == Cdna3 || generation >= Gfx11 {
         forms.push(("SCRATCH", "sv"));
     }
-    if generation == Cdna3 || set >= Set::Gfx1030 {
+    if generation == Cdna3 || generation >= Gfx10 {
         forms.push(("SCRATCH", "none"));
     }
     forms.into_iter().map(|(family, form)| flat_form(set, family, form)).collect()
@@ -202,6 +203,7 @@ fn buffer(set: Set, typed: bool) -> Format {
             .operand("srsrc", sgpr_tuple(48, 2).without(Accepts::NULL))
             .operand("soffset", scalar_source(56).without(Accepts::LITERAL))
             .ignoring(&[bit(25), bit(17), bits(15, 14), bits(11, 0), bits(54, 32), bits(63, 56)])
+            .when(generation == Gfx11, |format| format.ignoring(&[bit(16), bit(12)]))
     };
     let format_bits = if generation >= Gfx12 { bits(61, 55) } else { bits(25, 19) };
     let (offset, style) =

@@ -27,6 +27,8 @@ pub struct Format {
     pub fixed: u128,
     /// The bits that a decoder passes over unless the instruction uses them.
     pub ignored: u128,
+    /// Those of them that it passes over even in an `exact` instruction.
+    pub always_ignored: u128,
     pub opcode: Spread,
     /// What is added to a row's opcode, and how many opcodes follow from there.
     pub opcode_range: (u16, u16),
@@ -56,6 +58,7 @@ impl Format {
             identity: 0,
             fixed: 0,
             ignored: 0,
+            always_ignored: 0,
             opcode: Spread::of(&[]),
             opcode_range: (0, 1),
             operands: Vec::new(),
@@ -105,6 +108,11 @@ impl Format {
     fn ignoring(mut self, fields: &[Field]) -> Self {
         self.ignored |= fields.iter().fold(0, |mask, field| mask | field.mask());
         self
+    }
+
+    fn always_ignoring(mut self, fields: &[Field]) -> Self {
+        self.always_ignored |= fields.iter().fold(0, |mask, field| mask | field.mask());
+        self.ignoring(fields)
     }
 
     fn opcode(mut self, bits: impl Into<Spread>) -> Self {

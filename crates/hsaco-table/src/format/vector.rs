@@ -164,6 +164,7 @@ fn sdwa(set: Set, base: &Format) -> Option<Format> {
         }
     };
     let format = select(format, "src0_sel", 48).ignoring(&[bits(44, 43), bit(54), bit(62)]);
+    let format = format.when(!takes_scalars, |format| format.ignoring(&[bits(47, 46), bit(55), bit(63)]));
     Some(format.when(base.family != "VOP1", |format| select(format, "src1_sel", 56)))
 }
 
@@ -198,7 +199,8 @@ pub(super) fn dpp(set: Set, base: &Format) -> Vec<Format> {
         .when(generation >= Gfx10, |format| {
             format.listed("fi", bit(at + 18), Style::Unsigned(1)).always(Presence::Optional)
         })
-        .ignoring(&[bits(at + 18, at + 17)]);
+        .always_ignoring(&[bits(at + 18, at + 17)])
+        .when(long, |format| format.always_ignoring(&[bits(87, 84)]));
     let lanes = start(if long { "e64dpp8" } else { "dpp8" }, bits(marker + 8, marker + 2), 0xe8 >> 2)
         .listed("dpp8", bits(at + 31, at + 8), Style::LaneList)
         .always(Presence::Required)
@@ -260,6 +262,6 @@ fn interpolation(set: Set) -> Vec<Format> {
         .flag("clamp", 15)
         .listed("omod", bits(60, 59), Style::OutputScale)
         .listed("op_sel", list(&[11, 12, 13, 14]), Style::List(0))
-        .ignoring(&[bits(14, 11)]);
+        .ignoring(&[bits(14, 11), bits(58, 50)]);
     if generation >= Gfx8 { vec![short, long] } else { vec![short] }
 }
