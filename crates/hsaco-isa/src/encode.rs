@@ -89,7 +89,7 @@ impl Instruction {
         let shape = self.shape();
         let mut words = Words::from_bits(self.words.bits() & shape.held | self.form.fixed() & !shape.held);
         words.0[4] = self.words.0[4];
-        let mut literal = self.literal;
+        let mut literal = if self.literal_is_inline() { Literal::default() } else { self.literal };
         for operand in shape.operands() {
             match operand {
                 Operand::Value(value) => self.tidy_value(value, &mut words, &mut literal),
@@ -101,6 +101,18 @@ impl Instruction {
             }
         }
         (words, literal)
+    }
+
+    /// Whether there is a literal, and every operand that reads it is shown as an inline constant.
+    fn literal_is_inline(&self) -> bool {
+        let mut readers = self.shape().operands().iter().filter_map(|operand| match operand {
+            Operand::Literal(_) => Some(false),
+            Operand::Value(value) if self.is_literal(self.code(value)) => {
+                Some(self.shown_as_inline(value, self.code(value)).is_some())
+            }
+            _ => None,
+        });
+        readers.next() == Some(true) && readers.all(|is_inline| is_inline)
     }
 
     fn tidy_value(&self, value: &hsaco_table::Value, words: &mut Words, literal: &mut Literal) {
@@ -119,6 +131,8 @@ impl Instruction {
             if self.is_literal(code) {
                 *literal = Literal::default();
             }
+        } else if let Some(inline) = self.shown_as_inline(value, code) {
+            value.set_code(words, inline);
         } else if let Some(half) = self.shown_as_half(value, code) {
             value.set_code(words, LITERAL);
             let has_room = value.accepts.contains(Accepts::LITERAL) && !self.shape().rules.contains(Rules::NO_LITERAL);
@@ -131,11 +145,7 @@ impl Instruction {
                 || constant::wants_wide_literal(bits, value.number);
             if is_wide && self.shape().size == 4 && code == LITERAL {
                 value.set_code(words, WIDE_LITERAL);
-                *literal = Literal {
-                    value: if value.number == Number::F64 { bits } else { literal.value },
-                    size: 8,
-                    ..*literal
-                };
+                *literal = Literal { value: bits, size: 8, ..*literal };
             }
         } else if code == LITERAL
             && !self.shape().operands().iter().any(|operand| matches!(operand, Operand::Literal(_)))

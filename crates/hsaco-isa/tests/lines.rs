@@ -70,6 +70,18 @@ fn operands_that_share_a_literal_keep_their_own_marks() {
 }
 
 #[test]
+fn asking_for_a_literal_changes_no_value() {
+    let isa = isa_named("gfx1250");
+    for (text, words) in [
+        ("v_sqrt_f64 v[4:5], lit(4.0)", "7e0868fe 00000000 40100000"),
+        ("v_sqrt_f64_e64 v[4:5], lit(4.0)", "d5b40004 000000ff 40100000"),
+        ("s_mov_b64 s[4:5], lit(0x700000003)", "be8401fe 00000003 00000007"),
+    ] {
+        assert_eq!(isa.encode(&isa.parse(text.as_bytes(), &mut Numbers).unwrap()).bytes(), bytes_of(words), "{text}");
+    }
+}
+
+#[test]
 fn an_unknown_mnemonic_gets_help() {
     let help = |text: &str| isa_named("gfx900").parse(text.as_bytes(), &mut Numbers).unwrap_err().help.unwrap();
     assert!(help("v_mvo_b32 v0, v1").contains("v_mov_b32"));

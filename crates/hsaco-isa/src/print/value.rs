@@ -142,7 +142,18 @@ impl Instruction {
             .then(|| constant::inline_value(code, Number::F16) as u16)
     }
 
+    /// The inline constant that LLVM shows for a decoded 64-bit literal of the same value, where it gives no mark.
+    pub(crate) fn shown_as_inline(&self, value: &Value, code: u16) -> Option<u16> {
+        let is_unmarked = value.number.bits() == 64
+            && self.is_literal(code)
+            && !self.is_parsed()
+            && !self.refuses_constants(value)
+            && self.literal_mark(value.number) == Mark::None;
+        is_unmarked.then(|| constant::inline_code(self.set, self.literal_value(value.number), value.number))?
+    }
+
     fn print_constant(&self, value: &Value, code: u16, out: &mut Vec<u8>, deferred: Deferred) {
+        let code = self.shown_as_inline(value, code).unwrap_or(code);
         if let Some(half) = self.shown_as_half(value, code) {
             out.hex(half.into());
         } else if constant::is_inline(code) {
@@ -170,7 +181,7 @@ impl Instruction {
             _ if self.is_parsed() => self.literal.mark,
             8 if value >> 32 == 0 => Mark::Lit64,
             8 => Mark::None,
-            _ if constant::inline_code(self.set, value, number).is_some() => Mark::Lit,
+            _ if number != Number::F64 && constant::inline_code(self.set, value, number).is_some() => Mark::Lit,
             _ => Mark::None,
         }
     }
