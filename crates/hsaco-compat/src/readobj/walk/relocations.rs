@@ -22,8 +22,8 @@ impl<'a> Walk<'a> {
         if entry.symbol == 0 {
             return Some(NamedRelocation { entry, symbol_name: Name::default(), symbol_value: 0 });
         }
-        let context = format_args!("unable to print the relocation at {:#x}", entry.offset);
-        let symbol = self.ok(context, table.symbols.get(entry.symbol))?;
+        let symbol = table.symbols.get(entry.symbol);
+        let symbol = self.ok(format_args!("unable to print the relocation at {:#x}", entry.offset), symbol)?;
         let symbol_name = if with_version { self.full_name(table, &symbol) } else { self.plain_name(table, &symbol) };
         Some(NamedRelocation { entry, symbol_name, symbol_value: symbol.value })
     }
@@ -77,8 +77,9 @@ impl<'a> Walk<'a> {
     pub(super) fn dynamic_relocations(&self) -> View<'a> {
         let (dynamic, table) = (self.dynamic_table(), self.table_of(SHT_DYNSYM));
         let region = |(title, address_tag, size_tag, has_addends)| {
-            let context = format_args!("unable to read the {title} relocations");
-            let bytes = self.ok(context, dynamic.region(address_tag, size_tag))?.filter(|bytes| !bytes.is_empty())?;
+            let bytes = self
+                .ok(format_args!("unable to read the {title} relocations"), dynamic.region(address_tag, size_tag))?
+                .filter(|bytes| !bytes.is_empty())?;
             let entries = match address_tag {
                 DT_RELR => self.unpacked(bytes),
                 _ => self.elf.relocations_in(bytes, has_addends).collect(),
