@@ -7,6 +7,12 @@
 struct dim3 { unsigned x, y, z; };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
 
+// clang's registration calls this. The C library has it only in its static part, which is not linked in.
+extern "C" int __cxa_atexit(void (*)(), void *, void *);
+extern "C" __attribute__((visibility("hidden"))) int atexit(void (*handler)()) {
+  return __cxa_atexit(handler, nullptr, nullptr);
+}
+
 constexpr unsigned GROUP_SIZE = 256;
 
 __device__ static unsigned lane() { return __builtin_amdgcn_workitem_id_x(); }

@@ -52,6 +52,7 @@ impl From<rewrite::Error> for Error {
     fn from(error: rewrite::Error) -> Self {
         Self::Message(match error {
             rewrite::Error::OutputIsInput(_) => format!("{error}; only --in-place changes FILE"),
+            rewrite::Error::NeedsForce(_) => format!("{error}; --force goes ahead all the same"),
             _ => error.to_string(),
         })
     }

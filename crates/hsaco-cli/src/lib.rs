@@ -8,6 +8,7 @@ mod destination;
 mod markdown;
 mod progress;
 mod selection;
+mod signals;
 mod table;
 mod terminal;
 
@@ -39,6 +40,7 @@ fn definition() -> clap::Command {
 /// Runs a command line, which starts with the program's name.
 #[doc(hidden)]
 pub fn run(words: Vec<OsString>) -> ExitCode {
+    signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
     if let Some(code) = compat::run_if_named(&words) {
         return code;

@@ -1,6 +1,6 @@
 //! Text from a file, made safe for GitHub's and GitLab's Markdown.
 
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 
 /// `text` as a code span, in which no markup, link or mention takes effect.
 pub fn code(text: &str) -> String {

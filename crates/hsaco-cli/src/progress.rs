@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use hsaco::container::Bundle;
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 
 use crate::table::bytes;
 

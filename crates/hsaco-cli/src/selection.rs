@@ -51,14 +51,14 @@ impl Selection {
                 symbols.iter().filter(|symbol| matches!(symbol.kind(), STT_FUNC | STT_AMDGPU_HSA_KERNEL));
             functions.any(|symbol| symbols.name(&symbol).is_ok_and(|name| self.wants_kernel(name)))
         };
-        let search = || {
-            let bytes = entry.data.load().ok()?;
-            let elf = Elf::parse(&bytes).ok()?;
+        let search = |bytes: &[u8]| {
+            let elf = Elf::parse(bytes).ok()?;
             let symbols = elf.symbols(SHT_SYMTAB).ok()?;
             Some(is_in(if symbols.entries.is_empty() { elf.symbols(SHT_DYNSYM).ok()? } else { symbols }))
         };
         // An object whose symbols cannot be read may well have the kernel.
-        self.kernels.is_empty() || entry.payload == Payload::CodeObject && search().unwrap_or(true)
+        self.kernels.is_empty()
+            || entry.payload == Payload::CodeObject && entry.data.with_bytes(search).ok().flatten().unwrap_or(true)
     }
 
     /// Runs `work` on the wanted code in each of several lists of paths, and shows its progress.

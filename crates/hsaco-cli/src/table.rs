@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 
 use crate::terminal::Terminal;
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use hsaco::container::Found;
-use hsaco::text::printable;
+use hsaco_io::text::{pretty_json, printable};
 
 /// Why a job could not be done. The exit code is 2.
 #[derive(Debug)]
@@ -68,8 +68,7 @@ impl Terminal {
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut self.out, value)?;
-        writeln!(self.out)
+        writeln!(self.out, "{}", pretty_json(value)?)
     }
 
     pub fn note(&mut self, message: impl Display) {

@@ -218,12 +218,13 @@ fn json_saved_in_version_1_is_a_baseline() {
     }
     folder.complains("diff saved new -i", 2, "saved: saved JSON has no instructions");
     let utf16: Vec<u8> = format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.write("saved", utf16);
+    assert_eq!(folder.ok("diff saved old"), "3 kernels: 3 with the same resources\n");
     for (bytes, message) in [
         (saved.replace("\"format_version\": 1", "\"format_version\": 2").into_bytes(), "format version 2"),
         (saved.replace("\"damage\": []", "\"damage\": [\"cut\"]").into_bytes(), "saved from a damaged input"),
         (saved.as_bytes()[..500].into(), "not the output of 'hsaco kernels --json'"),
         (folder.ok("ls old --json").into_bytes(), "missing field `format_version`"),
-        (utf16, "UTF-16"),
     ] {
         folder.write("saved", bytes);
         folder.complains("diff saved new", 2, message);

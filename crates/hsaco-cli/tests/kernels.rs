@@ -190,6 +190,6 @@ fn a_report_carries_its_data_and_spares_its_input() {
     let data = page.split_once("application/json\">").unwrap().1.split_once("</script>").unwrap().0;
     let data: Value = serde_json::from_str(data).unwrap();
     assert_eq!((&data["files"], &data["columns"]["vgprs"][1]), (&json!(["k.co", "lib.so"]), &json!(140)));
-    folder.complains("report k.co -o ./k.co", 2, "would replace this input");
+    folder.complains("report k.co -o ./k.co", 2, "would replace an input");
     folder.complains("report source.s -o none.html", 2, "no compiled AMD GPU kernels in source.s");
 }

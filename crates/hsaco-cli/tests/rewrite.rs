@@ -27,7 +27,7 @@ fn objects_in(folder: &Folder, file: &str) -> Vec<Vec<u8>> {
 fn prune_keeps_the_named_gpus_and_says_what_it_saved() {
     let folder = Folder::new();
     let report = folder.ok("prune lib.so --keep MI300X gfx1100 -o small.so");
-    assert!(report.starts_with("wrote small.so: from 42.01 KiB to 30.01 KiB (71%)\n"), "{report}");
+    assert!(report.starts_with("wrote small.so: from 42.09 KiB to 30.09 KiB (71%)\n"), "{report}");
     assert!(report.contains("  gfx1201        removed        1  5.48 KiB\n"), "{report}");
     assert_eq!(objects_in(&folder, "small.so"), [object("gfx1100"), object("gfx942")]);
     assert_eq!(folder.read("lib.so"), LIBRARY);
@@ -60,12 +60,74 @@ fn only_in_place_changes_an_input() {
 }
 
 #[test]
-fn a_bundle_with_nothing_to_keep_stays_with_a_warning() {
+fn a_gpu_without_any_code_is_refused_unless_forced() {
     let folder = Folder::new();
-    let ran = folder.complains("prune lib.so --keep gfx906 -o out --json", 0, "no code for gfx906 in 1 of 1 bundles");
+    for keep in ["gfx906", "gfx942,gfx906"] {
+        let cause = "no bundle has code for gfx906: there is code for gfx90a:xnack-, gfx942, gfx1100, gfx1201; --force";
+        folder.complains(&format!("prune lib.so --keep {keep} --in-place"), 2, cause);
+    }
+    assert_eq!(folder.read("lib.so"), LIBRARY);
+    let line = "prune lib.so --keep gfx906 -o out --json --force";
+    let ran = folder.complains(line, 0, "no code for gfx906 in 1 of 1 bundles");
     assert!(ran.err.contains("fails when it is first used"), "{ran:?}");
     let report: Value = serde_json::from_str(&ran.out).unwrap();
     assert_eq!((&report["files"][0]["bundles"], &report["files"][0]["empty_bundles"]), (&json!(1), &json!(1)));
+}
+
+#[test]
+fn a_library_in_a_wheel_never_loses_all_its_code() {
+    let folder = Folder::new();
+    let other = bundle(&[(GFX1100, &object("gfx1100"))]);
+    folder.write("a.whl", common::zip([("a.so", LIBRARY.to_vec()), ("b.so", other)]));
+    folder.complains("prune a.whl --keep gfx942 -o out", 0, "a.whl(b.so): it is left as it is");
+    assert_eq!(objects_in(&folder, "out"), [object("gfx942"), object("gfx1100")]);
+    folder.complains("prune a.whl --keep gfx906 -o out", 2, "a.whl: no bundle has code for gfx906");
+}
+
+#[test]
+fn replace_names_what_the_host_code_could_not_use() {
+    let source = include_str!("../../../examples/scale.s").replace("gfx90a", "gfx942");
+    let source = format!("{source}.data\n.globl table\n.type table, @object\ntable: .zero 64\n.size table, 64\n");
+    let folder = Folder::new();
+    let build = |old: &str, new: &str| {
+        assert!(source.contains(old), "{old}");
+        folder.write("new.s", source.replace(old, new));
+        assert_eq!(folder.run("asm new.s -o new.co --code-object-version 5").code, 0);
+    };
+    build("", "");
+    folder.write("old", bundle(&[(GFX942, &folder.read("new.co"))]));
+    let argument = "- { .size: 8, .offset: 0, .value_kind: global_buffer, .address_space: global }";
+    let hidden = format!("{argument}\n      - {{ .size: 8, .offset: 8, .value_kind: hidden_none }}");
+    for (old, new) in
+        [(argument, &*hidden), ("table, 64", "table, 68"), ("flat_workgroup_size: 256", "flat_workgroup_size: 512")]
+    {
+        build(old, new);
+        folder.ok("replace old new.co -n");
+    }
+    let metadata = &source[source.find("\t.amdgpu_metadata").unwrap()..source.find(".data\n").unwrap()];
+    for (old, new, cause) in [
+        (argument, &*hidden.replace("hidden_none", "by_value"), "'scale' takes 2 arguments, and took 1"),
+        (".size: 8,", ".size: 4,", "takes as argument 1 a global_buffer of 4 bytes at offset 0, and took"),
+        ("flat_workgroup_size: 256", "flat_workgroup_size: 64", "at most 64 work-items, and took 256"),
+        ("[256, 1, 1]", "[16, 16, 1]", "needs work-groups of 16 x 16 x 1"),
+        ("table, 64", "table, 16", "the variable 'table' has 16 bytes, and had 64"),
+        (".globl table", "", "it lacks the variable 'table'"),
+        (metadata, "", "'scale' has no metadata"),
+    ] {
+        build(old, new);
+        folder.complains("replace old new.co -n", 2, cause);
+        folder.ok("replace old new.co -n --force");
+    }
+}
+
+#[test]
+fn replace_refuses_another_wave_size() {
+    let folder = Folder::new();
+    let source =
+        folder.ok("disasm lib.so --gpu gfx1100 --source").replace("_wavefront_size32 1", "_wavefront_size32 0");
+    folder.write("new.s", source);
+    assert_eq!(folder.run("asm new.s -o new.co").code, 0);
+    folder.complains("replace lib.so new.co -n", 2, "has waves of 64 lanes, and had waves of 32");
 }
 
 #[test]
@@ -114,6 +176,7 @@ mod on_linux {
 
     use super::*;
 
+    const NOT_INSTALLED: i32 = 127;
     const SIGXFSZ: i32 = 25;
     const AS_LIBRARY: &str = "cc -shared -fPIC host.c -o host && cc main.c ./host -o main";
 
@@ -184,13 +247,77 @@ mod on_linux {
         check_changes("cc -c -fPIC host.c -o host && cc -c main.c", "cc host main.o -o main && ./main");
     }
 
+    /// `eu-strip` and `patchelf` take part where they are installed.
     #[test]
-    fn a_rewritten_library_can_be_stripped() {
-        for change in ["prune host --keep gfx942", "replace host new.co --bundle 1"] {
-            let folder = built(AS_LIBRARY);
+    fn a_rewritten_file_survives_the_tools_of_packagers() {
+        let tools = [
+            "strip host",
+            "objcopy --only-keep-debug host debug",
+            "eu-strip host",
+            "patchelf --set-rpath /far/off host",
+        ];
+        let as_program = "cc host.c main.c -o host && ln -s host main";
+        for (build, change) in [AS_LIBRARY, as_program].into_iter().flat_map(|build| {
+            ["prune host --keep gfx942", "replace host new.co --bundle 1"].map(|change| (build, change))
+        }) {
+            let folder = built(build);
             folder.write("new.co", padded_object(90_000));
             folder.ok(&format!("{change} --in-place"));
-            assert!(shell_ok(&folder, "./main") == shell_ok(&folder, "strip host && ./main"), "{change}");
+            let (rewritten, bundles) = (folder.read("host"), shell_ok(&folder, "./main"));
+            assert_eq!(rewritten[32..40], 64u64.to_le_bytes(), "the program headers follow the ELF header");
+            for tool in tools {
+                folder.write("host", &rewritten);
+                let output = shell(&folder, tool);
+                if output.status.code() != Some(NOT_INSTALLED) {
+                    assert!(output.status.success() && output.stderr.is_empty(), "{change}; {tool}: {output:?}");
+                    assert!(shell_ok(&folder, "./main") == bundles, "{change}; {tool}");
+                }
+            }
+        }
+    }
+
+    /// Builds `host` for a runtime, with bundles of code object version 4, which show nothing of its release.
+    fn linked_to(runtime: &str, flags: &str) -> Folder {
+        let folder = built(&format!("echo | cc -shared -x c - -o runtime -Wl,-soname,{runtime}"));
+        for name in ["0.bundle", "1.bundle"] {
+            folder.write(name, bundle(&[(GFX942, &with_version(object("gfx942"), 4))]));
+        }
+        shell_ok(&folder, &format!("cc -shared -fPIC host.c -Wl,--no-as-needed ./runtime {flags} -o host"));
+        folder
+    }
+
+    fn with_version(mut object: Vec<u8>, version: u8) -> Vec<u8> {
+        object[8] = version - 2;
+        object
+    }
+
+    #[test]
+    fn compress_needs_a_runtime_that_is_known_to_load_it() {
+        for (runtime, flags, loads) in [
+            ("libamdhip64.so.5", "-Wl,-rpath,/opt/rocm-6.4.4/lib", false),
+            ("libamdhip64.so.6", "", false),
+            ("libamdhip64.so.6", "-Wl,-rpath,/opt/rocm-6.1.0/lib", false),
+            ("libamdhip64.so.6", "-Wl,-rpath,/opt/rocm-6.4.4/lib", true),
+            ("libamdhip64-0a1b.so.6.3.60303", "", true),
+            ("libamdhip64.so.7", "", true),
+        ] {
+            let folder = linked_to(runtime, flags);
+            let ran = folder.run("prune host --keep gfx942 --compress -n");
+            assert_eq!(
+                (ran.code == 0, !ran.err.contains("before ROCm 6.2")),
+                (loads, loads),
+                "{runtime} {flags}: {ran:?}"
+            );
+            folder.ok("prune host --keep gfx942 --compress -n --force");
+        }
+    }
+
+    #[test]
+    fn replace_refuses_a_code_object_version_that_the_runtime_does_not_load() {
+        for (runtime, code) in [("libamdhip64.so.5", 2), ("libamdhip64.so.7", 0)] {
+            let folder = linked_to(runtime, "");
+            folder.write("new.co", with_version(object("gfx942"), 6));
+            folder.complains("replace host new.co --bundle 0 -n", code, "version 6, which no runtime before ROCm 6.2");
         }
     }
 

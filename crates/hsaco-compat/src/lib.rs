@@ -7,6 +7,7 @@ mod mc;
 mod objdump;
 pub mod options;
 mod readobj;
+mod response_file;
 mod tool;
 mod yaml;
 

@@ -1,15 +1,15 @@
 //! Command lines as LLVM's tools read them: long flags with one dash or two, grouped letters, `@file`.
 
-use std::ffi::OsString;
-use std::path::Path;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
+use clap_lex::OsStrExt;
+
+use crate::response_file;
 use crate::{Console, Failure};
 
 /// The release that the tools stand in for.
 pub const LLVM_VERSION: &str = "22.1.0";
-
-/// Response files may name others, but not for ever.
-const RESPONSE_FILE_DEPTH: usize = 16;
 
 /// What follows a flag's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub enum Takes {
     Nothing,
     /// A value: after `=`, as the next word, or straight after a one-letter name.
     Value(&'static str),
+    /// The same, but it names a file or a folder, and so need not be UTF-8.
+    Path(&'static str),
     /// A value only after `=`.
     OptionalValue(&'static str),
 }
@@ -39,6 +41,10 @@ impl<Id> Flag<Id> {
         Self { id, names, takes: Takes::Value(placeholder), help }
     }
 
+    pub const fn path(id: Id, names: &'static [&'static str], placeholder: &'static str, help: &'static str) -> Self {
+        Self { id, names, takes: Takes::Path(placeholder), help }
+    }
+
     pub const fn optional(
         id: Id,
         names: &'static [&'static str],
@@ -54,6 +60,8 @@ impl<Id> Flag<Id> {
 pub enum Argument<Id> {
     /// A flag and its value, which is empty if it has none.
     Flag(Id, String),
+    /// A flag that [takes a path](Takes::Path).
+    Path(Id, PathBuf),
     Input(OsString),
 }
 
@@ -67,7 +75,7 @@ pub struct Options<Id: 'static> {
 impl<Id: Copy> Options<Id> {
     /// Reads a command line, and answers `--help` and `--version`.
     pub fn parse(&self, words: &[OsString], console: &mut Console) -> Result<Vec<Argument<Id>>, Failure> {
-        let mut words = expand_response_files(words.to_vec(), 0)?.into_iter();
+        let mut words = response_file::expand(words)?.into_iter();
         let mut arguments = Vec::new();
         while let Some(word) = words.next() {
             if word == "--" {
@@ -75,59 +83,58 @@ impl<Id: Copy> Options<Id> {
             } else if word == "-" || !word.as_encoded_bytes().starts_with(b"-") {
                 arguments.push(Argument::Input(word));
             } else {
-                self.read_flags(&text(word)?, &mut words, &mut arguments, console)?;
+                self.read_flags(&word, &mut words, &mut arguments, console)?;
             }
         }
         Ok(arguments)
     }
 
-    fn find(&self, name: &str) -> Option<&Flag<Id>> {
-        self.flags.iter().find(|flag| flag.names.contains(&name))
+    fn find(&self, name: &OsStr) -> Option<&Flag<Id>> {
+        self.flags.iter().find(|flag| flag.names.iter().any(|&known| known == name))
     }
 
     /// Reads a word that starts with a dash: one long flag, or a group of letters.
     fn read_flags(
         &self,
-        word: &str,
+        word: &OsStr,
         rest: &mut impl Iterator<Item = OsString>,
         arguments: &mut Vec<Argument<Id>>,
         console: &mut Console,
     ) -> Result<(), Failure> {
-        let mut next_word = || match rest.next() {
-            Some(value) => text(value),
-            None => Err(Failure::Message(format!("'{word}' needs a value"))),
-        };
-        let unknown = || Failure::Message(format!("unknown argument '{word}'"));
-        let body = word.strip_prefix("--").unwrap_or(&word[1..]);
-        let (name, joined) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
-        if let Some(flag) = self.find(name) {
-            let value = match (flag.takes, joined) {
-                (Takes::Nothing, Some("0" | "false")) => return Ok(()),
-                (Takes::Nothing, Some("1" | "true")) | (Takes::Nothing | Takes::OptionalValue(_), None) => {
-                    String::new()
-                }
-                (Takes::Nothing, Some(_)) => return Err(unknown()),
-                (_, Some(value)) => value.to_owned(),
-                (Takes::Value(_), None) => next_word()?,
-            };
-            arguments.push(Argument::Flag(flag.id, value));
-            return Ok(());
+        let body = word.strip_prefix("--").or(word.strip_prefix("-")).unwrap_or(word);
+        let (name, joined) = body.split_once("=").map_or((body, None), |(name, value)| (name, Some(value)));
+        match self.find(name) {
+            Some(flag) if flag.takes != Takes::Nothing => arguments.push(flag.with_value(joined, word, rest)?),
+            Some(flag) => match joined.map(OsStr::as_encoded_bytes) {
+                None | Some(b"1" | b"true") => arguments.push(Argument::Flag(flag.id, String::new())),
+                Some(b"0" | b"false") => {}
+                Some(_) => return Err(unknown(word)),
+            },
+            None if body == "help" => return self.print_help(console),
+            None if body == "version" => return print_version(console),
+            None if word.starts_with("--") => return Err(unknown(word)),
+            None => self.read_letters(word, body, rest, arguments)?,
         }
-        match body {
-            "help" => return self.print_help(console),
-            "version" => return print_version(console),
-            _ if word.starts_with("--") => return Err(unknown()),
-            _ => {}
-        }
-        for (at, letter) in body.char_indices() {
-            let (name, tail) = body[at..].split_at(letter.len_utf8());
-            let flag = self.find(name).ok_or_else(unknown)?;
-            if let Takes::Value(_) = flag.takes {
-                let value = if tail.is_empty() { next_word()? } else { tail.to_owned() };
-                arguments.push(Argument::Flag(flag.id, value));
+        Ok(())
+    }
+
+    fn read_letters(
+        &self,
+        word: &OsStr,
+        mut letters: &OsStr,
+        rest: &mut impl Iterator<Item = OsString>,
+        arguments: &mut Vec<Argument<Id>>,
+    ) -> Result<(), Failure> {
+        while let Some(&letter) = letters.as_encoded_bytes().first() {
+            let name = char::from(letter).to_string();
+            let (flag, tail) =
+                self.find(name.as_ref()).zip(letters.strip_prefix(&name)).ok_or_else(|| unknown(word))?;
+            if let Takes::Value(_) | Takes::Path(_) = flag.takes {
+                arguments.push(flag.with_value(Some(tail).filter(|tail| !tail.is_empty()), word, rest)?);
                 break;
             }
             arguments.push(Argument::Flag(flag.id, String::new()));
+            letters = tail;
         }
         Ok(())
     }
@@ -139,7 +146,7 @@ impl<Id: Copy> Options<Id> {
             let names = flag.names.iter().map(dashed).collect::<Vec<_>>().join(", ");
             let spelling = match flag.takes {
                 Takes::Nothing => names,
-                Takes::Value(placeholder) => format!("{names} <{placeholder}>"),
+                Takes::Value(placeholder) | Takes::Path(placeholder) => format!("{names} <{placeholder}>"),
                 Takes::OptionalValue(placeholder) => format!("{names}[=<{placeholder}>]"),
             };
             writeln!(console.out, "  {spelling:<34} {}", flag.help)?;
@@ -155,28 +162,31 @@ fn print_version(console: &mut Console) -> Result<(), Failure> {
     Err(Failure::Answered)
 }
 
-fn text(word: OsString) -> Result<String, Failure> {
-    word.into_string().map_err(|word| Failure::Message(format!("argument '{}' is not UTF-8", word.display())))
+impl<Id: Copy> Flag<Id> {
+    /// With the value that was joined to it in `word`, or else with the next word if it needs one.
+    fn with_value(
+        &self,
+        joined: Option<&OsStr>,
+        word: &OsStr,
+        rest: &mut impl Iterator<Item = OsString>,
+    ) -> Result<Argument<Id>, Failure> {
+        let value = match (joined, self.takes) {
+            (Some(value), _) => value.to_owned(),
+            (None, Takes::OptionalValue(_)) => OsString::new(),
+            (None, _) => rest.next().ok_or_else(|| Failure::Message(format!("'{}' needs a value", word.display())))?,
+        };
+        match self.takes {
+            Takes::Path(_) => Ok(Argument::Path(self.id, value.into())),
+            _ => match value.into_string() {
+                Ok(text) => Ok(Argument::Flag(self.id, text)),
+                Err(value) => Err(Failure::Message(format!("argument '{}' is not UTF-8", value.display()))),
+            },
+        }
+    }
 }
 
-/// Replaces each `@file` by the words in that file.
-fn expand_response_files(words: Vec<OsString>, depth: usize) -> Result<Vec<OsString>, Failure> {
-    let mut expanded = Vec::with_capacity(words.len());
-    for word in words {
-        let path = word.to_str().and_then(|word| word.strip_prefix('@')).map(Path::new);
-        let Some(path) = path.filter(|path| path.exists()) else {
-            expanded.push(word);
-            continue;
-        };
-        if depth == RESPONSE_FILE_DEPTH {
-            return Err(Failure::in_file(path, format_args!("response files nest more than {depth} deep")));
-        }
-        let contents = std::fs::read_to_string(path).map_err(|error| Failure::in_file(path, error))?;
-        let contents = contents.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let inner = shlex::split(&contents).ok_or_else(|| Failure::in_file(path, "a quote is not closed"))?;
-        expanded.extend(expand_response_files(inner.into_iter().map(OsString::from).collect(), depth + 1)?);
-    }
-    Ok(expanded)
+fn unknown(word: &OsStr) -> Failure {
+    Failure::Message(format!("unknown argument '{}'", word.display()))
 }
 
 #[cfg(test)]
@@ -188,7 +198,7 @@ mod tests {
         flags: &[
             Flag::switch('d', &["d", "disassemble"], ""),
             Flag::switch('r', &["r"], ""),
-            Flag::value('I', &["I", "include"], "dir", ""),
+            Flag::path('I', &["I", "include"], "dir", ""),
         ],
     };
 
@@ -197,6 +207,7 @@ mod tests {
         let mut console = Console { program: "tool", out: &mut Vec::new(), err: &mut Vec::new() };
         let shown = |argument| match argument {
             Argument::Flag(id, value) => format!("{id}({value})"),
+            Argument::Path(id, path) => format!("{id}({})", path.display()),
             Argument::Input(path) => OsString::into_string(path).unwrap(),
         };
         match OPTIONS.parse(&words, &mut console) {

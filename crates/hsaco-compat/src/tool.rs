@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
-use hsaco::file::Output;
+use hsaco_io::{FileId, Overwritten};
 
 /// One of LLVM's programs.
 pub struct Tool {
@@ -68,11 +68,25 @@ impl Console<'_> {
         self.err.write_all(format!("{}: {severity}: {message}\n", self.program).as_bytes())
     }
 
-    /// Writes a whole output file; `-` is standard output.
+    /// Writes a whole output file where it is, as LLVM's tools but lld do; `-` is standard output.
     pub fn write_output(&mut self, path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         if path == Path::new("-") {
             return Ok(self.out.write_all(bytes)?);
         }
-        Output::write(path, bytes).map_err(|error| Failure::in_file(path, error))
+        overwrite(path, bytes).map_err(|error| Failure::in_file(path, error))
+    }
+}
+
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut output = Overwritten::create(path)?;
+    output.file().write_all(bytes)?;
+    output.finish();
+    Ok(())
+}
+
+/// After a failure, removes the output of an earlier run, as LLVM does. Unlike LLVM, it spares the input.
+pub fn discard_output(output: &Path, input: &Path) {
+    if output != Path::new("-") && !FileId::is_among(output, [input]) {
+        Overwritten::discard(output);
     }
 }

@@ -73,7 +73,14 @@ pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Co
                     (payload == Payload::CodeObject).then_some(place)
                 })
             };
-            bundle.entries().into_iter().enumerate().map(place).filter_map(Result::transpose).collect()
+            bundle
+                .checking_hashes()
+                .entries()
+                .into_iter()
+                .enumerate()
+                .map(place)
+                .filter_map(Result::transpose)
+                .collect()
         });
         let damage = found.iter().filter_map(|found| found.as_ref().err()).map(complaint).collect();
         let places: Vec<Place> = found.into_iter().flatten().collect();
@@ -111,10 +118,19 @@ impl Code {
         let place = &self.places[number];
         let entries = self.unpacked.get(Arc::as_ptr(&place.holder).addr(), || Ok(place.holder.entries()))?;
         match entries.get(place.entry) {
-            Some(Ok(entry)) if entry.row == place.row => Ok(entry.data.load()?),
+            Some(Ok(entry)) if entry.row == place.row => Ok(entry.data.verify().and_then(|()| entry.data.load())?),
             Some(Err(damage)) => Err(damage.fault.to_string().into()),
             _ => Err("its file has changed since it was opened".into()),
         }
+    }
+
+    /// What `work` makes of the bytes, unless the file has changed under it.
+    fn with_bytes<T>(&self, number: usize, work: impl FnOnce(&[u8]) -> Outcome<T>) -> PyResult<T> {
+        self.at(number, self.load(number).and_then(|bytes| verified(work(&bytes), &bytes)))
+    }
+
+    fn with_object<T>(&self, number: usize, work: impl FnOnce(&CodeObject) -> Outcome<T>) -> PyResult<T> {
+        self.at(number, self.parse(number).and_then(|it| verified(work(it.borrow_dependent()), it.borrow_owner())))
     }
 
     fn parse(&self, number: usize) -> Outcome<Arc<Parsed>> {
@@ -122,44 +138,45 @@ impl Code {
     }
 }
 
+fn verified<T>(outcome: Outcome<T>, bytes: &Loaded) -> Outcome<T> {
+    bytes.verify()?;
+    outcome
+}
+
 #[pymethods]
 impl Code {
     fn data<'py>(&self, py: Python<'py>, number: usize) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &py.detach(|| self.at(number, self.load(number)))?))
+        let bytes = py.detach(|| self.at(number, self.load(number)))?;
+        self.at(number, verified(Ok(PyBytes::new(py, &bytes)), &bytes))
     }
 
     fn metadata<'py>(&self, py: Python<'py>, number: usize) -> PyResult<Bound<'py, PyAny>> {
-        let read = || metadata::read(&self.load(number)?);
-        metadata::to_python(py, py.detach(|| self.at(number, read()))?)
+        metadata::to_python(py, py.detach(|| self.with_bytes(number, metadata::read))?)
     }
 
     fn kernels(&self, py: Python, number: usize) -> PyResult<String> {
-        let read = || Ok(serde_json::to_string(self.parse(number)?.borrow_dependent().kernels())?);
-        py.detach(|| self.at(number, read()))
+        py.detach(|| self.with_object(number, |object| Ok(serde_json::to_string(object.kernels())?)))
     }
 
     fn instructions(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<Instruction>> {
-        let read = || {
-            let instructions = self.parse(number)?.borrow_dependent().instructions(kernel)?;
-            Ok(instructions.into_iter().map(|it| (it.address, it.bytes, it.text, it.branch_target)).collect())
-        };
-        py.detach(|| self.at(number, read()))
+        let instructions = py.detach(|| self.with_object(number, |object| Ok(object.instructions(kernel)?)))?;
+        Ok(instructions.into_iter().map(|it| (it.address, it.bytes, it.text, it.branch_target)).collect())
     }
 
     fn disassemble(&self, py: Python, number: usize, kernel: Option<&str>, encoding: bool) -> PyResult<String> {
-        let list = || {
-            let bytes = self.load(number)?;
-            let elf = Elf::parse(&bytes)?;
-            let isa = TargetId::of_object(&elf).and_then(|target| target.isa());
-            let isa = isa.ok_or("hsaco does not know its instructions")?;
-            let mut listing = Readable::new(elf, isa, |name| kernel.is_none_or(|kernel| kernel.as_bytes() == name))?;
-            listing.encodings = encoding;
-            let mut text = Vec::new();
-            listing.write(&mut text)?;
-            Ok(String::from_utf8_lossy(&text).into_owned())
-        };
-        on_all_cores(py, || self.at(number, list()))
+        on_all_cores(py, || self.with_bytes(number, |bytes| listing(bytes, kernel, encoding)))
     }
+}
+
+fn listing(bytes: &[u8], kernel: Option<&str>, encoding: bool) -> Outcome<String> {
+    let elf = Elf::parse(bytes)?;
+    let isa = TargetId::of_object(&elf).and_then(|target| target.isa());
+    let isa = isa.ok_or("hsaco does not know its instructions")?;
+    let mut listing = Readable::new(elf, isa, |name| kernel.is_none_or(|kernel| kernel.as_bytes() == name))?;
+    listing.encodings = encoding;
+    let mut text = Vec::new();
+    listing.write(&mut text)?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// The value that was made last. No one waits for it: after a fork, the thread that has it locked may be gone.

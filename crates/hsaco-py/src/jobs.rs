@@ -80,8 +80,9 @@ pub fn prune(
     output: Option<PathBuf>,
     in_place: bool,
     compress: bool,
+    force: bool,
 ) -> PyResult<(u64, u64, Vec<String>)> {
-    let prune = Prune::keeping(targets(&keep)?).compress(compress);
+    let prune = Prune::keeping(targets(&keep)?).compress(compress).force(force);
     let work = || {
         let pruned = prune.plan(&file)?;
         match &output {
@@ -94,6 +95,7 @@ pub fn prune(
     let exception = |error: rewrite::Error| match error {
         rewrite::Error::Damaged(_) => ReadError::new_err((error.to_string(), file.clone().into_os_string())),
         rewrite::Error::Io(path, cause) => os_error(&cause, path),
+        rewrite::Error::NeedsForce(_) => PruneError::new_err(format!("{error}; force=True goes ahead all the same")),
         _ => PruneError::new_err(error.to_string()),
     };
     on_all_cores(py, || work().map_err(exception))

@@ -71,3 +71,11 @@ def test_prune_refuses_and_warns(library):
     with pytest.warns(hsaco.HsacoWarning, match="no code for gfx908"):
         hsaco.prune("lib.so", "gfx908", dry_run=True)
     assert Path("lib.so").read_bytes() == library
+
+
+def test_prune_refuses_a_gpu_without_code_unless_forced():
+    with pytest.raises(hsaco.PruneError, match="no bundle has code for gfx906"):
+        hsaco.prune("lib.so", "gfx906", dry_run=True)
+    with pytest.warns(hsaco.HsacoWarning, match="no code for gfx906"):
+        pruned = hsaco.prune("lib.so", "gfx906", dry_run=True, force=True)
+    assert pruned.new_size < pruned.old_size

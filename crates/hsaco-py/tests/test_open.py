@@ -170,3 +170,13 @@ def test_closing_ends_all_reading():
     assert kernel.vgprs > 0
     with pytest.raises(ValueError, match="closed"):
         kernel.instructions()
+
+
+def test_a_file_that_is_cut_while_it_is_open_is_an_error(tmp_path):
+    source = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n.fill 99999, 4, 0xbf800000\n'
+    path = tmp_path / "big.co"
+    path.write_bytes(hsaco.link(hsaco.assemble(source)))
+    [code] = hsaco.open(path).objects
+    path.write_bytes(b"")
+    with pytest.raises(hsaco.ReadError, match="cut short"):
+        code.disassemble()

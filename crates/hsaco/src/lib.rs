@@ -18,15 +18,12 @@ pub mod asm;
 pub mod container;
 #[doc(hidden)]
 pub mod disasm;
-#[doc(hidden)]
-pub mod file;
 pub mod link;
 #[doc(hidden)]
 pub mod object;
 mod product;
+mod runtime;
 mod target;
-#[doc(hidden)]
-pub mod text;
 
 /// Makes libraries smaller: see [`Prune`](rewrite::Prune).
 pub mod rewrite {

@@ -1,13 +1,15 @@
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hsaco::TargetId;
 use hsaco::asm::{Assembler, Diagnostic};
-use hsaco::file::{self, Input, Output};
 use hsaco::link::{Linker, parse_number};
+use hsaco_io::{FileId, Loaded, Output, find_include, read_include};
 
 use crate::terminal::{Error, Outcome, Terminal};
+
+const OVERWRITES_INPUT: &str = "the output would overwrite this input";
 
 /// Assemble and link sources to a code object that the runtime can load
 #[derive(clap::Args)]
@@ -58,10 +60,13 @@ fn definition(text: &str) -> Result<(String, i64), String> {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        if self.is_output(&self.paths) {
+            return Err(Error::in_file(&self.output, OVERWRITES_INPUT));
+        }
         let mut files = Vec::new();
         for path in &self.paths {
             let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
-            files.push((name, Input::open(path).map_err(|error| Error::in_file(path, error))?));
+            files.push((name, Loaded::open(path).map_err(|error| Error::in_file(path, error))?));
         }
         let inputs: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
         let product = match inputs[..] {
@@ -69,6 +74,9 @@ impl Options {
             [(name, source)] => self.assemble(name, source),
             _ => return Err(Error::Message("-c takes one source".into())),
         };
+        for (path, (_, bytes)) in self.paths.iter().zip(&files) {
+            bytes.verify().map_err(|error| Error::in_file(path, error))?;
+        }
         let Some(bytes) = product else { return Ok(ExitCode::from(2)) };
         if self.output == Path::new("-") {
             terminal.out.write_all(&bytes)?;
@@ -78,9 +86,19 @@ impl Options {
         Ok(ExitCode::SUCCESS)
     }
 
+    fn is_output(&self, inputs: &[PathBuf]) -> bool {
+        self.output != Path::new("-") && FileId::is_among(&self.output, inputs)
+    }
+
+    fn include(&self, name: &str) -> io::Result<(String, Vec<u8>)> {
+        if self.is_output(&[find_include(name, &self.include_folders)?]) {
+            return Err(io::Error::other(OVERWRITES_INPUT));
+        }
+        read_include(name, &self.include_folders)
+    }
+
     fn assembler(&self) -> Assembler<'_> {
-        let mut assembler =
-            Assembler::new().wave64(self.wave64).includes(|name| file::read_include(name, &self.include_folders));
+        let mut assembler = Assembler::new().wave64(self.wave64).includes(|name| self.include(name));
         if let Some(gpu) = &self.gpu {
             assembler = assembler.target(gpu.clone());
         }
@@ -111,5 +129,5 @@ impl Options {
 
 fn show(diagnostics: &[Diagnostic]) {
     let text: String = diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
-    let _ = std::io::stderr().write_all(text.as_bytes());
+    let _ = io::stderr().write_all(text.as_bytes());
 }

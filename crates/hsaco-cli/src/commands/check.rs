@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anstyle::{AnsiColor, Style};
 use hsaco::TargetId;
 use hsaco::analysis::{self, Check, Gap, Inputs, OVERRIDE_VARIABLE, TOPOLOGY, Verdict};
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::progress::Progress;

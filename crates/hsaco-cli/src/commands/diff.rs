@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hsaco::TargetId;
 use hsaco::analysis::{self, Change, Diff, DiffOptions, Kernel, Measure};
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 use serde::Serialize;
 
 use super::kernels::target_name;

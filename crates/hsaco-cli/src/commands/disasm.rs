@@ -10,7 +10,7 @@ use hsaco::TargetId;
 use hsaco::container::{Damage, Entry, Fault, Format, Found, Payload, Search};
 use hsaco::disasm::{Readable, Source};
 use hsaco::object::Elf;
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 
 use crate::progress::Progress;
 use crate::selection::Selection;
@@ -77,7 +77,8 @@ impl Options {
     fn print_source(&self, terminal: &mut Terminal) -> Outcome {
         let (mut first, mut count, mut targets) = (None, 0, BTreeSet::new());
         for bundle in Search::new(&self.paths) {
-            let entries = bundle.map_or_else(|damage| vec![Err(damage)], |bundle| self.selection.entries(&bundle));
+            let entries = bundle
+                .map_or_else(|damage| vec![Err(damage)], |bundle| self.selection.entries(&bundle.checking_hashes()));
             for entry in terminal.sound(entries).into_iter().filter(|entry| entry.payload == Payload::CodeObject) {
                 targets.extend(entry.row.target.as_ref().map(TargetId::to_string));
                 first.get_or_insert(entry);
@@ -93,7 +94,8 @@ impl Options {
             )));
         }
         let failed = |cause: &dyn Display| Error::Message(format!("{}: {cause}", entry.origin));
-        let source = Source::of(&entry.data.load().map_err(|error| failed(&error))?).map_err(|error| failed(&error))?;
+        let source =
+            entry.data.with_bytes(Source::of).map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
         terminal.out.write_all(&source.text)?;
         source.warnings.iter().for_each(|warning| terminal.warn(format_args!("{}: {warning}", entry.origin)));
         if let Some(flaw) = source.flaw {
@@ -104,12 +106,22 @@ impl Options {
 
     fn list(&self, entry: &Entry, is_first: bool, terminal: &mut Terminal) -> io::Result<Found<()>> {
         let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
-        let bytes = match entry.data.load() {
-            Ok(bytes) => bytes,
-            Err(error) => return Ok(Err(damage(error.into()))),
-        };
+        entry
+            .data
+            .with_bytes(|bytes| self.list_bytes(entry, bytes, is_first, terminal))
+            .unwrap_or_else(|error| Ok(Err(damage(error.into()))))
+    }
+
+    fn list_bytes(
+        &self,
+        entry: &Entry,
+        bytes: &[u8],
+        is_first: bool,
+        terminal: &mut Terminal,
+    ) -> io::Result<Found<()>> {
+        let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
         let target = entry.row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
-        let mut listing = match self.prepare(&bytes) {
+        let mut listing = match self.prepare(bytes) {
             Ok(listing) => listing,
             Err(cause) => return Ok(Err(damage(Fault::Invalid(format!("the code object for {target}: {cause}"))))),
         };

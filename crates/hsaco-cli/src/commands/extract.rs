@@ -1,14 +1,15 @@
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use hsaco::container::{Entry, Found, Payload, Search};
-use hsaco::text::file_name_part;
+use hsaco::container::{Bundle, Damage, Entry, Found, Payload, Search};
+use hsaco_io::FileId;
+use hsaco_io::temporary::Staged;
+use hsaco_io::text::file_name_part;
 use serde::Serialize;
-use tempfile::TempPath;
 
 use super::ls::Item;
 use crate::progress::Progress;
@@ -51,7 +52,9 @@ impl Options {
     /// Writes under temporary names in parallel, then names the files in order. So the names are the same at any
     /// thread count, and a failure leaves no file.
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
-        let staged = self.stage_all(Search::new(&self.paths)).map_err(|error| Error::in_file(&self.output, error))?;
+        let search = Search::new(&self.paths);
+        let mut names = Names::new(&self.output, &search);
+        let staged = self.stage_all(search).map_err(|error| Error::in_file(&self.output, error))?;
         let staged = terminal.sound(staged);
         if staged.is_empty() && !terminal.is_incomplete() {
             let message = self.selection.nothing_in(&self.paths);
@@ -60,11 +63,10 @@ impl Options {
             }
             terminal.note(message);
         }
-        let mut names = Names::beside(&self.output, staged.iter().map(|(item, _)| &*item.origin.path));
         let mut objects = Vec::with_capacity(staged.len());
         for (item, file) in staged {
             let path = self.output.join(names.for_item(&item));
-            file.persist(&path).map_err(|failure| Error::in_file(&path, failure.error))?;
+            file.rename(&path).map_err(|error| Error::in_file(&path, error))?;
             objects.push(Written { output: path.to_string_lossy().into_owned(), item });
         }
         if self.json {
@@ -81,28 +83,42 @@ impl Options {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn stage_all(&self, search: Search) -> io::Result<Vec<Found<(Item, TempPath)>>> {
-        let (progress, made, failure) = (Progress::start("extracting"), OnceLock::new(), OnceLock::new());
-        let stage = |entry: Entry| {
-            if let Err(error) = made.get_or_init(|| fs::create_dir_all(&self.output)) {
-                return Err(io::Error::new(error.kind(), format!("cannot make the folder: {error}")));
-            }
-            let mut file =
-                tempfile::Builder::new().prefix(".hsaco").make_in(&self.output, |path| File::create_new(path))?;
-            entry.data.copy_to(file.as_file_mut())?;
-            Ok((Item::from(entry), file.into_temp_path()))
-        };
+    /// An error in writing ends it. One in reading is damage.
+    fn stage_all(&self, search: Search) -> io::Result<Vec<Found<(Item, Staged)>>> {
+        let (progress, failure) = (Progress::start("extracting"), OnceLock::new());
         let staged = search.map_all(|bundle| {
             progress.reach(&bundle);
-            let entries = self.selection.entries(&bundle).into_iter().take_while(|_| failure.get().is_none());
-            let staged = entries.filter_map(|found| match found {
-                Ok(entry) if entry.payload != Payload::CodeObject => None,
-                Ok(entry) => stage(entry).map_err(|error| failure.set(error)).ok().map(Ok),
-                Err(damage) => Some(Err(damage)),
-            });
-            staged.collect()
+            match failure.get() {
+                Some(_) => Vec::new(),
+                None => self.stage_bundle(bundle).map_err(|error| failure.set(error)).unwrap_or_default(),
+            }
         });
         failure.into_inner().map_or(Ok(staged), Err)
+    }
+
+    fn stage_bundle(&self, bundle: Bundle) -> io::Result<Vec<Found<(Item, Staged)>>> {
+        let mut staged = Vec::new();
+        for found in self.selection.entries(&bundle.checking_hashes()) {
+            match found {
+                Ok(entry) if entry.payload != Payload::CodeObject => {}
+                Ok(entry) => staged.push(self.stage(entry)?),
+                Err(damage) => staged.push(Err(damage)),
+            }
+        }
+        Ok(staged)
+    }
+
+    fn stage(&self, entry: Entry) -> io::Result<Found<(Item, Staged)>> {
+        if !self.output.is_dir() {
+            let made = fs::create_dir_all(&self.output);
+            made.map_err(|error| io::Error::new(error.kind(), format!("cannot make the folder: {error}")))?;
+        }
+        let (mut file, staged) = Staged::create(&self.output)?;
+        let copied = entry.data.copy_to(&mut file);
+        if let Err(error) = entry.data.verify() {
+            return Ok(Err(Damage { origin: entry.origin, offset: entry.file_offset, fault: error.into() }));
+        }
+        copied.map(|()| Ok((Item::from(entry), staged)))
     }
 }
 
@@ -112,11 +128,17 @@ struct Names(HashMap<String, usize>);
 
 impl Names {
     /// Inputs that lie in the output folder keep their names.
-    fn beside<'a>(folder: &Path, inputs: impl Iterator<Item = &'a Path>) -> Self {
-        let folder = fs::canonicalize(folder).ok();
-        let inputs = inputs.collect::<HashSet<_>>().into_iter().flat_map(fs::canonicalize);
-        let there = inputs.filter(|input| input.parent() == folder.as_deref());
-        Self(there.filter_map(|input| Some((input.file_name()?.to_string_lossy().to_lowercase(), 1))).collect())
+    fn new(folder: &Path, search: &Search) -> Self {
+        let mut taken = HashMap::new();
+        if let Ok(files) = fs::read_dir(folder) {
+            let inputs: HashSet<_> = search.files().filter_map(FileId::of_input).collect();
+            for file in files.flatten() {
+                if FileId::of(&file.path()).is_some_and(|id| inputs.contains(&id)) {
+                    taken.insert(file.file_name().to_string_lossy().to_lowercase(), 1);
+                }
+            }
+        }
+        Self(taken)
     }
 
     /// `libfoo.so.3.gfx90a_xnack-.co`: the innermost file, the bundle's number in it, and the target.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use hsaco::TargetId;
 use hsaco::analysis::{self, Inventory, Kernel, Object};
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 
 use crate::selection::{Selection, joined};
 use crate::table::Column::{self, Left, Right};

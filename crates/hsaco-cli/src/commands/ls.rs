@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anstyle::Style;
 use hsaco::container::compressed::Method;
 use hsaco::container::{Entry, Format, Origin, Payload, Search};
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::progress::Progress;

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
-use hsaco::file::Output;
 use hsaco_compat::{Console, TOOLS, Tool};
+use hsaco_io::Output;
 
 use crate::table::counted;
 use crate::terminal::{Error, Outcome, Terminal};

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use hsaco::container::rewrite::FileReport;
 use hsaco::rewrite::{Prune, Rewritten};
-use hsaco::text::printable;
 use hsaco::{TargetId, UnknownTarget};
+use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::destination::Destination;
@@ -28,9 +28,13 @@ pub struct Options {
     #[arg(long, required = true, num_args = 1.., value_name = "GPU")]
     keep: Vec<OsString>,
 
-    /// Also compress plain bundles, which an old HIP runtime cannot load
+    /// Also compress plain bundles, which takes ROCm 6.2 or later
     #[arg(long)]
     compress: bool,
+
+    /// Go ahead though a GPU finds no code, or the file's runtime may be too old for --compress
+    #[arg(long)]
+    force: bool,
 
     #[command(flatten)]
     destination: Destination,
@@ -74,7 +78,7 @@ impl Options {
     pub fn run(mut self, terminal: &mut Terminal) -> Outcome {
         let (file, gpus) = self.file_and_gpus()?;
         let progress = Progress::start("pruning");
-        let prune = Prune::keeping(gpus).compress(self.compress);
+        let prune = Prune::keeping(gpus).compress(self.compress).force(self.force);
         let pruned = prune.plan_with_progress(&file, |bundle| progress.reach(bundle));
         drop(progress);
         let pruned = pruned?;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use hsaco::container::Bundle;
 use hsaco::container::rewrite::{self, Place};
-use hsaco::text::printable;
+use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::destination::Destination;
@@ -40,6 +40,10 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
 
+    /// Go ahead though the host code or its runtime could not use the new object
+    #[arg(long)]
+    force: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -62,10 +66,11 @@ struct Report<'a> {
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         let progress = Progress::start("searching");
-        let outcome = rewrite::replace(&self.file, &self.object, |bundle| {
+        let choices = |bundle: &Bundle| {
             progress.reach(bundle);
             if self.wants(bundle) { self.selection.entries(bundle) } else { Vec::new() }
-        });
+        };
+        let outcome = rewrite::replace(&self.file, &self.object, &choices, self.force);
         drop(progress);
         let (replaced, place) = match outcome {
             Err(rewrite::Error::Ambiguous(places)) => return Err(self.ask_for_one_of(&places, terminal)),

@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hsaco::analysis::{Inventory, write_report};
-use hsaco::file::Output;
-use hsaco::text::printable;
+use hsaco::container::Kind;
+use hsaco_io::text::printable;
+use hsaco_io::{FileId, Output, Region};
 
 use super::kernels;
 use crate::selection::{Selection, joined};
@@ -32,6 +33,12 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        if self.output != Path::new("-") && self.would_replace_input() {
+            return Err(Error::in_file(
+                &self.output,
+                "the page would replace an input, or another file of binary code",
+            ));
+        }
         let inventory = kernels::read(&self.paths, &self.selection, terminal);
         let count = inventory.kernels().count();
         if count == 0 {
@@ -43,18 +50,16 @@ impl Options {
             write_report(&inventory, &title, &mut terminal.out)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let sources = inventory.objects.iter().map(|object| &*object.origin.path);
-        if let Ok(output) = self.output.canonicalize()
-            && sources
-                .chain(self.paths.iter().map(PathBuf::as_path))
-                .flat_map(Path::canonicalize)
-                .any(|it| it == output)
-        {
-            return Err(Error::in_file(&self.output, "the page would replace this input"));
-        }
         self.write(&inventory, &title).map_err(|error| Error::in_file(&self.output, error))?;
         writeln!(terminal.out, "wrote {} to {}", counted(count, "kernel"), printable(&self.output.to_string_lossy()))?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// An input can also be a file in a folder, or an archive that a library names.
+    fn would_replace_input(&self) -> bool {
+        let start = || Region::open(&self.output)?.window(0, Kind::START_SIZE).load();
+        FileId::is_among(&self.output, &self.paths)
+            || self.output.is_file() && start().is_ok_and(|start| Kind::of(&start) != Kind::Unknown)
     }
 
     fn write(&self, inventory: &Inventory, title: &str) -> io::Result<()> {

@@ -9,13 +9,13 @@ mod text;
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hsaco::container::compressed::{Compression, Method};
 use hsaco::container::{Format, Kind, Loaded, Region, plain};
-use hsaco::file::{self, Output};
 use hsaco::object::Elf;
-use hsaco::text::file_name_part;
+use hsaco_io::text::file_name_part;
+use hsaco_io::{FileId, Overwritten};
 
 use crate::{Console, Failure, Tool};
 use id::Id;
@@ -34,33 +34,61 @@ const DEFAULT_LEVEL: i32 = 3;
 
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let settings = Settings::parse(words, console)?;
-    let input = || Input::open(&settings.inputs[0], settings.file_type);
-    let outputs = match settings.mode {
-        Mode::List => return Ok(input()?.ids()?.iter().try_for_each(|id| writeln!(console.out, "{id}"))?),
-        Mode::Bundle => vec![bundle(&settings, console)?.into()],
-        Mode::Unbundle if settings.file_type == FileType::Archive => unbundle_archive(&input()?, &settings)?,
-        Mode::Unbundle => unbundle(&input()?, &settings, console)?,
-    };
-    // No output takes its name until all are written.
-    let mut staged = Vec::new();
-    for (path, contents) in settings.outputs.iter().zip(outputs) {
-        let failed = |error| Failure::in_file(path, error);
-        if path == Path::new("-") {
-            console.out.write_all(&contents.load().map_err(failed)?)?;
-            continue;
-        }
-        let mut output = Output::create(path).map_err(failed)?;
-        contents.copy_to(output.file()).map_err(failed)?;
-        staged.push((path, output));
+    if settings.mode == Mode::Bundle {
+        return write_outputs(vec![bundle_files(&settings, console)?.into()], &settings, console);
     }
-    staged.into_iter().try_for_each(|(path, output)| output.finish().map_err(|error| Failure::in_file(path, error)))
+    let input = Input::open(&settings.inputs[0], settings.file_type)?;
+    let outputs = match (settings.mode, settings.file_type) {
+        (Mode::List, _) => return Ok(input.ids()?.iter().try_for_each(|id| writeln!(console.out, "{id}"))?),
+        (_, FileType::Archive) => unbundle_archive(&input, &settings)?,
+        _ => unbundle(&input, &settings, console)?,
+    };
+    input.file.verify().map_err(|error| input.failure(error))?;
+    write_outputs(outputs, &settings, console)
 }
 
-fn bundle(settings: &Settings, console: &mut Console) -> Result<Vec<u8>, Failure> {
-    let open = |path: &PathBuf| file::Input::open(path).map_err(|error| Failure::in_file(path, error));
-    let inputs = settings.inputs.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+/// If one cannot be written, none stays.
+fn write_outputs(mut outputs: Vec<Region>, settings: &Settings, console: &mut Console) -> Result<(), Failure> {
+    if settings.outputs.iter().any(|path| FileId::is_among(path, &settings.inputs)) {
+        // Their bytes may still lie in the input.
+        for contents in &mut outputs {
+            let copy = contents.with_bytes(<[u8]>::to_vec);
+            *contents = copy.map_err(|error| Failure::in_file(&settings.inputs[0], error))?.into();
+        }
+    }
+    // The input is emptied last, when nothing else can fail.
+    let mut outputs: Vec<_> = settings.outputs.iter().zip(outputs).collect();
+    outputs.sort_by_cached_key(|(path, _)| FileId::is_among(path, &settings.inputs));
+    let mut written = Vec::new();
+    for (path, contents) in outputs {
+        let failed = |error| Failure::in_file(path, error);
+        if path == Path::new("-") {
+            contents.with_bytes(|bytes| console.out.write_all(bytes)).map_err(failed)??;
+            continue;
+        }
+        let mut output = Overwritten::create(path).map_err(failed)?;
+        contents.copy_to(output.file()).and_then(|()| contents.verify()).map_err(failed)?;
+        written.push(output);
+    }
+    written.into_iter().for_each(Overwritten::finish);
+    Ok(())
+}
+
+fn bundle_files(settings: &Settings, console: &mut Console) -> Result<Vec<u8>, Failure> {
+    let mut inputs = Vec::new();
+    for path in &settings.inputs {
+        inputs.push(Loaded::open(path).map_err(|error| Failure::in_file(path, error))?);
+    }
+    let bundle = bundle(&inputs, settings, console);
+    for (input, path) in inputs.iter().zip(&settings.inputs) {
+        input.verify().map_err(|error| Failure::in_file(path, error))?;
+    }
+    bundle
+}
+
+fn bundle(inputs: &[Loaded], settings: &Settings, console: &mut Console) -> Result<Vec<u8>, Failure> {
     let ids: Vec<String> = settings.targets.iter().map(Id::to_string).collect();
-    let mut entries: Vec<(&str, &[u8])> = ids.iter().zip(&inputs).map(|(id, input)| (&**id, &**input)).collect();
+    let mut entries: Vec<(&str, &[u8])> = ids.iter().zip(inputs).map(|(id, input)| (&**id, &**input)).collect();
     let host = settings.targets.iter().position(Id::is_host).filter(|_| settings.file_type == FileType::Object);
     let mut bundle = Vec::new();
     match (settings.file_type, host.map(|host| (host, Kind::of(&inputs[host])))) {

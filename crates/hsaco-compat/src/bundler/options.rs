@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use clap_lex::OsStrExt;
+
 use super::id::Id;
 use crate::options::{Argument, Flag, Options};
 use crate::{Console, Failure};
@@ -83,10 +85,10 @@ static OPTIONS: Options<Name> = Options {
         Flag::switch(Name::Do(Mode::Unbundle), &["unbundle"], "Write an entry for each target"),
         Flag::switch(Name::Do(Mode::List), &["list"], "Print the IDs of the entries"),
         Flag::value(Name::Type, &["type"], "type", "o, a, bc, gch, ast, or text: s, ll, d, i, ii, cui, hipi"),
-        Flag::value(Name::Input, &["input"], "file", "An input; when bundling, one for each target"),
-        Flag::value(Name::Inputs, &["inputs"], "files", "Inputs, with commas between"),
-        Flag::value(Name::Output, &["output"], "file", "An output; when unbundling, one for each target"),
-        Flag::value(Name::Outputs, &["outputs"], "files", "Outputs, with commas between"),
+        Flag::path(Name::Input, &["input"], "file", "An input; when bundling, one for each target"),
+        Flag::path(Name::Inputs, &["inputs"], "files", "Inputs, with commas between"),
+        Flag::path(Name::Output, &["output"], "file", "An output; when unbundling, one for each target"),
+        Flag::path(Name::Outputs, &["outputs"], "files", "Outputs, with commas between"),
         Flag::value(Name::Targets, &["targets"], "ids", "Such as hipv4-amdgcn-amd-amdhsa--gfx942, with commas between"),
         Flag::value(Name::Align, &["bundle-align"], "bytes", "Start each entry at a multiple of this"),
         Flag::switch(Name::Compress, &["compress"], "Compress the bundle with zstd"),
@@ -112,6 +114,10 @@ impl Settings {
         for argument in arguments {
             let (name, value) = match argument {
                 Argument::Flag(name, value) => (name, value),
+                Argument::Path(name, path) => {
+                    settings.add_paths(name, path);
+                    continue;
+                }
                 Argument::Input(word) => {
                     return Err(format!("unexpected '{}'; name files with -input", word.display()));
                 }
@@ -122,10 +128,6 @@ impl Settings {
                 }
                 Name::Do(mode) => settings.mode = mode,
                 Name::Type => file_type = Some(value),
-                Name::Input => settings.inputs.push(value.into()),
-                Name::Inputs => settings.inputs.extend(value.split(',').map(PathBuf::from)),
-                Name::Output => settings.outputs.push(value.into()),
-                Name::Outputs => settings.outputs.extend(value.split(',').map(PathBuf::from)),
                 Name::Targets => {
                     settings.targets.extend(value.split(',').map(Id::parse).collect::<Result<Vec<_>, _>>()?)
                 }
@@ -135,13 +137,21 @@ impl Settings {
                 Name::AllowMissing => settings.allow_missing = true,
                 Name::CheckArchive => settings.check_archive = true,
                 Name::HipIsOpenMp => settings.hip_is_openmp = true,
-                Name::Verbose => {}
+                Name::Verbose | Name::Input | Name::Inputs | Name::Output | Name::Outputs => {}
             }
         }
         let name = file_type.ok_or("-type must be given")?;
         let known = FILE_TYPES.iter().find(|(known, _)| *known == name);
         settings.file_type = known.ok_or_else(|| format!("'{name}': invalid file type specified"))?.1;
         Ok(settings)
+    }
+
+    fn add_paths(&mut self, flag: Name, value: PathBuf) {
+        let paths = if let Name::Input | Name::Inputs = flag { &mut self.inputs } else { &mut self.outputs };
+        match flag {
+            Name::Inputs | Name::Outputs => paths.extend(value.as_os_str().split(",").map(PathBuf::from)),
+            _ => paths.push(value),
+        }
     }
 
     fn checked(self) -> Result<Self, String> {

@@ -70,7 +70,9 @@ impl Input {
     fn bundles(&self) -> impl Iterator<Item = Result<Bundle, Failure>> + use<> {
         let has_ids = |bundle: &Bundle| !matches!(bundle.format(), Format::Bare | Format::OffloadBinary);
         let bundles = Search::within(self.origin.clone(), self.file.clone());
-        bundles.filter(move |bundle| bundle.as_ref().map_or(true, has_ids)).map(|bundle| bundle.map_err(message))
+        bundles
+            .filter(move |bundle| bundle.as_ref().map_or(true, has_ids))
+            .map(|bundle| bundle.map(Bundle::checking_hashes).map_err(message))
     }
 
     /// The IDs in every bundle.

@@ -1,5 +1,7 @@
 //! The flags of `ld`, each with what it does to the settings.
 
+use std::path::PathBuf;
+
 use hsaco::link::{
     BuildId, Discard, Inclusion, Merging, Product, Separation, Strip, Symbolic, Unresolved, parse_number,
 };
@@ -12,6 +14,7 @@ pub enum Action {
     Set(fn(&mut Settings)),
     /// The error says what is wrong with the value.
     Read(fn(&mut Settings, String) -> Result<(), String>),
+    Path(fn(&mut Settings, PathBuf)),
 }
 
 type Names = &'static [&'static str];
@@ -29,6 +32,15 @@ const fn value(
     Flag::value(Action::Read(read), names, placeholder, help)
 }
 
+const fn path(
+    names: Names,
+    placeholder: &'static str,
+    help: &'static str,
+    set: fn(&mut Settings, PathBuf),
+) -> Flag<Action> {
+    Flag::path(Action::Path(set), names, placeholder, help)
+}
+
 fn set<T>(setting: &mut T, value: T) -> Result<(), String> {
     *setting = value;
     Ok(())
@@ -43,21 +55,21 @@ fn add<T>(list: &mut Vec<T>, value: T) -> Result<(), String> {
 pub static OPTIONS: Options<Action> = Options {
     usage: "[options] <files>",
     flags: &[
-        value(&["o", "output"], "file", "Write here; the default is a.out", |it, path| set(&mut it.output, path.into())),
+        path(&["o", "output"], "file", "Write here; the default is a.out", |it, path| it.output = path),
         switch(&["shared", "Bshareable"], "Make a code object that the runtime can load", |it| it.options.product = Product::Shared),
         switch(&["pie", "pic-executable"], "Make a position-independent executable", |it| it.is_pie = true),
         switch(&["no-pie"], "Undo --pie", |it| it.is_pie = false),
         switch(&["r", "relocatable"], "Make an object file, for a later link", |it| it.is_relocatable = true),
         value(&["m"], "emulation", "Only elf64_amdgpu", read_emulation),
         value(&["flavor"], "flavor", "Only gnu", |_, flavor| choose(&flavor, &[("gnu", ())])),
-        value(&["T", "script"], "file", "Read a linker script", |it, path| add(&mut it.scripts, path.into())),
+        path(&["T", "script"], "file", "Read a linker script", |it, path| it.scripts.push(path)),
         value(&["defsym"], "symbol=expression", "Define a symbol", |it, text| it.options.script.read(&format!("{text};"))),
         value(&["e", "entry"], "symbol", "Set the entry point", |it, name| set(&mut it.options.entry, Some(name))),
         value(&["h", "soname"], "name", "Set DT_SONAME", |it, name| set(&mut it.options.soname, Some(name))),
         value(&["image-base"], "address", "Set the first address", |it, text| set(&mut it.options.image_base, Some(number(&text)?))),
 
-        value(&["L", "library-path"], "folder", "Look for libraries here", |it, path| add(&mut it.folders, path.into())),
-        value(&["l", "library"], "name", "Link libNAME.so or libNAME.a; with a colon first, NAME", Settings::add_library),
+        path(&["L", "library-path"], "folder", "Look for libraries here", |it, path| it.folders.push(path)),
+        path(&["l", "library"], "name", "Link libNAME.so or libNAME.a; with a colon first, NAME", Settings::add_library),
         switch(&["Bstatic", "static", "dn", "non_shared"], "Let -l find only archives", |it| it.next.is_static = true),
         switch(&["Bdynamic", "dy", "call_shared"], "Undo -Bstatic", |it| it.next.is_static = false),
         switch(&["whole-archive"], "Link every member of the archives that follow", |it| it.next.inclusion = Inclusion::All),
@@ -101,6 +113,7 @@ pub static OPTIONS: Options<Action> = Options {
         switch(&["w", "no-warnings"], "Hide warnings", |it| it.warnings = Warnings::Hidden),
         switch(&["v", "V"], "Print the version, and go on", |it| it.prints_version = true),
         switch(&["version"], "Print the version, and stop", |it| it.only_version = true),
+        value(&["rsp-quoting"], "style", "How response files quote: posix or windows", |_, style| choose(&style, &[("posix", ()), ("windows", ())])),
         value(&["threads"], "count", "No effect: a link takes one thread", |_, count| match parse_number(&count) {
             Some(1..) => Ok(()),
             _ => Err(format!("--threads needs a positive number, not '{count}'")),

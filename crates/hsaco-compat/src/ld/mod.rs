@@ -4,9 +4,11 @@ mod flags;
 mod settings;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
 
-use hsaco::file::Input;
 use hsaco::link;
+use hsaco_io::{Loaded, Output};
 
 use crate::{Console, Failure, Tool};
 use settings::{Settings, Warnings};
@@ -20,7 +22,7 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     for wanted in &settings.inputs {
         let path = settings.find(wanted)?;
         let unreadable = |error| Failure::Message(format!("cannot open {}: {error}", path.display()));
-        files.push((path.display().to_string(), Input::open(&path).map_err(unreadable)?));
+        files.push((path.display().to_string(), Loaded::open(&path).map_err(unreadable)?));
     }
     let inputs = files.iter().zip(&settings.inputs).map(|((name, bytes), wanted)| link::Input {
         name,
@@ -32,11 +34,30 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
         Ok(linked) => (linked.code_object, Vec::new(), linked.warnings),
         Err(error) => (Vec::new(), error.errors, error.warnings),
     };
+    for (name, bytes) in &files {
+        bytes.verify().map_err(|error| Failure::Message(format!("cannot read {name}: {error}")))?;
+    }
     match settings.warnings {
         Warnings::Shown => warnings.iter().try_for_each(|warning| console.warning(warning))?,
         Warnings::Fatal => errors.append(&mut warnings),
         Warnings::Hidden => {}
     }
     errors.iter().try_for_each(|error| console.error(error))?;
-    if errors.is_empty() { console.write_output(&settings.output, &output) } else { Err(Failure::Reported) }
+    if !errors.is_empty() {
+        return Err(Failure::Reported);
+    }
+    if settings.output == Path::new("-") {
+        return Ok(console.out.write_all(&output)?);
+    }
+    write_output(&settings, &output).map_err(|error| Failure::in_file(&settings.output, error))
+}
+
+/// lld makes a new file, which can be run unless it is an object.
+fn write_output(settings: &Settings, bytes: &[u8]) -> io::Result<()> {
+    let mut output = Output::replacing_link(&settings.output)?;
+    if !settings.is_relocatable {
+        output.make_executable()?;
+    }
+    output.file().write_all(bytes)?;
+    output.finish()
 }

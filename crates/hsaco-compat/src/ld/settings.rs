@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 
+use clap_lex::OsStrExt;
 use hsaco::link::{Inclusion, Options, Product, Strip, Unresolved};
 
 use super::flags::{Action, OPTIONS};
@@ -55,6 +56,8 @@ impl Settings {
                 Argument::Input(name) => settings.inputs.push(Wanted { name, ..settings.next }),
                 Argument::Flag(Action::Set(set), _) => set(&mut settings),
                 Argument::Flag(Action::Read(read), value) => read(&mut settings, value).map_err(Failure::Message)?,
+                Argument::Path(Action::Path(set), path) => set(&mut settings, path),
+                Argument::Flag(..) | Argument::Path(..) => unreachable!("each kind of flag is made with its action"),
             }
         }
         if settings.prints_version || settings.only_version {
@@ -68,9 +71,8 @@ impl Settings {
         Ok(settings)
     }
 
-    pub fn add_library(&mut self, name: String) -> Result<(), String> {
+    pub fn add_library(&mut self, name: PathBuf) {
         self.inputs.push(Wanted { name: name.into(), is_library: true, ..self.next });
-        Ok(())
     }
 
     /// Settles what depends on several flags.
@@ -102,9 +104,13 @@ impl Settings {
         for script in &self.scripts {
             let in_folders = self.folders.iter().map(|folder| folder.join(script));
             let path = [script.clone()].into_iter().chain(in_folders).find(|path| path.exists());
-            let text = fs::read_to_string(path.as_ref().unwrap_or(script));
+            let text = fs::read(path.as_ref().unwrap_or(script));
             let text = text.map_err(|error| format!("cannot read the script {}: {error}", script.display()))?;
-            options.script.read(&text).map_err(|cause| format!("{}:{cause}", script.display()))?;
+            let text = hsaco_io::text::decode(&text);
+            options
+                .script
+                .read(&String::from_utf8_lossy(&text))
+                .map_err(|cause| format!("{}:{cause}", script.display()))?;
         }
         Ok(())
     }
@@ -114,13 +120,16 @@ impl Settings {
         if !wanted.is_library {
             return Ok(wanted.name.clone().into());
         }
-        let name = wanted.name.to_string_lossy();
-        let names = match name.strip_prefix(':') {
+        let name = &*wanted.name;
+        let with_ending = |ending: &str| OsString::from_iter(["lib".as_ref(), name, ending.as_ref()]);
+        let names = match name.strip_prefix(":") {
             Some(exact) => vec![exact.to_owned()],
-            None if wanted.is_static || self.is_relocatable => vec![format!("lib{name}.a")],
-            None => vec![format!("lib{name}.so"), format!("lib{name}.a")],
+            None if wanted.is_static || self.is_relocatable => vec![with_ending(".a")],
+            None => vec![with_ending(".so"), with_ending(".a")],
         };
         let mut paths = self.folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-        paths.find(|path| path.exists()).ok_or_else(|| Failure::Message(format!("unable to find library -l{name}")))
+        paths
+            .find(|path| path.exists())
+            .ok_or_else(|| Failure::Message(format!("unable to find library -l{}", name.display())))
     }
 }

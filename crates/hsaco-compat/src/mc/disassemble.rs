@@ -26,7 +26,7 @@ fn is_separator(byte: u8) -> bool {
 }
 
 pub fn run(isa: &Isa, name: &str, source: &[u8], settings: &Settings) -> Outcome {
-    let text = source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source);
+    let text = source;
     let (listing, remarks) = (Listing::new(settings.style), Remarks::new(name, text));
     let mut disassembler = Disassembler {
         isa,

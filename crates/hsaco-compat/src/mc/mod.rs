@@ -8,8 +8,9 @@ use std::io;
 use std::path::Path;
 
 use hsaco::asm::{Job, Outcome, Product, Severity};
-use hsaco::file::{Input, read_include};
+use hsaco_io::{Loaded, read_include, text};
 
+use crate::tool::discard_output;
 use crate::{Console, Failure, Tool};
 use settings::{FileType, Settings, Warnings};
 
@@ -23,7 +24,8 @@ pub const MC: Tool = Tool {
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let settings = Settings::read(words, console)?;
     let target = settings.target(console)?;
-    let source = Input::open(&settings.input).map_err(|error| Failure::in_file(&settings.input, error))?;
+    let file = Loaded::open(&settings.input).map_err(|error| Failure::in_file(&settings.input, error))?;
+    let source = text::decode(&file);
     let name = if settings.input == Path::new("-") { "<stdin>".into() } else { settings.input.to_string_lossy() };
     let mut outcome = if settings.disassemble {
         disassemble::run(&target.isa, &name, &source, &settings)
@@ -43,6 +45,7 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
         };
         job.run(&name, &source)
     };
+    file.verify().map_err(|error| Failure::in_file(&settings.input, error))?;
     report(&mut outcome, settings.warnings, console)?;
     // What was sound of a listing is still shown, but a file is written only if all is well.
     let to_terminal = settings.output == Path::new("-") && settings.file_type == FileType::Assembly;
@@ -52,7 +55,11 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
             if settings.file_type == FileType::Null { &[] } else { &outcome.product },
         )?;
     }
-    if outcome.failed { Err(Failure::Reported) } else { Ok(()) }
+    if outcome.failed {
+        discard_output(&settings.output, &settings.input);
+        return Err(Failure::Reported);
+    }
+    Ok(())
 }
 
 fn report(outcome: &mut Outcome, warnings: Warnings, console: &mut Console) -> io::Result<()> {

@@ -43,7 +43,7 @@ static OPTIONS: Options<Id> = Options {
         Flag::switch(Id::Assemble, &["assemble"], "Assemble (the default)"),
         Flag::switch(Id::Disassemble, &["disassemble"], "Disassemble bytes that are written as numbers"),
         Flag::switch(Id::Hex, &["hex"], "Read the bytes to disassemble as plain hexadecimal digits"),
-        Flag::value(Id::Output, &["o"], "file", "Write here, not to standard output"),
+        Flag::path(Id::Output, &["o"], "file", "Write here, not to standard output"),
         Flag::value(Id::FileType, &["filetype"], "asm|obj|null", "What to write (default: asm)"),
         Flag::value(Id::Triple, &["triple"], "triple", "Such as amdgcn-amd-amdhsa"),
         Flag::value(Id::Arch, &["arch"], "amdgcn", "The architecture, in place of the triple's"),
@@ -56,7 +56,7 @@ static OPTIONS: Options<Id> = Options {
             "Unless the source says (default: 6)",
         ),
         Flag::value(Id::GenericVersion, &["amdgpu-force-generic-version"], "number", "For the header's flags"),
-        Flag::value(Id::Include, &["I"], "folder", "Look for included files here too"),
+        Flag::path(Id::Include, &["I"], "folder", "Look for included files here too"),
         Flag::value(Id::Define, &["defsym"], "name=number", "Set a symbol"),
         Flag::switch(Id::ShowEncoding, &["show-encoding"], "Show each instruction's bytes"),
         Flag::value(Id::CommentColumn, &["comment-column"], "number", "Where comments start (default: 40)"),
@@ -149,6 +149,8 @@ impl Settings {
         for argument in OPTIONS.parse(words, console)? {
             match argument {
                 Argument::Flag(id, value) => settings.set(id, value)?,
+                Argument::Path(Id::Output, path) => settings.output = path,
+                Argument::Path(_, folder) => settings.include_folders.push(folder),
                 Argument::Input(_) if has_input => {
                     return Err(Failure::Message("there can be only one input file".into()));
                 }
@@ -166,7 +168,6 @@ impl Settings {
             Id::Assemble => self.disassemble = false,
             Id::Disassemble => self.disassemble = true,
             Id::Hex => self.hex = true,
-            Id::Output => self.output = value.into(),
             Id::FileType => {
                 self.file_type = match &*value {
                     "asm" => FileType::Assembly,
@@ -183,7 +184,6 @@ impl Settings {
                 self.code_object_version = Some(number(&value, CODE_OBJECT_VERSIONS, "the code object version")?);
             }
             Id::GenericVersion => self.generic_version = number(&value, 0..=255, "the generic version")? as u8,
-            Id::Include => self.include_folders.push(value.into()),
             Id::Define => self.definitions.push(definition(&value)?),
             Id::ShowEncoding => self.style.show_encoding = true,
             Id::CommentColumn => self.style.comment_column = number(&value, 0..=1000, "the comment column")? as usize,
@@ -192,7 +192,7 @@ impl Settings {
             Id::FatalWarnings if self.warnings == Warnings::Shown => self.warnings = Warnings::Fatal,
             Id::DwarfVersion => self.dwarf_version = number(&value, 2..=5, "the DWARF version")? as u16,
             Id::CompilationFolder => self.compilation_folder = Some(value),
-            Id::FatalWarnings | Id::NoEffect | Id::NoEffectValue => {}
+            Id::Output | Id::Include | Id::FatalWarnings | Id::NoEffect | Id::NoEffectValue => {}
         }
         Ok(())
     }

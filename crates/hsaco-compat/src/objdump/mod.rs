@@ -65,9 +65,15 @@ impl Job<'_> {
             return self.unpacker.unpack(hsaco::container::Search::new(&[path]), self.settings, console);
         }
         let file = Region::open(path).map_err(|error| failure(&origin, error))?;
-        let bytes = file.load().map_err(|error| failure(&origin, error))?;
+        let outcome = self.dump_members(&origin, &file, console);
+        file.verify().map_err(|error| failure(&origin, error))?;
+        outcome
+    }
+
+    fn dump_members(&mut self, origin: &Origin, file: &Region, console: &mut Console) -> Result<(), Failure> {
+        let bytes = file.load().map_err(|error| failure(origin, error))?;
         if Kind::of(&bytes) != Kind::Archive {
-            return self.dump_file(origin, file, None, console);
+            return self.dump_file(origin.clone(), file.clone(), None, console);
         }
         let archive = ArchiveFile::parse(&*bytes).map_err(|error| failure(&origin, error))?;
         if archive.is_thin() {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use hsaco::TargetId;
 use hsaco::container::{Bundle, Damage, Fault, Format, Found, Image, Origin, Payload, Region, Row, Search};
-use hsaco::file::Output;
-use hsaco::text::file_name_part;
+use hsaco_io::Output;
+use hsaco_io::text::file_name_part;
 
 use super::options::Settings;
 use crate::{Console, Failure};
@@ -32,7 +32,7 @@ impl Unpacker {
                     images += 1;
                 }
             }
-            for part in parts(&bundle) {
+            for part in parts(&bundle.clone().checking_hashes()) {
                 match part {
                     Ok((row, data)) if is_wanted(&row, settings) => self.write(&bundle, &row, &data, console)?,
                     Ok(_) => {}
@@ -48,8 +48,9 @@ impl Unpacker {
     fn write(&mut self, bundle: &Bundle, row: &Row, data: &Region, console: &mut Console) -> Result<(), Failure> {
         let path = self.name(&bundle.origin, bundle.index, row);
         let write = || {
-            let mut output = Output::create(&path)?;
+            let mut output = Output::replacing_link(&path)?;
             data.copy_to(output.file())?;
+            data.verify()?;
             output.finish()
         };
         write().map_err(|error| Failure::in_file(&path, error))?;

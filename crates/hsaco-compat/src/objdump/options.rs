@@ -37,7 +37,7 @@ pub struct Settings {
     pub arch_name: Option<String>,
     pub triple: Option<String>,
     pub code_object_version: Option<u32>,
-    pub prefix: Option<String>,
+    pub prefix: Option<PathBuf>,
     pub prefix_strip: usize,
     pub all_sections: bool,
     pub zeroes: bool,
@@ -60,6 +60,7 @@ enum Effect {
     Disassemble(fn(&mut Settings) -> &mut bool),
     /// It changes nothing for AMD GPUs, in LLVM either.
     Nothing,
+    Prefix,
     Version,
 }
 
@@ -95,7 +96,7 @@ static OPTIONS: Options<Effect> = {
         "amdgcn; with --offloading, the one target to write"),
     Flag::value(Set(|s, triple| set(&mut s.triple, triple)), &["triple"], "triple", "An amdgcn triple"),
     Flag::value(Set(llvm_option), &["mllvm"], "option", "Only --amdhsa-code-object-version=N"),
-    Flag::value(Set(|s, path| set(&mut s.prefix, path)), &["prefix"], "path", "Put this before absolute source paths"),
+    Flag::path(Prefix, &["prefix"], "path", "Put this before absolute source paths"),
     Flag::value(Set(|s, text| set(&mut s.prefix_strip, number(&text)? as usize)), &["prefix-strip"], "count",
         "With --prefix, drop this many folders first"),
     Flag::switch(Turn(|s| &mut s.zeroes), &["z", "disassemble-zeroes"], "Do not skip runs of zeros"),
@@ -148,7 +149,8 @@ impl Settings {
                     *setting(&mut settings) = true;
                     settings.views.push(View::Code);
                 }
-                Argument::Flag(Effect::Nothing, _) => {}
+                Argument::Path(_, prefix) => settings.prefix = Some(prefix),
+                Argument::Flag(Effect::Nothing | Effect::Prefix, _) => {}
                 Argument::Flag(Effect::Version, _) => drop(OPTIONS.parse(&["--version".into()], console)?),
             }
         }

@@ -75,11 +75,13 @@ impl<'a> Source<'a> {
 
     /// Applies `--prefix` and `--prefix-strip`.
     fn prefixed(&self, path: &Path) -> PathBuf {
-        let Some(prefix) = self.settings.prefix.as_ref().filter(|prefix| !prefix.is_empty() && path.has_root()) else {
+        let Some(prefix) =
+            self.settings.prefix.as_ref().filter(|prefix| !prefix.as_os_str().is_empty() && path.has_root())
+        else {
             return path.to_owned();
         };
         let folders = path.iter().count().saturating_sub(2);
-        Path::new(prefix).iter().chain(path.iter().skip(1 + self.settings.prefix_strip.min(folders))).collect()
+        prefix.iter().chain(path.iter().skip(1 + self.settings.prefix_strip.min(folders))).collect()
     }
 }
 
@@ -96,7 +98,7 @@ fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'
 fn read_lines(file: &SourceFile, path: &Path) -> Option<Vec<Vec<u8>>> {
     // The path is the object's claim, and a device or a pipe might never end.
     let text = file.text.clone().or_else(|| path.is_file().then(|| fs::read(path).ok())?)?;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+    let text = &*hsaco_io::text::decode(&text);
     let lines = text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n');
     Some(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).to_vec()).collect())
 }

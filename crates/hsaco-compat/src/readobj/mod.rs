@@ -14,7 +14,6 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use hsaco::container::{Kind, Region};
-use hsaco::file::Input;
 use hsaco::object::Elf;
 use object::read::archive::ArchiveFile;
 
@@ -67,13 +66,13 @@ impl Dumper<'_, '_, '_> {
     fn input(&mut self, path: &Path) -> Result<(), Failure> {
         let shown = if path == Path::new("-") { Path::new("<stdin>") } else { path };
         let unreadable = |error| Failure::in_file(shown, error);
-        let input = Input::open(path).map_err(unreadable)?;
-        let region = match &input {
-            _ if !self.request.has(Show::Offloading) => None,
-            Input::Mapped(_) => Some(Region::open(path).map_err(unreadable)?),
-            Input::Read(bytes) => Some(bytes.clone().into()),
-        };
-        let whole = Object { name: shown.display().to_string(), bytes: &input, region, is_member: false };
+        let file = Region::open(path).map_err(unreadable)?;
+        file.with_bytes(|bytes| self.file(shown, bytes, &file)).map_err(unreadable)?
+    }
+
+    fn file(&mut self, shown: &Path, input: &[u8], file: &Region) -> Result<(), Failure> {
+        let region = self.request.has(Show::Offloading).then(|| file.clone());
+        let whole = Object { name: shown.display().to_string(), bytes: input, region, is_member: false };
         if !input.starts_with(&object::archive::MAGIC) {
             return self.object(whole);
         }

@@ -153,6 +153,7 @@ impl Request {
         for argument in OPTIONS.parse(words, console)? {
             match argument {
                 Argument::Input(path) => request.inputs.push(path.into()),
+                Argument::Path(..) => {}
                 Argument::Flag(Id::All, _) => wants_all = true,
                 Argument::Flag(Id::Show(Show::SectionMapping), value) if value == "false" => hides_mapping = true,
                 Argument::Flag(id, value) => request.set(id, value).map_err(Failure::Message)?,

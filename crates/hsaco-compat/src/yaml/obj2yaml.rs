@@ -4,11 +4,12 @@ use std::error::Error;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hsaco::file::Input;
 use hsaco::object::Elf;
+use hsaco_io::Region;
 
 use super::{coff, from_elf, offload};
 use crate::options::{Argument, Flag, Options};
+use crate::tool::discard_output;
 use crate::{Console, Failure, Tool};
 
 pub const OBJ2YAML: Tool =
@@ -16,21 +17,23 @@ pub const OBJ2YAML: Tool =
 
 static OPTIONS: Options<()> = Options {
     usage: "[options] <input file>",
-    flags: &[Flag::value((), &["o"], "file", "Where to write (default: standard output)")],
+    flags: &[Flag::path((), &["o"], "file", "Where to write (default: standard output)")],
 };
 
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let (mut input, mut output) = (None, PathBuf::from("-"));
     for argument in OPTIONS.parse(words, console)? {
         match argument {
-            Argument::Flag((), path) => output = path.into(),
+            Argument::Path((), path) => output = path,
+            Argument::Flag(..) => {}
             Argument::Input(path) => super::set_only_input(&mut input, path)?,
         }
     }
     let input = input.unwrap_or_else(|| "-".into());
-    match Input::open(&input).map_err(Box::from).and_then(|bytes| describe(&bytes)) {
+    match Region::open(&input).and_then(|file| file.with_bytes(describe)).unwrap_or_else(|error| Err(error.into())) {
         Ok(text) => console.write_output(&output, &text),
         Err(cause) => {
+            discard_output(&output, &input);
             writeln!(console.err, "Error reading file: {}: {cause}", input.display())?;
             Err(Failure::Reported)
         }

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hsaco::file::Input;
 use hsaco::object::metadata::scalar;
+use hsaco_io::{Region, text};
 
 use super::node::{self, Document};
 use super::{coff, offload, to_elf};
 use crate::options::{Argument, Flag, Options};
+use crate::tool::discard_output;
 use crate::{Console, Failure, Tool};
 
 const DEFAULT_MAX_SIZE: u64 = 10 << 20;
@@ -42,7 +43,7 @@ static OPTIONS: Options<Id> = Options {
             "bytes",
             "The largest ELF file to make; 0 is no limit (default 10 MiB)",
         ),
-        Flag::value(Id::Output, &["o"], "file", "Where to write (default: standard output)"),
+        Flag::path(Id::Output, &["o"], "file", "Where to write (default: standard output)"),
     ],
 };
 
@@ -58,24 +59,33 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
             Argument::Flag(Id::Preprocess, _) => only_preprocess = true,
             Argument::Flag(Id::DocumentNumber, text) => number = whole_number(text)? as usize,
             Argument::Flag(Id::MaxSize, text) => max_size = whole_number(text)?,
-            Argument::Flag(Id::Output, path) => output = path.into(),
+            Argument::Path(_, path) => output = path,
+            Argument::Flag(Id::Output, _) => {}
             Argument::Input(path) => super::set_only_input(&mut input, path)?,
         }
     }
     let input = input.unwrap_or_else(|| "-".into());
-    let bytes = Input::open(&input).map_err(|error| Failure::in_file(&input, error))?;
-    let text = str::from_utf8(&bytes).map_err(|error| Failure::in_file(&input, format_args!("not UTF-8: {error}")))?;
-    let text = expand(text, &macros);
-    if only_preprocess {
-        return console.write_output(&output, text.as_bytes());
-    }
+    let product = read_text(&input).and_then(|text| {
+        let text = expand(&text, &macros);
+        if only_preprocess { Ok(text.as_bytes().to_vec()) } else { convert(&input, &text, number, max_size) }
+    });
+    console.write_output(&output, &product.inspect_err(|_| discard_output(&output, &input))?)
+}
+
+fn read_text(path: &Path) -> Result<String, Failure> {
+    let bytes = Region::open(path).and_then(|file| file.with_bytes(|bytes| text::decode(bytes).into_owned()));
+    let bytes = bytes.map_err(|error| Failure::in_file(path, error))?;
+    String::from_utf8(bytes).map_err(|error| Failure::in_file(path, format_args!("not UTF-8: {error}")))
+}
+
+/// The file that document `number` of `text` describes.
+fn convert(input: &Path, text: &str, number: usize, max_size: u64) -> Result<Vec<u8>, Failure> {
     let located = |node::Error { line, column, message }| {
         Failure::Message(format!("{}:{line}:{column}: {message}", input.display()))
     };
-    let document = Document::parse(text.trim_start_matches('\u{feff}'), number).map_err(located)?;
-    let document = document.ok_or_else(|| Failure::in_file(&input, format_args!("there is no document {number}")))?;
-    let binary = build(&document, if max_size == 0 { u64::MAX } else { max_size }).map_err(located)?;
-    console.write_output(&output, &binary)
+    let document = Document::parse(text, number).map_err(located)?;
+    let document = document.ok_or_else(|| Failure::in_file(input, format_args!("there is no document {number}")))?;
+    build(&document, if max_size == 0 { u64::MAX } else { max_size }).map_err(located)
 }
 
 fn build(Document { tag, root }: &Document, max_size: u64) -> node::Result<Vec<u8>> {

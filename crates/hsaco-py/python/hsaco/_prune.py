@@ -17,7 +17,7 @@ class Pruned:
     Attributes:
         old_size: In bytes.
         new_size: In bytes.
-        warnings: What to know before using the new file, such as a GPU that it has no code for.
+        warnings: What to know before using the new file, such as a bundle that has no code for a GPU.
     """
 
     old_size: int
@@ -33,6 +33,7 @@ def prune(
     in_place: bool = False,
     dry_run: bool = False,
     compress: bool = False,
+    force: bool = False,
 ) -> Pruned:
     """Keep in each bundle what the HIP runtime would pick for some GPUs. A failure leaves every file as it was.
 
@@ -44,10 +45,11 @@ def prune(
         output: Where to write the new file.
         in_place: Replace the input.
         dry_run: Work out the exact size, and write nothing.
-        compress: Also compress plain bundles, which an old HIP runtime cannot load.
+        compress: Also compress plain bundles, which takes ROCm 6.2 or later.
+        force: Go ahead though a GPU finds no code, or the file's runtime may be too old for `compress`.
 
     Raises:
-        PruneError: The file cannot be pruned, or `output` is the input.
+        PruneError: The file cannot be pruned, or not without `force`, or `output` is the input.
         ReadError: A part is damaged.
         UnknownGpuError: `keep` names none.
     """
@@ -56,6 +58,7 @@ def prune(
     if (output is not None) + in_place + dry_run != 1:
         raise ValueError("give one of output, in_place and dry_run")
     target = None if output is None else _arguments.path(output)
-    old, new, warnings = native.prune(_arguments.existing(file), _arguments.gpus(keep), target, in_place, compress)
+    path, gpus = _arguments.existing(file), _arguments.gpus(keep)
+    old, new, warnings = native.prune(path, gpus, target, in_place, compress, force)
     warn(warnings)
     return Pruned(old, new, tuple(warnings))

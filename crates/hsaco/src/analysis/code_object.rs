@@ -67,6 +67,11 @@ impl<'a> CodeObject<'a> {
     pub fn kernels(&self) -> &[Kernel] {
         &self.kernels
     }
+
+    /// Those that have code.
+    pub(crate) fn launchable_kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.kernels.iter().zip(&self.bodies).filter(|(_, body)| body.is_some()).map(|(kernel, _)| kernel)
+    }
 }
 
 /// What a descriptor or a header says.

@@ -42,7 +42,9 @@ impl std::fmt::Debug for Extracted {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn extract(inputs: &Inputs) -> impl Iterator<Item = Result<Extracted, Error>> {
-    let entries = inputs.search().flat_map(|bundle| bundle.map_or_else(|damage| vec![Err(damage)], |it| it.entries()));
+    let entries = inputs
+        .search()
+        .flat_map(|bundle| bundle.map_or_else(|damage| vec![Err(damage)], |it| it.checking_hashes().entries()));
     let counts = |entry: &Entry| entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref());
     entries
         .filter(move |entry| entry.as_ref().map_or(true, counts))
@@ -50,8 +52,8 @@ pub fn extract(inputs: &Inputs) -> impl Iterator<Item = Result<Extracted, Error>
 }
 
 fn load(Entry { origin, bundle, row, file_offset, data, .. }: Entry) -> Found<Extracted> {
-    match data.load() {
-        Ok(data) => Ok(Extracted { origin, bundle, target: row.target, data: data.to_vec() }),
+    match data.with_bytes(<[u8]>::to_vec) {
+        Ok(data) => Ok(Extracted { origin, bundle, target: row.target, data }),
         Err(error) => Err(Damage { origin, offset: file_offset, fault: error.into() }),
     }
 }

@@ -74,8 +74,8 @@ pub(super) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T>(
 /// Loads and parses an entry for `work`. An error gets the entry's place.
 pub(super) fn with_object<T>(entry: &Entry, work: impl FnOnce(CodeObject) -> Result<T, Error>) -> Found<T> {
     let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
-    let bytes = entry.data.load().map_err(|error| damage(error.into()))?;
-    CodeObject::parse(&bytes).and_then(work).map_err(|cause| {
+    let outcome = entry.data.with_bytes(|bytes| CodeObject::parse(bytes).and_then(work));
+    outcome.map_err(|error| damage(error.into()))?.map_err(|cause| {
         let target = entry.row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
         damage(Fault::Invalid(format!("the code object for {target}: {cause}")))
     })

@@ -97,11 +97,90 @@ fn text<'a>(reader: &mut Reader<'a>) -> object::Result<Option<&'a [u8]>> {
     reader.skip().map(|()| None)
 }
 
+/// How a kernel is launched. This is read apart from [`Stated`], because it is most of the metadata and seldom wanted.
+#[derive(Debug, Default)]
+pub struct Signature {
+    pub arguments: Vec<Argument>,
+    pub required_workgroup_size: Option<[u64; 3]>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Argument {
+    /// Code object version 2 states none.
+    pub offset: Option<u64>,
+    pub size: u64,
+    /// Such as `by_value`, `global_buffer` or `hidden_block_count_x`.
+    pub kind: String,
+}
+
+impl Argument {
+    /// Whether the runtime passes it, and not the caller.
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_") || self.kind.starts_with("Hidden")
+    }
+
+    fn read(reader: &mut Reader) -> object::Result<Self> {
+        let mut argument = Self::default();
+        for _ in 0..reader.map()? {
+            match text(reader)?.unwrap_or_default() {
+                b".offset" => argument.offset = Some(reader.unsigned()?),
+                b".size" | b"Size" => argument.size = reader.unsigned()?,
+                b".value_kind" | b"ValueKind" => {
+                    argument.kind = String::from_utf8_lossy(text(reader)?.unwrap_or_default()).into_owned();
+                }
+                _ => reader.skip()?,
+            }
+        }
+        Ok(argument)
+    }
+}
+
+impl std::fmt::Display for Argument {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "a {} of {} bytes", self.kind, self.size)?;
+        self.offset.map_or(Ok(()), |offset| write!(f, " at offset {offset}"))
+    }
+}
+
+impl Signature {
+    /// With the kernel's name.
+    fn read(reader: &mut Reader) -> object::Result<(Vec<u8>, Self)> {
+        let name = Stated::read(&mut reader.clone())?.name;
+        let mut signature = Self::default();
+        for _ in 0..reader.map()? {
+            match text(reader)?.unwrap_or_default() {
+                b".args" | b"Args" => {
+                    for _ in 0..reader.array()? {
+                        signature.arguments.push(Argument::read(reader)?);
+                    }
+                }
+                b".reqd_workgroup_size" => {
+                    let sizes = (0..reader.array()?).map(|_| reader.unsigned()).collect::<object::Result<Vec<_>>>()?;
+                    signature.required_workgroup_size = sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]);
+                }
+                _ => reader.skip()?,
+            }
+        }
+        Ok((name, signature))
+    }
+}
+
 /// The kernels of every metadata note, in order.
 pub(super) fn read(elf: &Elf) -> Result<Vec<Stated>, Error> {
+    read_each_kernel(elf, Stated::read)
+}
+
+/// The signature of each kernel that the metadata lists, by name.
+pub fn signatures(elf: &Elf) -> Result<foldhash::HashMap<Vec<u8>, Signature>, Error> {
+    Ok(read_each_kernel(elf, Signature::read)?.into_iter().collect())
+}
+
+type ReadKernel<T> = fn(&mut Reader) -> object::Result<T>;
+
+fn read_each_kernel<T>(elf: &Elf, read: ReadKernel<T>) -> Result<Vec<T>, Error> {
     let mut kernels = Vec::new();
     for document in metadata_documents(elf) {
-        add_kernels(&document?, &mut kernels).map_err(Error::new)?;
+        add_kernels(&document?, read, &mut kernels).map_err(Error::new)?;
     }
     Ok(kernels)
 }
@@ -115,16 +194,16 @@ pub fn metadata_documents<'a>(elf: &Elf<'a>) -> impl Iterator<Item = Result<Cow<
             Err(fault) => Err(Error(format!("at byte {} of the metadata: {}", fault.at, fault.message))),
         }),
         Ok(_) => None,
-        Err(error) => Some(Err(Error::new(error))),
+        Err(error) => Some(Err(Error::new(error.within("the metadata cannot be read")))),
     })
 }
 
-fn add_kernels(document: &[u8], kernels: &mut Vec<Stated>) -> object::Result<()> {
+fn add_kernels<T>(document: &[u8], read: ReadKernel<T>, kernels: &mut Vec<T>) -> object::Result<()> {
     let mut reader = Reader::new(document);
     for _ in 0..reader.map()? {
         if let Token::String(b"amdhsa.kernels" | b"Kernels") = reader.token()? {
             for _ in 0..reader.array()? {
-                kernels.push(Stated::read(&mut reader)?);
+                kernels.push(read(&mut reader)?);
             }
         } else {
             reader.skip()?;

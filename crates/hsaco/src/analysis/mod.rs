@@ -24,7 +24,7 @@ mod inventory;
 mod kernel;
 mod listing;
 mod machine;
-mod metadata;
+pub(crate) mod metadata;
 pub(crate) mod occupancy;
 #[doc(hidden)]
 mod pick;

@@ -5,6 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use foldhash::HashMap;
+use hsaco_io::text::{decode, json};
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Inventory, Kernel, Object, Origin};
@@ -15,7 +16,6 @@ use crate::disasm::write_in_order;
 const FORMAT_VERSION: u64 = 1;
 /// How many rows a thread renders at a time.
 const PIECE_SIZES: RangeInclusive<usize> = 256..=16_384;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl Inventory {
     /// Writes what `hsaco kernels --json` prints.
@@ -29,10 +29,7 @@ impl Inventory {
         struct Versioned {
             format_version: u64,
         }
-        if is_utf16(json) {
-            return Err(Error::new("this is UTF-16 text, as Windows PowerShell's '>' writes; save it as UTF-8"));
-        }
-        let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
+        let json = &*decode(json);
         let unreadable = |error| Error(format!("this is not the output of 'hsaco kernels --json': {error}"));
         match serde_json::from_slice::<Versioned>(json).map_err(unreadable)?.format_version {
             FORMAT_VERSION => Ok(serde_json::from_slice::<Saved>(json).map_err(unreadable)?.into()),
@@ -41,18 +38,14 @@ impl Inventory {
     }
 }
 
-fn is_utf16(start: &[u8]) -> bool {
-    matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
-}
-
 /// Whether a file that starts so is for [`Inventory::from_json`].
 pub(super) fn is_json(start: &[u8]) -> bool {
-    is_utf16(start) || start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start).trim_ascii_start().starts_with(b"{")
+    decode(start).trim_ascii_start().starts_with(b"{")
 }
 
 /// The same as [`Inventory::write_json`], for any choice and order of kernels. Each takes one line.
 pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn Write + Send)) -> io::Result<()> {
-    write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", serde_json::to_string(damage)?)?;
+    write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", json(&damage))?;
     out.write_all(b"\n  \"kernels\": [")?;
     // The targets of a bundle have the same names, which are demangled once if they are in one piece.
     let same_bundle = |a: &(&Object, _), b: &(&Object, _)| a.0.bundle == b.0.bundle && a.0.origin == b.0.origin;
@@ -85,10 +78,6 @@ pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn 
     };
     write_in_order(pieces, render, rows.len() > *PIECE_SIZES.start(), out)?;
     out.write_all(b"\n  ]\n}\n")
-}
-
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("every key is text")
 }
 
 /// Appends the fields of a kernel after its name, with a comma before and after.

@@ -92,8 +92,9 @@ impl<'a> Assembler<'a> {
         Self { includes: Some(Box::new(read)), ..self }
     }
 
-    /// Assembles one source. `name` is what diagnostics call it.
+    /// Assembles one source, which is UTF-8, or UTF-16 with a byte order mark. `name` is what diagnostics call it.
     pub fn assemble(&self, name: &str, source: &[u8]) -> Result<Assembled, Error> {
+        let source = &*hsaco_io::text::decode(source);
         let target = self.choose_target(source).map_err(|(place, message)| {
             let mut sources = Sources::default();
             sources.add(name, Text::Given(source));
@@ -118,7 +119,7 @@ impl<'a> Assembler<'a> {
 
     fn choose_target(&self, source: &[u8]) -> Result<Target, (Place, String)> {
         let whole = |message: String| (Place::default(), message);
-        let (triple, id) = match (declared_target(&Text::Given(source)), &self.target) {
+        let (triple, id) = match (declared_target(source), &self.target) {
             (declared, Some(id)) => (declared.map_or(HSA_TRIPLE.into(), |(_, triple, _)| triple), id.clone()),
             (Some((place, triple, id)), None) => (triple, id.parse().map_err(|error| (place, format!("{error}")))?),
             (None, None) => return Err(whole("no GPU is named, and the source has no '.amdgcn_target'".into())),

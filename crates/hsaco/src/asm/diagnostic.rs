@@ -68,7 +68,7 @@ impl fmt::Display for Diagnostic {
 
 /// Text from a source, with nothing in it that a terminal would act on.
 pub(super) fn printable(text: &[u8]) -> String {
-    crate::text::printable(&String::from_utf8_lossy(text)).into_owned()
+    hsaco_io::text::printable(&String::from_utf8_lossy(text)).into_owned()
 }
 
 /// A line with its tabs expanded, cut down to what is near byte `column`, and where that byte ends up.

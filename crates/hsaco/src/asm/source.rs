@@ -21,11 +21,10 @@ impl Deref for Text<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        let bytes = match self {
+        match self {
             Self::Given(bytes) => bytes,
-            Self::Included(bytes) => &bytes[..],
-        };
-        bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
+            Self::Included(bytes) => bytes,
+        }
     }
 }
 

@@ -3,11 +3,14 @@
 use std::io::Read;
 
 use ::object::read::archive::ArchiveFile;
+use bzip2::read::BzDecoder;
 use flate2::CrcReader;
 use flate2::read::DeflateDecoder;
+use liblzma::read::XzDecoder;
+use liblzma::stream::{Filters, Stream};
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 
-use super::{Fault, Found, Kind, Origin, Region, invalid, limits};
+use super::{Fault, Found, Kind, Origin, Region, compressed, invalid, limits};
 
 const ZIP_LOCAL_HEADER_SIZE: u64 = 30;
 
@@ -54,10 +57,17 @@ impl Member {
         let reader: Box<dyn Read> = match record.method {
             CompressionMethod::STORE => return Ok(Some(packed)),
             CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(packed.clone())),
-            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(packed.clone())?),
-            method => return Err(invalid!("its zip method is {method}, and only deflate and zstd are known")),
+            CompressionMethod::BZIP2 => Box::new(BzDecoder::new(packed.clone())),
+            CompressionMethod::LZMA => Box::new(lzma_reader(&packed, record.size)?),
+            CompressionMethod::XZ => Box::new(XzDecoder::new(packed.clone())),
+            CompressionMethod::ZSTD => Box::new(compressed::zstd_reader(&packed)?),
+            method => {
+                return Err(invalid!(
+                    "its zip method is {method}, and only deflate, bzip2, LZMA, xz and zstd are known"
+                ));
+            }
         };
-        record.inflate(&packed, reader, is_wanted).map_err(|error| invalid!("it cannot be unpacked: {error}"))
+        record.inflate(&packed, reader, is_wanted).map_err(|fault| fault.while_unpacking("it"))
     }
 
     /// Its bytes as the archive holds them, without their header.
@@ -73,6 +83,17 @@ impl Member {
         }
         self.stored.slice(ZIP_LOCAL_HEADER_SIZE + field(26) + field(28), record.packed_size, "its data")
     }
+}
+
+/// In a zip, LZMA data starts with the packer's version and the size of its properties, two bytes each. The properties
+/// are a byte for the model, and the size of the dictionary.
+fn lzma_reader(packed: &Region, size: u64) -> Result<impl Read + use<>, Fault> {
+    let header = packed.slice(0, 9, "its LZMA header")?.load()?;
+    let dictionary_size = u64::from(super::fields(&header[5..]).u32()).min(size) as u32;
+    let properties = [&header[4..5], &dictionary_size.to_le_bytes()].concat();
+    let stream = Filters::new().lzma1_properties(&properties).and_then(|filters| Stream::new_raw_decoder(filters));
+    let stream = stream.map_err(|error| invalid!("its LZMA header is damaged: {error}"))?;
+    Ok(XzDecoder::new_stream(packed.rest(9), stream))
 }
 
 impl ZipRecord {

@@ -94,6 +94,7 @@ pub struct Bundle {
     /// Its bytes as they are stored.
     pub data: Region,
     contents: Contents,
+    checks_hashes: bool,
 }
 
 impl Bundle {
@@ -111,7 +112,7 @@ impl Bundle {
     }
 
     fn new(origin: &Origin, offset: u64, data: Region, contents: Contents) -> Self {
-        Self { origin: origin.clone(), index: 0, offset, section: None, data, contents }
+        Self { origin: origin.clone(), index: 0, offset, section: None, data, contents, checks_hashes: false }
     }
 
     /// Reads the header of the bundle that starts `rest`, which is at `offset` in its file.
@@ -133,6 +134,13 @@ impl Bundle {
             }
             _ => Err(invalid!("neither a bundle nor padding starts here")),
         }
+    }
+
+    /// Makes it an error if it, or a bundle inside it, does not fit the hash that it was compressed with. This is for
+    /// whoever passes its bytes on, and takes longer than decompressing them.
+    #[must_use]
+    pub fn checking_hashes(self) -> Self {
+        Self { checks_hashes: true, ..self }
     }
 
     pub fn format(&self) -> Format {
@@ -169,7 +177,7 @@ impl Bundle {
     /// The table, and the bytes that its offsets count in.
     pub fn unpacked(&self) -> Found<(Vec<Row>, Region)> {
         let unpack = |packed: &Packed| {
-            let plain = packed.unpack()?;
+            let plain = packed.unpack(self.checks_hashes)?;
             Ok((Table::read(plain.clone(), plain.size())?.rows, plain))
         };
         match &self.contents {
@@ -242,7 +250,10 @@ impl Bundle {
                 let room = nested_room.checked_sub(row.size);
                 *nested_room = room.ok_or_else(|| invalid!("entry '{}' overlaps another", row.id))?;
                 for bundle in Search::within(self.origin.member(&row.id), data) {
-                    found.extend(bundle.map_or_else(|damage| vec![Err(damage)], |bundle| bundle.entries()));
+                    match bundle {
+                        Ok(bundle) => found.extend(Self { checks_hashes: self.checks_hashes, ..bundle }.entries()),
+                        Err(damage) => found.push(Err(damage)),
+                    }
                 }
                 return Ok(());
             }
@@ -269,7 +280,7 @@ fn check_extent(header: &Header, object: &Region, row: &Row) -> Result<(), Fault
 
 fn own_target(header: &Header, object: &Region) -> Result<Option<TargetId>, Fault> {
     Ok(match TargetId::from_header(header) {
-        None => Elf::parse(&object.load()?).ok().and_then(|elf| TargetId::of_object(&elf)),
+        None => object.with_bytes(|bytes| TargetId::of_object(&Elf::parse(bytes).ok()?))?,
         target => target,
     })
 }

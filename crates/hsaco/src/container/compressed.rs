@@ -8,7 +8,9 @@ use zstd::zstd_safe::{self, CParameter};
 use super::{Fault, Region, invalid};
 
 pub const MAGIC: &[u8] = b"CCOB";
-/// clang compresses with a window as large as the bundle.
+/// A header ends with this much of the plain bundle's MD5.
+const HASH_SIZE: usize = 8;
+/// clang compresses with a window as large as the bundle, and so does `zstd --long`. Only the part in use takes memory.
 const LARGEST_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +57,7 @@ impl Compression {
                 (version, _) => return Err(io::Error::other(format!("version {version} cannot hold this bundle"))),
             }
         }
-        bundle.extend_from_slice(&Md5::digest(plain)[..8]);
+        bundle.extend_from_slice(&hash_of(plain));
         bundle.extend_from_slice(&packed);
         Ok(bundle)
     }
@@ -63,7 +65,22 @@ impl Compression {
 
 /// What is inside the compressed bundle that starts `file`, which may be a bundle of text.
 pub fn unpack(file: &Region) -> Result<Region, Fault> {
-    Packed::read(file)?.unpack()
+    Packed::read(file)?.unpack(true)
+}
+
+fn hash_of(plain: &[u8]) -> [u8; HASH_SIZE] {
+    truncated(Md5::new_with_prefix(plain))
+}
+
+fn truncated(hasher: Md5) -> [u8; HASH_SIZE] {
+    super::fields(&hasher.finalize()).bytes()
+}
+
+/// Decompresses zstd with a window of any size.
+pub(super) fn zstd_reader(packed: &Region) -> io::Result<impl Read + use<>> {
+    let mut decoder = zstd::Decoder::new(packed.clone())?;
+    decoder.window_log_max(LARGEST_WINDOW_LOG)?;
+    Ok(decoder)
 }
 
 /// A compressed bundle whose header has been read.
@@ -72,14 +89,15 @@ pub(super) struct Packed {
     pub compression: Compression,
     pub plain_size: u64,
     stream: Region,
+    hash: [u8; HASH_SIZE],
 }
 
 impl Packed {
     /// Reads the header at the start of `rest`.
     pub fn read(rest: &Region) -> Result<Self, Fault> {
         const WHAT: &str = "the compressed bundle";
-        let header = rest.window(4, 20).load()?;
-        let mut fields = header.fields();
+        let header = rest.window(4, 28).load()?;
+        let mut fields = super::fields(&header);
         rest.slice(0, 8, WHAT)?;
         let (version, method) = (fields.u16(), fields.u16());
         let (size, plain_size) = match version {
@@ -102,7 +120,7 @@ impl Packed {
         if version == 1 {
             stream = stream.window(0, stream_size(&stream, method, plain_size).map_err(corrupt)?);
         }
-        Ok(Self { compression, plain_size, stream })
+        Ok(Self { compression, plain_size, stream, hash: fields.bytes() })
     }
 
     /// With the header.
@@ -114,22 +132,28 @@ impl Packed {
     pub fn reader(&self) -> io::Result<Box<dyn Read>> {
         Ok(match self.compression.method {
             Method::Zlib => Box::new(flate2::read::ZlibDecoder::new(self.stream.clone())),
-            Method::Zstd => {
-                let mut decoder = zstd::Decoder::new(self.stream.clone())?;
-                decoder.window_log_max(LARGEST_WINDOW_LOG)?;
-                Box::new(decoder)
-            }
+            Method::Zstd => Box::new(zstd_reader(&self.stream)?),
         })
     }
 
     /// The whole plain bundle.
-    pub fn unpack(&self) -> Result<Region, Fault> {
-        self.stream.unpack(self.reader()?, self.plain_size).map_err(corrupt)
+    pub fn unpack(&self, checks_hash: bool) -> Result<Region, Fault> {
+        let plain = self.stream.unpack(self.reader()?, self.plain_size).map_err(corrupt)?;
+        if checks_hash {
+            let mut hasher = Md5::new();
+            io::copy(&mut plain.clone(), &mut hasher)?;
+            if truncated(hasher) != self.hash {
+                return Err(invalid!(
+                    "the compressed bundle is damaged: its contents do not fit the hash in its header"
+                ));
+            }
+        }
+        Ok(plain)
     }
 }
 
-pub(super) fn corrupt(error: impl std::fmt::Display) -> Fault {
-    invalid!("the compressed bundle cannot be unpacked: {error}")
+pub(super) fn corrupt(cause: impl Into<Fault>) -> Fault {
+    cause.into().while_unpacking("the compressed bundle")
 }
 
 /// Where the stream at the start of `rest` ends, which version 1 does not say.

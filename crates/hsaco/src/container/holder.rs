@@ -16,7 +16,7 @@ impl Holder {
         let is_own_file = bundle.offset == 0 && members.is_empty() && bundle.split().is_none();
         match is_own_file && may_reopen && path.is_file() {
             true => Self::Closed(bundle.origin.clone()),
-            false => Self::Open(bundle.clone().into()),
+            false => Self::Open(bundle.clone().checking_hashes().into()),
         }
     }
 
@@ -25,7 +25,9 @@ impl Holder {
             Self::Open(bundle) => bundle.entries(),
             Self::Closed(origin) => {
                 let first = Search::new(&[&*origin.path]).next();
-                first.map_or(Vec::new(), |first| first.map_or_else(|damage| vec![Err(damage)], |it| it.entries()))
+                first.map_or(Vec::new(), |first| {
+                    first.map_or_else(|damage| vec![Err(damage)], |it| it.checking_hashes().entries())
+                })
             }
         }
     }

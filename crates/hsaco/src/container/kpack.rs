@@ -23,8 +23,8 @@ impl Blob {
         if !self.is_compressed {
             return Ok(self.stored.clone());
         }
-        let plain = self.stored.unpack(zstd::Decoder::new(self.stored.clone())?, self.row.size);
-        plain.map_err(|cause| invalid!("entry '{}' in {} cannot be unpacked: {cause}", self.row.id, self.archive))
+        let plain = self.stored.unpack(super::compressed::zstd_reader(&self.stored)?, self.row.size);
+        plain.map_err(|cause| cause.while_unpacking(format_args!("entry '{}' in {}", self.row.id, self.archive)))
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) type Contents = BTreeMap<String, BTreeMap<usize, Vec<Blob>>>;
 
 pub(super) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
     let header = file.slice(0, HEADER_SIZE, "the kpack archive's header")?.rest(4).load()?;
-    let mut fields = header.fields();
+    let mut fields = super::fields(&header);
     let (version, table_offset) = (fields.u32(), fields.u64());
     if version != 1 {
         return Err(invalid!("the kpack archive has version {version}, and only 1 is known"));
@@ -76,7 +76,7 @@ fn plain_blobs(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
 fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
     const WHAT: &str = "the kpack archive's code";
     let frames = file.slice(table.number("zstd_offset")?, table.number("zstd_size")?, WHAT)?;
-    let number_at = |at| Ok::<_, Fault>(u64::from(frames.slice(at, 4, WHAT)?.load()?.fields().u32()));
+    let number_at = |at| Ok::<_, Fault>(u64::from(super::fields(&frames.slice(at, 4, WHAT)?.load()?).u32()));
     let mut at = 4;
     let next = |_| {
         let frame = frames.slice(at + 4, number_at(at)?, WHAT)?;

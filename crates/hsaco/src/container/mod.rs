@@ -20,7 +20,6 @@ mod kpack;
 mod limits;
 mod offload;
 pub mod plain;
-mod region;
 pub mod rewrite;
 mod run;
 mod search;
@@ -35,9 +34,9 @@ use std::sync::Arc;
 pub use bundle::{Bundle, Entry, Format, Payload, Row};
 pub use holder::Holder;
 pub use host::HostSection;
+pub use hsaco_io::{Fault, Loaded, Region};
 pub use kind::Kind;
 pub use offload::Image;
-pub use region::{Loaded, Region};
 pub use search::Search;
 pub use split::Split;
 
@@ -86,28 +85,12 @@ impl serde::Serialize for Origin {
     }
 }
 
-/// Why a part of a file cannot be read.
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    /// It claims more bytes than there are.
-    #[error("{what} is cut short: it needs {size} bytes from +{offset:#x}, but the data ends at +{available:#x}")]
-    Cut { what: String, offset: u64, size: u64, available: u64 },
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    Io(#[from] std::io::Error),
-}
+use hsaco_io::invalid;
 
-impl From<crate::object::Error> for Fault {
-    fn from(error: crate::object::Error) -> Self {
-        Self::Invalid(error.to_string())
-    }
+/// Reads little-endian fields from the start of `bytes`.
+fn fields(bytes: &[u8]) -> crate::object::Fields<'_> {
+    crate::object::Encoding::AMDGCN.fields(bytes)
 }
-
-macro_rules! invalid {
-    ($($message:tt)*) => { $crate::container::Fault::Invalid(format!($($message)*)) };
-}
-use invalid;
 
 /// A part that could not be read, and so is missing from the results.
 #[derive(Debug, thiserror::Error)]

@@ -38,7 +38,7 @@ impl Image {
 pub(super) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
     const WHAT: &str = "the offload binary";
     let header = rest.slice(0, HEADER_SIZE, WHAT)?.rest(4).load()?;
-    let mut fields = header.fields();
+    let mut fields = super::fields(&header);
     let (version, size, entries_offset) = (fields.u32(), fields.u64(), fields.u64());
     let count = match version {
         1 => 1,
@@ -57,7 +57,7 @@ pub(super) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         Ok::<_, Fault>(binary.slice(offset, count * record_size, what)?.load()?)
     };
     let entries = table(entries_offset, count, ENTRY_SIZE, "the offload binary's entry table")?;
-    let mut entries = entries.fields();
+    let mut entries = super::fields(&entries);
     let mut rows = Vec::new();
     for _ in 0..count {
         let mut image = Image { kind: entries.u16(), producer: entries.u16(), ..Image::default() };
@@ -65,7 +65,7 @@ pub(super) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         let (offset, size) = (entries.u64(), entries.u64());
         let record_size = if version == 1 { 16 } else { 24 };
         let strings = table(strings_offset, string_count, record_size, "the offload binary's string table")?;
-        let mut strings = strings.fields();
+        let mut strings = super::fields(&strings);
         for _ in 0..string_count {
             let (key, value) = (strings.u64(), strings.u64());
             let value_size = if version == 1 { LONGEST_STRING } else { strings.u64() };

@@ -49,6 +49,11 @@ impl Search {
         Self { steps: vec![Step::Unpack(Member::plain(origin, file))], shelf: Shelf::default() }
     }
 
+    /// The files on disk that it has yet to open.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.steps.iter().filter_map(|step| if let Step::Open(path) = step { Some(&**path) } else { None })
+    }
+
     /// Runs `work` on all bundles in parallel, and joins the results in order.
     pub fn map_all<T: Send>(self, work: impl Fn(Bundle) -> Vec<Found<T>> + Sync) -> Vec<Found<T>> {
         self.map_bundles(&work, true)
@@ -119,13 +124,19 @@ impl Step {
             Self::Unpack(member) => (member.origin.clone(), member.unpack()),
             Self::Yield(_) => return vec![self],
         };
-        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| file_steps(&origin, file, shelf)));
+        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| verified_steps(&origin, &file, shelf)));
         steps.unwrap_or_else(|fault| vec![unreadable(origin, fault)])
     }
 }
 
 fn unreadable(origin: Origin, fault: impl Into<Fault>) -> Step {
     Step::Yield(Err(Damage { origin, offset: None, fault: fault.into() }))
+}
+
+fn verified_steps(origin: &Origin, file: &Region, shelf: &Shelf) -> Result<Vec<Step>, Fault> {
+    let steps = file_steps(origin, file.clone(), shelf);
+    file.verify()?;
+    steps
 }
 
 fn file_steps(origin: &Origin, file: Region, shelf: &Shelf) -> Result<Vec<Step>, Fault> {

@@ -10,7 +10,7 @@ use super::directives::{Descriptor, print_kernel_header};
 use super::{CodeSection, Label, Program, Reference, Step, digits, steps, write_in_order};
 use crate::object::amdgpu::{STT_AMDGPU_HSA_KERNEL, relocation_name};
 use crate::object::{Elf, Result, bytes_at, demangle, descriptor};
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;

@@ -86,7 +86,7 @@ impl Linker {
         for &(name, bytes) in inputs {
             if Kind::of(bytes) != Kind::Unknown {
                 objects.push((name, Cow::Borrowed(bytes)));
-            } else if let Err(cause) = recipe::check_format(bytes) {
+            } else if let Err(cause) = recipe::check_format(&hsaco_io::text::decode(bytes)) {
                 errors.push(format!("{name}: {cause}"));
             } else {
                 match assembler.assemble(name, bytes) {

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::relocation::Relocation;
 use super::{Options, Product};
 use crate::object::{Header, Section, demangle};
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 /// An index into [`Program::sections`].
 pub type SectionId = usize;

@@ -18,7 +18,6 @@ pub const FORMAT: u32 = 1;
 
 /// Refuses a source that a later release wrote in a format of its own.
 pub fn check_format(source: &[u8]) -> Result<(), String> {
-    let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let Some(rest) = source.strip_prefix(FORMAT_LINE.as_bytes()) else { return Ok(()) };
     let digits = shown(&rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()]);
     match digits.parse() {

@@ -9,7 +9,7 @@ use super::read::{self, Fault};
 use super::{Inclusion, Input, Options, Report};
 use crate::container::Kind;
 use crate::object::{self, Dynamic, Elf, Symbols};
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 pub fn resolve<'a>(inputs: &[Input<'a>], options: &'a Options, report: &mut Report) -> Program<'a> {
     let mut resolver =

@@ -47,6 +47,12 @@ impl Error {
     }
 }
 
+impl From<Error> for hsaco_io::Fault {
+    fn from(error: Error) -> Self {
+        Self::Invalid(error.0)
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 macro_rules! error {

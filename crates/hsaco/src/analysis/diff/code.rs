@@ -71,8 +71,10 @@ fn with_lister<T>(
     let lister = Lister::new(&object).map_err(|error| placed(&error))?;
     // The side may hold only some of the kernels, so their indices are not those of the code object.
     let indices: HashMap<&str, usize> = object.kernels().iter().map(|kernel| &*kernel.name).zip(0..).collect();
-    work(&|member| {
+    let outcome = work(&|member| {
         let index = indices.get(&*member.kernel().name).ok_or_else(changed)?;
         lister.lines(*index).map_err(|error| placed(&error))
-    })
+    });
+    bytes.verify().map_err(|error| placed(&error))?;
+    outcome
 }

@@ -119,7 +119,7 @@ impl Side {
 fn saved_inventory(inputs: &Inputs) -> Result<Option<Inventory>, Error> {
     match &inputs.files {
         Files::Open(_, file) if saved::is_json(&file.window(0, START_SIZE).load().map_err(Error::new)?) => {
-            Inventory::from_json(&file.load().map_err(Error::new)?).map(Some)
+            file.with_bytes(Inventory::from_json).map_err(Error::new)?.map(Some)
         }
         _ => Ok(None),
     }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{Error, Inventory, Kernel};
 use crate::TargetId;
 use crate::object::demangle;
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 const PAGE: &str = include_str!("page.html");
 

@@ -104,7 +104,7 @@ impl Parser<'_> {
     pub fn binary_file(&mut self, name: &[u8], at: usize) -> Result<Rc<Vec<u8>>> {
         if !self.expansion.binaries.contains_key(name) {
             let (_, bytes) = self.fetch(name, at)?;
-            self.expansion.binaries.insert(name.into(), Rc::new(bytes));
+            self.expansion.binaries.insert(name.into(), Rc::new(hsaco_io::text::decode(&bytes).into_owned()));
         }
         Ok(Rc::clone(&self.expansion.binaries[name]))
     }

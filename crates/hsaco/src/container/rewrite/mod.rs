@@ -6,6 +6,7 @@
 //! 3. [`Rewritten::save`] writes those, reads the file back, and only then gives it its name.
 
 mod host;
+mod interface;
 mod pieces;
 mod plan;
 mod prune;
@@ -36,6 +37,9 @@ pub enum Error {
     /// The input is sound, but the change cannot be made, or not safely. The message says why.
     #[error("{0}")]
     Refused(String),
+    /// The new file would lose code or fail to load. The message says why, and [`Prune::force`] goes ahead all the same.
+    #[error("{0}")]
+    NeedsForce(String),
     /// Only [`Rewritten::save_in_place`] changes an input.
     #[error("{}: the output would overwrite an input", .0.display())]
     OutputIsInput(PathBuf),

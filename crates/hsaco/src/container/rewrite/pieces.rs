@@ -115,6 +115,12 @@ impl Splices {
         self.replace(offset, new.size(), new);
     }
 
+    /// The `size` bytes at `offset` with the changes to them, which are then no longer made in the file.
+    pub fn take_part(&mut self, old: &Region, offset: u64, size: u64) -> Result<Pieces, Fault> {
+        let inside = self.0.extract_if(.., |&mut (start, ..)| (offset..offset + size).contains(&start));
+        Self(inside.map(|(start, size, new)| (start - offset, size, new)).collect()).apply(&old.window(offset, size))
+    }
+
     /// Whether a byte in `range` changes.
     pub fn touch(&self, range: Range<u64>) -> bool {
         self.0.iter().any(|&(offset, size, _)| overlap(&range, &(offset..offset + size)))

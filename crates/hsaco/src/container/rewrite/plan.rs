@@ -1,5 +1,6 @@
 //! From the fate of each entry to the pieces of the new file, and the check that the written file must pass.
 
+use hsaco_isa::Processor;
 use rayon::prelude::*;
 
 use super::pieces::Pieces;
@@ -8,6 +9,7 @@ use super::stash::Stash;
 use super::{BundleReport, Error, FileReport, Report, host, zip};
 use crate::container::compressed::{Compression, Method};
 use crate::container::{Bundle, Fault, Format, Found, Kind, Origin, Region, Row, Search, invalid};
+use crate::runtime::{self, Linked};
 
 /// Every runtime that reads compressed bundles reads this kind.
 const MOST_PORTABLE: Compression = Compression { version: 2, method: Method::Zstd };
@@ -19,6 +21,10 @@ pub(super) struct Edit<'a> {
     /// The one member of a zip that is to change, if not all are.
     pub only: Option<&'a Origin>,
     pub compress: bool,
+    /// What new code asks of the runtime.
+    pub need: Option<runtime::Feature>,
+    /// Goes ahead where the new file would lose all its code, or might not load.
+    pub force: bool,
     pub stash: Stash,
 }
 
@@ -61,12 +67,18 @@ impl Edit<'_> {
         let origin = &old[0].origin;
         let compression = self.compress.then(|| own_compression(old).unwrap_or(MOST_PORTABLE));
         let rebuilt: Vec<_> = old.par_iter().with_max_len(1).map(|old| self.rebuild(old, compression)).collect();
-        let (new, bundles): (Vec<_>, _) = rebuilt.into_iter().collect::<Found<_>>()?;
+        let (mut new, mut bundles): (Vec<_>, Vec<_>) = rebuilt.into_iter().collect::<Found<_>>()?;
         let mut warnings = Vec::new();
+        if !self.force && is_emptied(&bundles) {
+            new.clear();
+            bundles.iter_mut().for_each(|bundle| bundle.kept.append(&mut bundle.removed));
+            warnings.push("it is left as it is, because none of its code would stay".to_owned());
+        }
         let mut plan = None;
         if new.iter().any(Option::is_some) {
-            if self.compress {
-                warnings.extend(host::compression_warning(file));
+            let need = if self.compress { need_of_compression(old, &bundles) } else { self.need };
+            if let Some(need) = need.filter(|_| !self.force) {
+                check_runtime(origin, file, old, need)?;
             }
             let or_old = |(new, old): (Option<_>, &Bundle)| new.unwrap_or_else(|| NewBundle::Stored(old.data.clone()));
             let new = new.into_iter().zip(old).map(or_old).collect();
@@ -93,6 +105,30 @@ impl Edit<'_> {
             if let Fate::Remove = fate { &mut report.removed } else { &mut report.kept }.push(row);
         }
         Ok((new, report))
+    }
+}
+
+fn is_emptied(bundles: &[BundleReport]) -> bool {
+    bundles.iter().all(|bundle| bundle.kept.is_empty()) && bundles.iter().any(|bundle| !bundle.removed.is_empty())
+}
+
+/// What compressing the plain bundles asks of the runtime.
+fn need_of_compression(old: &[Bundle], new: &[BundleReport]) -> Option<runtime::Feature> {
+    let mut need = None;
+    for (_, new) in old.iter().zip(new).filter(|(old, _)| old.format() == Format::Plain) {
+        if new.kept.iter().filter_map(|row| row.target.as_ref()?.processor()).any(Processor::is_generic) {
+            return Some(runtime::COMPRESSED_GENERIC_CODE);
+        }
+        need = Some(runtime::COMPRESSED_BUNDLES);
+    }
+    need
+}
+
+fn check_runtime(origin: &Origin, file: &Region, bundles: &[Bundle], need: runtime::Feature) -> Result<(), Error> {
+    let linked = Linked::of(file, bundles).map_err(Error::io(&origin.path))?;
+    match linked.and_then(|linked| linked.lacks(need)) {
+        Some(why) => Err(Error::NeedsForce(format!("{origin}: {why}"))),
+        None => Ok(()),
     }
 }
 

@@ -28,18 +28,26 @@ use crate::container::{Bundle, Origin, Region, Row};
 pub struct Prune {
     keep: Vec<TargetId>,
     compress: bool,
+    force: bool,
 }
 
 impl Prune {
     /// For a file that must go on running on all of `gpus`. A feature that one leaves unstated may be set either way.
     pub fn keeping(gpus: impl IntoIterator<Item = TargetId>) -> Self {
-        Self { keep: gpus.into_iter().collect(), compress: false }
+        Self { keep: gpus.into_iter().collect(), compress: false, force: false }
     }
 
     /// Whether plain bundles are compressed as well. Those that were compressed always stay so.
     #[must_use]
     pub fn compress(self, compress: bool) -> Self {
         Self { compress, ..self }
+    }
+
+    /// Whether to go ahead where the answer would be [`Error::NeedsForce`]: a GPU finds code in no bundle, or the file's
+    /// runtime may be too old for compressed bundles. It also empties the libraries of a wheel that have nothing to keep.
+    #[must_use]
+    pub fn force(self, force: bool) -> Self {
+        Self { force, ..self }
     }
 
     /// Works out the pruned form of the file at `path`, and writes nothing.
@@ -73,16 +81,50 @@ impl Prune {
                 .map(|(index, row)| if stays(index, row) { Fate::Keep } else { Fate::Remove })
                 .collect()
         };
-        let edit = Edit { fates: &fates, only: None, compress: self.compress, stash: Stash::default() };
+        let edit = Edit {
+            fates: &fates,
+            only: None,
+            compress: self.compress,
+            need: None,
+            force: self.force,
+            stash: Stash::default(),
+        };
         let mut pruned = Rewritten::plan(&edit, origin, file)?;
         let report = &mut pruned.report;
         if report.files.is_empty() {
             return Err(report.obstacle().unwrap_or_else(|| Error::refused(origin, "it holds no AMD GPU code")));
         }
+        if !self.force {
+            check_all_find_code(origin, &report.files, &self.keep)?;
+        }
         report.warnings.extend(unpruned_code(report));
         report.warnings.extend(self.keep.iter().filter_map(|gpu| lack_of_code(&report.files, gpu)));
         Ok(pruned)
     }
+}
+
+/// A GPU without any code is most likely a slip, and the code for the one that was meant would be lost.
+fn check_all_find_code(origin: &Origin, files: &[FileReport], gpus: &[TargetId]) -> Result<(), Error> {
+    let bundles = files.iter().flat_map(|file| &file.bundles);
+    let lacking = gpus.iter().filter(|gpu| bundles.clone().all(|bundle| pick(&bundle.kept, gpu).is_none()));
+    let lacking: Vec<_> = lacking.map(TargetId::to_string).collect();
+    if lacking.is_empty() {
+        return Ok(());
+    }
+    let there = match targets_in(bundles) {
+        none if none.is_empty() => "none at all".to_owned(),
+        targets => format!("code for {targets}"),
+    };
+    Err(Error::NeedsForce(format!("{origin}: no bundle has code for {}: there is {there}", lacking.join(" or "))))
+}
+
+/// What some bundles were built for, as a list.
+fn targets_in<'a>(bundles: impl Iterator<Item = &'a BundleReport>) -> String {
+    let rows = bundles.flat_map(|bundle| bundle.kept.iter().chain(&bundle.removed));
+    let targets: BTreeSet<_> = rows.filter_map(|row| row.target.as_ref()).collect();
+    let mut targets = Vec::from_iter(targets);
+    targets.sort_by_key(|target| target.listing_order());
+    targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// One warning for all: a wheel can hold thousands of single code objects.
@@ -106,10 +148,9 @@ fn lack_of_code(files: &[FileReport], gpu: &TargetId) -> Option<String> {
     let (first, _) = lacking.first()?;
     let place = with_others(first, lacking.chunk_by(|left, right| left.0 == right.0).count() - 1);
     let mut warning = format!("{place}: no code for {gpu} in {} of {} bundles", lacking.len(), all.count());
-    let rows = lacking.iter().flat_map(|(_, bundle)| bundle.kept.iter().chain(&bundle.removed));
-    let targets: BTreeSet<_> = rows.filter_map(|row| Some(row.target.as_ref()?.to_string())).collect();
+    let targets = targets_in(lacking.iter().map(|&(_, bundle)| bundle));
     if !targets.is_empty() {
-        warning += &format!(" (built for {})", Vec::from_iter(targets).join(", "));
+        warning += &format!(" (built for {targets})");
     }
     if let empty @ 1.. = lacking.iter().filter(|(_, bundle)| bundle.kept.is_empty()).count() {
         warning += &format!("; {empty} left empty");

@@ -19,7 +19,7 @@ pub(super) enum Fate {
     Become(Region),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum NewBundle {
     /// The old bundle, or a compressed one that has been unpacked again and checked.
     Stored(Region),
@@ -32,7 +32,7 @@ pub(super) enum NewBundle {
 impl NewBundle {
     /// `old` with one fate for each row. A plain bundle takes on `compression` if that makes it smaller.
     pub fn build(old: &Bundle, fates: &[Fate], compression: Option<Compression>, stash: &Stash) -> Found<Self> {
-        let (rows, unpacked) = old.unpacked()?;
+        let (rows, unpacked) = old.clone().checking_hashes().unpacked()?;
         let build = || {
             let (mut entries, mut kept_size) = (Vec::new(), 0);
             for (row, fate) in rows.iter().zip(fates) {
@@ -51,7 +51,7 @@ impl NewBundle {
             }
             let is_empty = entries.iter().all(|(_, data)| data.size() == 0);
             let offsets = rows.iter().filter(|row| row.size > 0).map(|row| row.offset);
-            let plain = Self::Plain { entries, align: if is_empty { 1 } else { alignment_of(offsets) } };
+            let mut plain = Self::Plain { entries, align: if is_empty { 1 } else { alignment_of(offsets) } };
             let packed = match (old.format(), compression) {
                 (Format::Compressed(own), _) => {
                     let must_shrink = fates.iter().all(|fate| !matches!(fate, Fate::Become(_)));
@@ -60,8 +60,12 @@ impl NewBundle {
                 (_, Some(wanted)) => {
                     let size = plain.pieces().size();
                     let version = if size > u32::MAX.into() { 3 } else { wanted.version };
-                    let packed = plain.compressed(Compression { version, ..wanted }, u64::MAX)?;
-                    (packed.size() < size).then_some(packed)
+                    let mended = plain.with_full_ids();
+                    let packed = mended.compressed(Compression { version, ..wanted }, u64::MAX)?;
+                    (packed.size() < size).then(|| {
+                        plain = mended;
+                        packed
+                    })
                 }
                 _ => None,
             };
@@ -70,6 +74,17 @@ impl NewBundle {
             Ok(Self::Stored(stash.keep(packed)?))
         };
         build().map_err(|fault: Fault| old.damage(fault))
+    }
+
+    /// HIP 7 reads the IDs of a compressed bundle more strictly than those of a plain one.
+    fn with_full_ids(&self) -> Self {
+        let mut mended = self.clone();
+        if let Self::Plain { entries, .. } = &mut mended {
+            for (id, _) in entries {
+                *id = with_environment(id);
+            }
+        }
+        mended
     }
 
     fn compressed(&self, compression: Compression, wanted_size: u64) -> Result<Region, Fault> {
@@ -117,6 +132,17 @@ impl NewBundle {
             }
         }
         Ok(())
+    }
+}
+
+/// An entry's ID with an empty environment after the system, if it is so old that it has none.
+fn with_environment(id: &str) -> String {
+    match id.splitn(5, '-').collect::<Vec<_>>()[..] {
+        [_kind, _architecture, _vendor, _system] => format!("{id}-"),
+        [kind, architecture, vendor, system, target] if target.starts_with("gfx") => {
+            format!("{kind}-{architecture}-{vendor}-{system}--{target}")
+        }
+        _ => id.to_owned(),
     }
 }
 

@@ -9,7 +9,7 @@ use super::pieces::are_equal;
 use super::plan::{Edit, Plan};
 use super::{Error, Report};
 use crate::container::{Fault, Origin, Region, invalid};
-use crate::file::Output;
+use hsaco_io::{FileId, Output};
 
 /// A new file, planned to the byte. Nothing is written until it is saved, so dropping it makes a dry run.
 ///
@@ -19,22 +19,24 @@ pub struct Rewritten {
     #[doc(hidden)]
     pub report: Report,
     input: PathBuf,
-    pub(super) other_input: Option<PathBuf>,
-    old_size: u64,
+    old: Region,
+    pub(super) other_input: Option<(PathBuf, Region)>,
     is_changed: bool,
     plan: Plan,
 }
 
 impl fmt::Debug for Rewritten {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Rewritten({:?}, {} to {} bytes)", self.input, self.old_size, self.new_size())
+        write!(f, "Rewritten({:?}, {} to {} bytes)", self.input, self.old_size(), self.new_size())
     }
 }
 
 impl Rewritten {
     pub(super) fn plan(edit: &Edit, origin: &Origin, file: &Region) -> Result<Self, Error> {
         let mut report = Report::default();
-        let plan = edit.plan(origin, file, &mut report)?;
+        let plan = edit.plan(origin, file, &mut report);
+        file.verify().map_err(Error::io(&origin.path))?;
+        let plan = plan?;
         let is_changed = plan.is_some();
         let plan = plan.unwrap_or_else(|| {
             let old = file.clone();
@@ -42,14 +44,7 @@ impl Rewritten {
                 move |new: &Region| are_equal(&old, new)?.then_some(()).ok_or_else(|| invalid!("it is no copy"));
             Plan { pieces: file.clone().into(), check: Box::new(check) }
         });
-        Ok(Self {
-            report,
-            input: origin.path.to_path_buf(),
-            other_input: None,
-            old_size: file.size(),
-            is_changed,
-            plan,
-        })
+        Ok(Self { report, input: origin.path.to_path_buf(), other_input: None, old: file.clone(), is_changed, plan })
     }
 
     /// `false` if there was nothing to do, so that the new file is a copy of the input.
@@ -59,7 +54,7 @@ impl Rewritten {
 
     /// The size of the input, in bytes.
     pub fn old_size(&self) -> u64 {
-        self.old_size
+        self.old.size()
     }
 
     /// The size of the new file, in bytes.
@@ -75,11 +70,10 @@ impl Rewritten {
     /// Writes the new file, with the input's permissions. `path` must not lead to the input.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        let mut inputs = self.other_input.iter().chain([&self.input]).flat_map(fs::canonicalize);
-        if fs::canonicalize(path).is_ok_and(|path| inputs.any(|input| input == path)) {
+        if FileId::is_among(path, self.inputs().map(|(input, _)| input)) {
             return Err(Error::OutputIsInput(path.to_owned()));
         }
-        self.write(path, false).map_err(Error::io(path))
+        self.write(path, false)
     }
 
     /// Replaces the input, or the file behind it if it is a link.
@@ -87,7 +81,7 @@ impl Rewritten {
         if self.input_metadata().is_none() {
             return Err(Error::refused(&Origin::new(&self.input), "only a regular file can be changed in place"));
         }
-        if self.is_changed { self.write(&self.input, true).map_err(Error::io(&self.input)) } else { Ok(()) }
+        if self.is_changed { self.write(&self.input, true) } else { Ok(()) }
     }
 
     /// Writes to what cannot be read back, so the file is made and checked elsewhere first.
@@ -95,25 +89,38 @@ impl Rewritten {
     pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
         let mut whole = self.plan.pieces.joined()?;
         self.check(&whole)?;
+        self.verify_inputs().map_err(io::Error::other)?;
         io::copy(&mut whole, out).map(drop)
     }
 
-    fn write(&self, path: &Path, is_in_place: bool) -> io::Result<()> {
-        let mut output = Output::create(path)?;
-        if let Output::Direct(device) = &mut output {
-            return self.write_to(device);
-        }
-        let file = output.file();
+    fn write(&self, path: &Path, is_in_place: bool) -> Result<(), Error> {
+        let mut output = Output::create(path).map_err(Error::io(path))?;
+        let filled =
+            if output.is_direct() { self.write_to(output.file()) } else { self.fill(output.file(), is_in_place) };
+        // An input that has changed is the cause of whatever else went wrong.
+        self.verify_inputs()?;
+        filled.and_then(|()| output.finish()).map_err(Error::io(path))
+    }
+
+    fn fill(&self, file: &mut File, is_in_place: bool) -> io::Result<()> {
         if let Some(input) = self.input_metadata() {
             take_permissions(file, &input, is_in_place)?;
         }
         self.plan.pieces.write_to(file)?;
-        self.check(&Region::of_file(file.try_clone()?, file.metadata()?.len()))?;
+        self.check(&Region::of_own_file(file.try_clone()?, file.metadata()?.len()))?;
         if is_in_place {
             // After the rename there is no other copy, so this one must outlive a power cut.
             file.sync_all()?;
         }
-        output.finish()
+        Ok(())
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = (&PathBuf, &Region)> {
+        self.other_input.iter().map(|(path, file)| (path, file)).chain([(&self.input, &self.old)])
+    }
+
+    fn verify_inputs(&self) -> Result<(), Error> {
+        self.inputs().try_for_each(|(path, file)| file.verify().map_err(Error::io(path)))
     }
 
     pub(super) fn check(&self, written: &Region) -> io::Result<()> {

@@ -1,10 +1,10 @@
 //! Where newly compressed data waits until the file is written, so that memory does not grow with the file.
 
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Seek, Write};
 use std::sync::{Mutex, PoisonError};
 
-use crate::container::Region;
+use hsaco_io::{Region, temporary};
 
 const MOST_IN_MEMORY: u64 = 16 << 20;
 
@@ -29,13 +29,14 @@ impl Stash {
         let (file, whole) = match &mut contents.spill {
             Some(spill) => spill,
             none => {
-                let file = tempfile::tempfile()?;
-                let whole = Region::of_file(file.try_clone()?, u64::MAX);
+                let file = temporary::file()?;
+                let whole = Region::of_own_file(file.try_clone()?, u64::MAX);
                 none.insert((file, whole))
             }
         };
         let offset = file.seek(io::SeekFrom::End(0))?;
-        data.copy_to(file)?;
+        file.write_all(&data.load()?).map_err(temporary::in_folder)?;
+        data.verify()?;
         Ok(whole.window(offset, data.size()))
     }
 }

@@ -39,7 +39,7 @@ fn pruned(file: &[u8], gpu: &str) -> (Vec<u8>, String) {
 }
 
 fn replacement(file: &[u8], object: &[u8]) -> Result<Rewritten, Error> {
-    Ok(replace_region(input(file), input(object), Bundle::entries)?.0)
+    Ok(replace_region(input(file), input(object), &Bundle::entries, false)?.0)
 }
 
 fn objects(file: &[u8]) -> Vec<Vec<u8>> {
@@ -140,6 +140,27 @@ fn compress_takes_the_kind_that_the_file_has_already() {
         assert!(
             search(&new).all(|bundle| bundle.unwrap().format() == Format::Compressed(Compression { version, method }))
         );
+    }
+}
+
+#[test]
+fn compress_gives_old_ids_an_environment() {
+    let old = bundle_of(&[("host-x86_64-unknown-linux", b""), ("hip-amdgcn-amd-amdhsa-gfx942", &gfx942())]);
+    let new = written(plan(&old, "gfx942", true).unwrap()).0;
+    let ids: Vec<_> = search(&new).next().unwrap().unwrap().table().unwrap().into_iter().map(|row| row.id).collect();
+    assert_eq!(ids, ["host-x86_64-unknown-linux-", "hip-amdgcn-amd-amdhsa--gfx942"]);
+}
+
+#[test]
+fn a_bundle_that_does_not_fit_its_hash_is_neither_rewritten_nor_extracted() {
+    for (version, hash_end) in [(1, 20), (2, 24), (3, 32)] {
+        let mut old = packed(&two_targets(), version, Method::Zstd);
+        old[hash_end - 1] ^= 1;
+        for outcome in [plan(&old, "gfx942", false), replacement(&old, &gfx942())] {
+            assert!(matches!(outcome, Err(Error::Damaged(why)) if why.contains("do not fit the hash")));
+        }
+        let nested = bundle_of(&[(HOST, &old)]);
+        assert!(search(&nested).next().unwrap().unwrap().checking_hashes().entries()[0].is_err());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hsaco_isa::{Isa, Numbers};
 
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 /// Appends formatted text to a buffer, which cannot fail.
 macro_rules! put {

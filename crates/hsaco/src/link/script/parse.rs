@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 use super::expression::{OPERATORS, Operator};
 use super::{Assignment, Command, Description, Expression, Pattern, Script, Sorting, Statement};
 use crate::link::parse_number;
-use crate::text::printable;
+use hsaco_io::text::printable;
 
 /// How many operands one expression may have, which bounds its depth.
 const MOST_OPERANDS: usize = 200;
@@ -13,7 +13,7 @@ const MOST_OPERANDS: usize = 200;
 type Result<T> = std::result::Result<T, String>;
 
 pub fn parse(text: &str, script: &mut Script) -> Result<()> {
-    let mut parser = Parser { rest: text.trim_start_matches('\u{feff}'), operands: 0 };
+    let mut parser = Parser { rest: text, operands: 0 };
     parser.script(script).map_err(|cause| {
         let line = 1 + text[..text.len() - parser.rest.len()].matches('\n').count();
         format!("{line}: {}", printable(&cause))

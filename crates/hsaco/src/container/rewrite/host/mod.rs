@@ -10,8 +10,6 @@ use super::pieces::{Pieces, Splices, are_equal, overlap};
 use super::repack::{NewBundle, Run};
 use crate::container::{Bundle, Fault, HostSection, Kind, Region, invalid};
 
-pub(super) use elf::compression_warning;
-
 /// A format of libraries and programs.
 trait Format: Sync {
     /// The changes that make `run` the contents of `section`.
@@ -32,8 +30,16 @@ trait Format: Sync {
 
 /// A section, as a loader finds it.
 struct Part {
-    address: u64,
+    anchor: Anchor,
     in_file: Range<u64>,
+}
+
+/// What leads to a section, and so must still lead to it after a rewrite.
+#[derive(PartialEq, Eq)]
+enum Anchor {
+    Address(u64),
+    /// The kinds of the headers that hold its address, if nothing else does.
+    Headers(Vec<u64>),
 }
 
 /// What a host file was like, and must still be like when it has been rewritten.
@@ -81,7 +87,7 @@ impl Invariants {
         }
         for (new, (old, old_bytes)) in parts.iter().zip(&self.parts) {
             let new_bytes = written.window(new.in_file.start, new.in_file.end - new.in_file.start);
-            let is_in_place = (new.address, new_bytes.size()) == (old.address, old.in_file.end - old.in_file.start);
+            let is_in_place = new.anchor == old.anchor && new_bytes.size() == old.in_file.end - old.in_file.start;
             if !is_in_place || !old_bytes.as_ref().map_or(Ok(true), |old| are_equal(old, &new_bytes))? {
                 return Err(invalid!("the section that was at offset {:#x} has changed", old.in_file.start));
             }

@@ -17,6 +17,7 @@ const END_64_LOCATOR: &[u8] = b"PK\x06\x07";
 const CENTRAL_SIZE: u64 = 46;
 /// What follows the size field of the 64-bit end record.
 const END_64_REST: u64 = 44;
+const METHOD_OPTIONS: u16 = 6;
 const HAS_DESCRIPTOR: u16 = 8;
 const EXTRA_64: u16 = 1;
 const VERSION_64: u16 = 45;
@@ -59,6 +60,12 @@ impl Headers {
             extra: extra.bytes,
             comment: entry.comment().as_bytes().to_vec(),
         })
+    }
+
+    pub fn set_deflated(&mut self) {
+        if self.method != CompressionMethod::DEFLATE {
+            (self.method, self.flags) = (CompressionMethod::DEFLATE, self.flags & !METHOD_OPTIONS);
+        }
     }
 
     /// The part that both headers have, and the extra fields: first that for 64-bit values, if one is needed.

@@ -91,13 +91,16 @@ fn rewrite_member(edit: &Edit, member: &Member, item: &mut Item) -> Result<Repor
 }
 
 impl Item {
-    /// Gives it new contents, packed by its own method.
+    /// Gives it new contents, stored or in zstd if the old were, and else deflated, which every reader takes.
     fn fill(&mut self, contents: &Region, edit: &Edit) -> io::Result<()> {
         let mut reader = CrcReader::new(contents.clone());
         let packer: Box<dyn Read> = match self.headers.method {
             CompressionMethod::STORE => Box::new(&mut reader),
             CompressionMethod::ZSTD => Box::new(zstd::stream::read::Encoder::new(&mut reader, 0)?),
-            _ => Box::new(DeflateEncoder::new(&mut reader, flate2::Compression::default())),
+            _ => {
+                self.headers.set_deflated();
+                Box::new(DeflateEncoder::new(&mut reader, flate2::Compression::default()))
+            }
         };
         self.packed = edit.stash.keep(Region::collect(packer, contents.size())?)?;
         (self.headers.size, self.headers.crc) = (contents.size(), reader.crc().sum());

@@ -1,21 +1,20 @@
-//! Gives `.hip_fatbin` in a host ELF file new contents. Everything else keeps its address.
+//! Gives `.hip_fatbin` in a host ELF file new contents. Code and data keep their addresses.
 
 mod layout;
 mod pointers;
 mod survey;
+mod table_room;
 
-use ::object::elf::{DT_NEEDED, ET_DYN, ET_EXEC, ET_REL, SHT_NOBITS, SHT_NULL};
+use ::object::elf::{ET_DYN, ET_EXEC, ET_REL, PT_LOAD, SHT_NOBITS, SHT_NULL};
 
-use super::{Format, Part};
+use super::{Anchor, Format, Part};
 use crate::container::rewrite::pieces::Splices;
 use crate::container::rewrite::repack::Run;
 use crate::container::{Fault, HostSection, Region, invalid};
 use crate::object::{Elf, Encoding, Section};
+use layout::Layout;
 use pointers::Pointers;
 use survey::Survey;
-
-/// The first version of the HIP runtime that reads compressed bundles is no older than this.
-const OLDEST_RUNTIME_WITH_COMPRESSION: u32 = 6;
 
 pub(super) struct HostElf;
 
@@ -32,8 +31,11 @@ impl Format for HostElf {
         let survey = Survey::of(elf, fatbin)?;
         warnings.extend(super::trailer_warning(&bytes, survey.known_end..file.size()));
         let mut splices = Splices::default();
-        let address = layout::place(&survey, run.pieces.clone(), &mut splices, warnings)?;
-        Pointers::find(&elf, &fatbin)?.redirect(&run, address, &mut splices)?;
+        let layout = Layout::plan(&survey, run.pieces.size(), warnings)?;
+        let pointers = Pointers::find(&elf, &fatbin)?;
+        pointers.check_none_into(&layout.moved_sections()?)?;
+        pointers.redirect(&run, layout.fatbin.address, &mut splices)?;
+        layout.write(file, run.pieces, &mut splices)?;
         Ok(splices)
     }
 
@@ -48,34 +50,36 @@ impl Format for HostElf {
 
     fn parts(&self, file: &[u8], section: &HostSection) -> Result<Vec<Part>, Fault> {
         let (elf, fatbin) = parse(file, section)?;
-        let has_contents =
-            |it: &Section| it.index != fatbin.index && it.size > 0 && !matches!(it.kind, SHT_NULL | SHT_NOBITS);
-        let part = |section: Section| {
+        let mut parts = Vec::new();
+        for section in elf.sections()? {
+            if section.index == fatbin.index || section.size == 0 || matches!(section.kind, SHT_NULL | SHT_NOBITS) {
+                continue;
+            }
             elf.section_data(&section)?;
-            let is_found_at =
-                |at: u64| elf.offset_of_address(section.address.wrapping_add(at)) == Ok(section.offset + at);
-            if section.is_loaded() && elf.header.kind != ET_REL && !(is_found_at(0) && is_found_at(section.size - 1)) {
+            let is_loaded_there = [0, section.size - 1]
+                .iter()
+                .all(|&at| elf.offset_of_address(section.address.wrapping_add(at)) == Ok(section.offset + at));
+            if section.is_loaded() && elf.header.kind != ET_REL && !is_loaded_there {
                 return Err(invalid!("no segment loads section {} at its address", section.index));
             }
-            Ok(Part { address: section.address, in_file: section.offset..section.offset + section.size })
-        };
-        elf.sections()?.filter(has_contents).map(part).collect()
+            let anchor = match table_room::can_move(&elf, &section) {
+                true => Anchor::Headers(referrers(&elf, &section)?),
+                false => Anchor::Address(section.address),
+            };
+            parts.push(Part { anchor, in_file: section.offset..section.offset + section.size });
+        }
+        Ok(parts)
     }
 }
 
-/// A warning if the file is linked against a runtime that cannot read compressed bundles.
-pub fn compression_warning(file: &Region) -> Option<String> {
-    let bytes = file.load().ok()?;
-    let dynamic = Elf::parse(&bytes).ok()?.dynamic_table().ok()?;
-    let strings = dynamic.strings().ok()??;
-    let needed = dynamic.entries.iter().filter(|entry| entry.tag == u64::from(DT_NEEDED));
-    let is_too_old = |name: &&str| {
-        // A wheel's own copy has a hash in its name, and its whole version.
-        let version = name.strip_prefix("libamdhip64").and_then(|rest| rest.split_once(".so.")?.1.split('.').next());
-        version.and_then(|major| major.parse().ok()).is_some_and(|major: u32| major < OLDEST_RUNTIME_WITH_COMPRESSION)
-    };
-    let name = needed.filter_map(|entry| str::from_utf8(strings.get(entry.value)?).ok()).find(is_too_old)?;
-    Some(format!("it is linked against {name}, which cannot load compressed bundles"))
+/// The types of the program headers, and the dynamic tags, that hold a section's address.
+fn referrers(elf: &Elf, section: &Section) -> Result<Vec<u64>, Fault> {
+    let segments = elf.segments()?.filter(|it| (it.address, it.offset) == (section.address, section.offset));
+    let mut referrers: Vec<u64> = segments.filter(|it| it.kind != PT_LOAD).map(|it| it.kind.into()).collect();
+    let dynamic = elf.dynamic_table()?;
+    let tags = table_room::ADDRESS_TAGS.into_iter().filter(|&tag| dynamic.value(tag) == Some(section.address));
+    referrers.extend(tags.map(u64::from));
+    Ok(referrers)
 }
 
 fn parse<'a>(bytes: &'a [u8], section: &HostSection) -> Result<(Elf<'a>, Section), Fault> {

@@ -48,11 +48,13 @@ pub(super) struct Pointers<'a> {
     fields: BTreeMap<u64, Field>,
     /// Where relocations other than the wrappers' point into the section.
     others: Vec<u64>,
+    /// Where the rest of the relative relocations point.
+    elsewhere: Vec<u64>,
 }
 
 impl<'a> Pointers<'a> {
     pub fn find(elf: &'a Elf<'a>, fatbin: &'a Section) -> Result<Self, Fault> {
-        let mut pointers = Self { elf, fatbin, fields: BTreeMap::new(), others: Vec::new() };
+        let mut pointers = Self { elf, fatbin, fields: BTreeMap::new(), others: Vec::new(), elsewhere: Vec::new() };
         let names = elf.section_names()?;
         let is_object = elf.header.kind == ET_REL;
         for section in elf.sections()?.filter(|it| names.get(it.name_offset.into()) == Some(b".hipFatBinSegment")) {
@@ -94,11 +96,13 @@ impl<'a> Pointers<'a> {
                 return Err(invalid!("a relocation changes its bundles at {place:#x}"));
             }
             let addend_offset = table.offset + index as u64 * table.entry_size + ADDEND_OFFSET;
+            let is_into_bundles = base.is_some() || target.is_some_and(|target| self.holds(target));
             match offset.and_then(|offset| self.fields.get_mut(&offset)) {
                 Some(field) => field.relocated = Some(Relocated { addend_offset, base, target }),
                 // One that names the bundle's own symbol follows it.
                 None if base.is_some() && addend == 0 => {}
-                None => self.others.extend(target.filter(|&target| base.is_some() || self.holds(target))),
+                None if is_into_bundles => self.others.extend(target),
+                None => self.elsewhere.extend(target),
             }
         }
         Ok(())
@@ -112,8 +116,23 @@ impl<'a> Pointers<'a> {
                 return Err(invalid!("a relocation changes its bundles at {place:#x}"));
             }
             let offset = self.elf.offset_of_address(place)?;
-            if !self.fields.contains_key(&offset) && self.holds(self.word_at(offset)) {
-                self.others.push(self.word_at(offset));
+            match self.word_at(offset) {
+                _ if self.fields.contains_key(&offset) => {}
+                target if self.holds(target) => self.others.push(target),
+                target => self.elsewhere.push(target),
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses if the file's own data points into one of `sections`.
+    pub fn check_none_into(&self, sections: &[Section]) -> Result<(), Fault> {
+        for section in sections {
+            if let Some(target) = self.elsewhere.iter().find(|it| it.wrapping_sub(section.address) < section.size) {
+                return Err(invalid!(
+                    "section {} must move, but something points into it, at {target:#x}",
+                    section.index
+                ));
             }
         }
         Ok(())

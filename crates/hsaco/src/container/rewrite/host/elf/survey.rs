@@ -6,29 +6,27 @@ use ::object::elf::*;
 
 use crate::container::rewrite::host::{is_zero, overlap};
 use crate::container::{Fault, invalid};
-use crate::object::{Elf, Section, Segment};
+use crate::object::{Elf, Header, Section, Segment};
 
 const SMALLEST_PAGE: u64 = 4096;
 const LARGEST_PAGE: u64 = 65536;
 const LARGEST_ALIGNMENT: u64 = 16 << 20;
 /// No processor maps more, and below it no sum of addresses overflows.
 const ADDRESS_LIMIT: u64 = 1 << 57;
-const HEADER_SIZE: u64 = 64;
+pub(super) const HEADER_SIZE: u64 = 64;
 pub(super) const SEGMENT_SIZE: u64 = 56;
-/// A table that we move has this much room after it, because `patchelf` makes it longer where it is.
-pub(super) const SPARE_SIZE: u64 = 8 * SEGMENT_SIZE;
 const SECTION_SIZE: u64 = 64;
 
 pub(super) struct Survey<'a> {
     pub elf: Elf<'a>,
     pub fatbin: Section,
-    /// Without unused entries, and without the segment of a table that lies in `space`.
+    /// Without unused entries.
     pub segments: Vec<Segment>,
     /// The segment that loads the bundles. An object has none.
     pub load: Option<Segment>,
     /// Whether that goes on after `space`.
     pub has_tail: bool,
-    /// The part of the file that may be filled anew: the section, and padding or a table of ours after it.
+    /// The part of the file that may be filled anew: the section, and the padding after it.
     pub space: Range<u64>,
     /// How many program headers fit where they are.
     pub slots: usize,
@@ -42,71 +40,69 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn of(elf: Elf<'a>, fatbin: Section) -> Result<Self, Fault> {
-        let header = &elf.header;
-        let mut slots = elf.segments()?.len();
-        let mut segments = sound_segments(&elf)?;
+        let segments = sound_segments(&elf)?;
         let mut space = fatbin.offset..fatbin.offset + elf.section_data(&fatbin)?.len() as u64;
-        let loads_it = |it: &&Segment| it.kind == PT_LOAD && it.offset <= space.start && space.end <= file_end(it);
-        let load = segments.iter().find(loads_it).copied();
-        let is_at_its_address = |load: Segment| bias(&load) == fatbin.address.wrapping_sub(fatbin.offset);
-        if !load.map_or(header.kind == ET_REL && segments.is_empty() && fatbin.address == 0, is_at_its_address) {
-            return Err(invalid!("no segment loads its bundles at their address"));
-        }
-        if load.is_some_and(|load| load.memory_size != load.file_size) {
-            return Err(invalid!("its bundles share a segment with data that is not in the file"));
-        }
+        let load = segment_that_loads(&elf, &fatbin, &segments)?;
+        let load_end = load.as_ref().map_or(0, file_end);
 
-        let table = header.segments_offset..header.segments_offset.saturating_add(slots as u64 * SEGMENT_SIZE);
-        let section_table =
-            header.sections_offset..header.sections_offset + elf.sections()?.len() as u64 * SECTION_SIZE;
-        let mut parts = vec![0..HEADER_SIZE, table.clone(), section_table];
-        for section in elf.sections()?.filter(|it| it.index != fatbin.index && it.kind != SHT_NULL) {
-            parts.push(section.offset..section.offset + elf.section_data(&section)?.len() as u64);
-        }
+        let mut parts = other_parts(&elf, &fatbin)?;
         parts.extend(segments.iter().filter(|&&it| Some(it) != load).map(|it| it.offset..file_end(it)));
         parts.retain(|part| !part.is_empty());
         if let Some(part) = parts.iter().find(|part| overlap(part, &space)) {
             return Err(invalid!("its bundles overlap another part of it, at offset {:#x}", part.start));
         }
-        let load_end = load.as_ref().map_or(0, file_end);
         let known_end = parts.iter().map(|part| part.end).fold(space.end.max(load_end), u64::max);
-
         let next = parts.iter().map(|part| part.start).filter(|&start| start >= space.end).fold(load_end, u64::min);
         if next > space.end && is_zero(elf.bytes, space.end..next) {
             space.end = next;
         }
-        let has_tail = load_end > space.end;
-        let is_own_table =
-            |it: &Segment| it.kind == PT_LOAD && (it.offset..file_end(it)) == (table.start..table.end + SPARE_SIZE);
-        let is_alone =
-            || !has_tail && table.start == space.end && is_zero(elf.bytes, table.end..table.end + SPARE_SIZE);
-        if let Some(index) = segments.iter().position(is_own_table).filter(|_| is_alone()) {
-            segments.remove(index);
-            (space.end, slots) = (table.end + SPARE_SIZE, 0);
-        }
 
-        let page = page_size(&elf, &segments)?;
+        let (has_tail, page) = (load_end > space.end, page_size(&elf, &segments)?);
         let above = segments.iter().filter(|it| it.kind == PT_LOAD && it.address > fatbin.address);
         let room = match above.map(|it| it.address / page * page).min() {
             _ if has_tail => space.end - space.start,
             Some(limit) => limit.saturating_sub(fatbin.address).max(space.end - space.start),
             None => u64::MAX,
         };
-        Ok(Self { elf, fatbin, segments, load, has_tail, space, slots, room, page, known_end })
+        Ok(Self { elf, fatbin, slots: elf.segments()?.len(), segments, load, has_tail, space, room, page, known_end })
     }
+}
 
-    pub fn is_program(&self) -> bool {
-        let flags = self.elf.dynamic_table().ok().and_then(|table| table.value(DT_FLAGS_1)).unwrap_or(0);
-        self.elf.header.kind == ET_EXEC
-            || flags & u64::from(DF_1_PIE) != 0
-            || self.segments.iter().any(|segment| segment.kind == PT_INTERP)
+/// `None` in an object, which has no segments.
+fn segment_that_loads(elf: &Elf, fatbin: &Section, segments: &[Segment]) -> Result<Option<Segment>, Fault> {
+    if elf.header.kind == ET_REL && segments.is_empty() && fatbin.address == 0 {
+        return Ok(None);
     }
+    let mut loads = segments.iter().filter(|segment| segment.kind == PT_LOAD);
+    match loads.find(|load| load.offset <= fatbin.offset && fatbin.offset + fatbin.size <= file_end(load)) {
+        Some(load) if bias(load) != fatbin.address.wrapping_sub(fatbin.offset) => {}
+        Some(load) if load.memory_size != load.file_size => {
+            return Err(invalid!("its bundles share a segment with data that is not in the file"));
+        }
+        Some(load) => return Ok(Some(*load)),
+        None => {}
+    }
+    Err(invalid!("no segment loads its bundles at their address"))
+}
+
+/// Where the headers and the other sections lie in the file.
+fn other_parts(elf: &Elf, fatbin: &Section) -> Result<Vec<Range<u64>>, Fault> {
+    let Header { segments_offset, sections_offset, .. } = elf.header;
+    let mut parts = vec![
+        0..HEADER_SIZE,
+        segments_offset..segments_offset.saturating_add(elf.segments()?.len() as u64 * SEGMENT_SIZE),
+        sections_offset..sections_offset + elf.sections()?.len() as u64 * SECTION_SIZE,
+    ];
+    for section in elf.sections()?.filter(|it| it.index != fatbin.index && it.kind != SHT_NULL) {
+        parts.push(section.offset..section.offset + elf.section_data(&section)?.len() as u64);
+    }
+    Ok(parts)
 }
 
 fn sound_segments(elf: &Elf) -> Result<Vec<Segment>, Fault> {
     let segments = elf.segments()?;
-    // Each rewrite may add three.
-    if segments.len() + 3 >= usize::from(PN_XNUM) {
+    // Each rewrite may add two.
+    if segments.len() + 2 >= usize::from(PN_XNUM) {
         return Err(invalid!("it has {} segments", segments.len()));
     }
     let check = |segment: Segment| {

@@ -182,10 +182,12 @@ impl Image<'_> {
     fn follow_debug_data(&self, moves: &Splices, splices: &mut Splices) -> Result<(), Fault> {
         let Some(directory) = self.file.data_directory(IMAGE_DIRECTORY_ENTRY_DEBUG) else { return Ok(()) };
         let table = self.file.section_table();
-        let entries = pod::slice_from_all_bytes::<ImageDebugDirectory>(directory.data(self.bytes, &table)?);
+        let entries = pod::slice_from_all_bytes::<ImageDebugDirectory>(
+            directory.data(self.bytes, &table).map_err(super::damaged)?,
+        );
         let mut entries = entries.map_err(|()| invalid!("its debug directory is cut short"))?.to_vec();
         entries.iter_mut().try_for_each(|entry| follow(&mut entry.pointer_to_raw_data, moves))?;
-        splices.overwrite(directory.file_range(&table)?.0.into(), bytes_of_slice(&entries));
+        splices.overwrite(directory.file_range(&table).map_err(super::damaged)?.0.into(), bytes_of_slice(&entries));
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use ::object::LittleEndian as LE;
 use ::object::pe::*;
 use ::object::read::pe::{ImageNtHeaders, PeFile64};
 
-use super::{Format, Part, wrappers};
+use super::{Anchor, Format, Part, wrappers};
 use crate::container::rewrite::pieces::Splices;
 use crate::container::rewrite::repack::Run;
 use crate::container::{Fault, HostSection, Region, invalid};
@@ -44,7 +44,8 @@ impl Format for Pe {
     fn parts(&self, file: &[u8], section: &HostSection) -> Result<Vec<Part>, Fault> {
         let image = Image::parse(file, section)?;
         let others = image.sections.iter().enumerate().filter(|&(index, _)| index != image.fatbin);
-        let parts = others.map(|(_, section)| Part { address: in_memory(section).start, in_file: in_file(section) });
+        let parts = others
+            .map(|(_, section)| Part { anchor: Anchor::Address(in_memory(section).start), in_file: in_file(section) });
         Ok(parts.filter(|part| !part.in_file.is_empty()).collect())
     }
 }
@@ -79,7 +80,7 @@ impl<'a> Image<'a> {
         for section in
             self.sections.iter().filter(|it| it.name(names).is_ok_and(|name| WRAPPER_SECTIONS.contains(&name)))
         {
-            let offsets = wrappers::pointer_offsets(section.pe_data(self.bytes)?)?;
+            let offsets = wrappers::pointer_offsets(section.pe_data(self.bytes).map_err(damaged)?)?;
             fields.extend(offsets.into_iter().map(|at| in_file(section).start + at));
         }
         fields.sort_unstable();
@@ -119,11 +120,12 @@ impl<'a> Image<'a> {
         // That of the signature is a file offset.
         let loaded = directories.enumerate().filter(|&(index, _)| index != IMAGE_DIRECTORY_ENTRY_SECURITY);
         let mut targets: Vec<u64> = loaded.map(|(_, directory)| directory.virtual_address.get(LE).into()).collect();
-        if let Some(exports) = self.file.export_table()? {
+        if let Some(exports) = self.file.export_table().map_err(damaged)? {
             targets.extend(exports.addresses().iter().map(|address| u64::from(address.get(LE))));
         }
-        let mut blocks = directories.relocation_blocks(self.bytes, &self.file.section_table())?.unwrap_or_default();
-        while let Some(block) = blocks.next()? {
+        let mut blocks =
+            directories.relocation_blocks(self.bytes, &self.file.section_table()).map_err(damaged)?.unwrap_or_default();
+        while let Some(block) = blocks.next().map_err(damaged)? {
             for place in block.map(|relocation| u64::from(relocation.virtual_address)) {
                 if in_memory(&self.sections[self.fatbin]).contains(&place) {
                     return Err(invalid!("a relocation changes its bundles at {place:#x}"));
@@ -148,8 +150,6 @@ fn range(start: u32, size: u32) -> Range<u64> {
     start.into()..u64::from(start) + u64::from(size)
 }
 
-impl From<::object::Error> for Fault {
-    fn from(error: ::object::Error) -> Self {
-        Self::Invalid(error.to_string())
-    }
+fn damaged(error: ::object::Error) -> Fault {
+    invalid!("{error}")
 }

@@ -2,28 +2,30 @@
 //!
 //! Touching one byte of a mapped file can make 2 MiB resident, so headers are read with `pread`, and a map lasts
 //! only as long as its [`Loaded`].
+//!
+//! Another process may change a file meanwhile. Whoever reads a region calls [`Region::verify`] before trusting the
+//! result, or reads through [`Region::with_bytes`].
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::ops::{Deref, Range};
 use std::path::Path;
 use std::sync::Arc;
 
-use memmap2::{Mmap, MmapOptions};
-
-use super::{Fault, invalid, limits};
-use crate::object::{Encoding, Fields};
+use crate::input::OpenFile;
+use crate::mapping::Mapping;
+use crate::{Fault, expansion, invalid, temporary};
 
 /// Unpacked data larger than this goes to an unnamed temporary file.
 const MOST_IN_MEMORY: u64 = 48 << 20;
 /// Below this size, reading is cheaper than mapping.
 const LEAST_MAPPED: u64 = 32 << 10;
-const COPIED_AT_ONCE: u64 = 8 << 20;
+const COPIED_AT_ONCE: usize = 256 << 10;
 
 #[derive(Clone, Debug)]
 enum Store {
-    File(Arc<File>),
+    File(Arc<OpenFile>),
     Memory(Arc<Vec<u8>>),
 }
 
@@ -51,15 +53,24 @@ impl Region {
         }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        if metadata.is_file() { Ok(Self::of_file(file, metadata.len())) } else { Self::collect(file, 0) }
+        // A file in /proc claims to be empty.
+        if !metadata.is_file() || metadata.len() == 0 {
+            return Self::collect(file, 0);
+        }
+        Ok(Self::in_file(OpenFile::input(file, &metadata), metadata.len()))
     }
 
-    pub(super) fn of_file(file: File, size: u64) -> Self {
+    /// The first `size` bytes of a file that this process has written.
+    pub fn of_own_file(file: File, size: u64) -> Self {
+        Self::in_file(OpenFile::own(file), size)
+    }
+
+    fn in_file(file: OpenFile, size: u64) -> Self {
         Self { store: Store::File(file.into()), start: 0, size, expansion: 1.0 }
     }
 
     /// All that `reader` yields. The expected size is a hint, which cannot cause a large allocation.
-    pub(super) fn collect(mut reader: impl Read, expected_size: u64) -> io::Result<Self> {
+    pub fn collect(mut reader: impl Read, expected_size: u64) -> io::Result<Self> {
         let mut start = Vec::new();
         if expected_size < MOST_IN_MEMORY {
             start.reserve(expected_size as usize);
@@ -67,14 +78,20 @@ impl Region {
                 return Ok(start.into());
             }
         }
-        let mut spill = io::BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
-        let size = io::copy(&mut start.chain(reader), &mut spill)?;
-        Ok(Self::of_file(spill.into_inner()?, size))
+        let (mut reader, mut file, mut size) = (start.chain(reader), temporary::file()?, 0);
+        let mut buffer = Vec::with_capacity(COPIED_AT_ONCE);
+        // Not `io::copy`, whose error does not tell the reader's fault from the folder's.
+        while reader.by_ref().take(COPIED_AT_ONCE as u64).read_to_end(&mut buffer)? > 0 {
+            file.write_all(&buffer).map_err(temporary::in_folder)?;
+            size += buffer.len() as u64;
+            buffer.clear();
+        }
+        Ok(Self::of_own_file(file, size))
     }
 
     /// What this compressed data claims to hold: `size` bytes, which `reader` decompresses.
-    pub(super) fn unpack(&self, reader: impl Read, size: u64) -> Result<Self, Fault> {
-        let expansion = limits::expansion(self.expansion, self.size, size)?;
+    pub fn unpack(&self, reader: impl Read, size: u64) -> Result<Self, Fault> {
+        let expansion = expansion::checked(self.expansion, self.size, size)?;
         let unpacked = Self::collect(reader.take(size + 1), size)?;
         if unpacked.size != size {
             return Err(invalid!("it does not have the {size} bytes that it claims"));
@@ -105,28 +122,40 @@ impl Region {
         self.window(offset, u64::MAX)
     }
 
-    pub(super) fn cursor(&self) -> Cursor {
+    pub fn cursor(&self) -> Cursor {
         Cursor { whole: self.clone(), position: 0 }
     }
 
     /// The bytes, in memory.
     pub fn load(&self) -> io::Result<Loaded> {
         let size = usize::try_from(self.size).map_err(|_| io::ErrorKind::FileTooLarge)?;
-        Ok(Loaded(match &self.store {
+        let bytes = match &self.store {
             Store::Memory(bytes) => Bytes::Shared(bytes.clone(), self.start as usize..self.start as usize + size),
-            Store::File(..) if self.size < LEAST_MAPPED => {
-                let mut bytes = vec![0; size];
-                self.clone().read_exact(&mut bytes)?;
-                Bytes::Read(bytes)
-            }
-            Store::File(file) => {
-                // SAFETY: the map is read-only, and hsaco replaces files by renaming, never in place.
-                // Another process that truncates the file meanwhile ends this one, as with any linker.
-                #[allow(unsafe_code)]
-                let map = unsafe { MmapOptions::new().offset(self.start).len(size).map(&**file) }?;
-                Bytes::Mapped(map)
-            }
-        }))
+            Store::File(_) if self.size < LEAST_MAPPED => Bytes::Read(self.read_all()?),
+            Store::File(file) => match Mapping::new(file, self.start, size)? {
+                Some(mapping) => Bytes::Mapped(mapping, file.clone()),
+                None => Bytes::Read(self.read_all()?),
+            },
+        };
+        Ok(Loaded(bytes))
+    }
+
+    fn read_all(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.size as usize];
+        self.clone().read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// What `work` makes of the bytes, unless the file has changed under it.
+    pub fn with_bytes<T>(&self, work: impl FnOnce(&[u8]) -> T) -> io::Result<T> {
+        let result = work(&self.load()?);
+        self.verify()?;
+        Ok(result)
+    }
+
+    /// Checks that all that has been read from its file so far was the file as it was opened.
+    pub fn verify(&self) -> io::Result<()> {
+        if let Store::File(file) = &self.store { file.verify() } else { Ok(()) }
     }
 
     /// Appends the bytes to a file. From one file to another, the kernel copies them.
@@ -138,14 +167,17 @@ impl Region {
             let mut at = self.start;
             while left.size > 0
                 && let Ok(copied @ 1..) =
-                    rustix::fs::copy_file_range(file, Some(&mut at), &*out, None, left.size as usize)
+                    rustix::fs::copy_file_range(&file.file, Some(&mut at), &*out, None, left.size as usize)
             {
                 left = left.rest(copied as u64);
             }
         }
         // What the kernel refused, as it does between file systems.
-        let mut pieces = (0..left.size).step_by(COPIED_AT_ONCE as usize);
-        pieces.try_for_each(|offset| out.write_all(&left.window(offset, COPIED_AT_ONCE).load()?))
+        if let Store::Memory(_) = &self.store {
+            return out.write_all(&left.load()?);
+        }
+        let capacity = left.size.min(COPIED_AT_ONCE as u64) as usize;
+        io::copy(&mut BufReader::with_capacity(capacity, left), out).map(drop)
     }
 }
 
@@ -155,10 +187,7 @@ impl Read for Region {
         let wanted = self.size.min(buffer.len() as u64) as usize;
         let count = match &self.store {
             Store::Memory(bytes) => (&bytes[self.start as usize..]).read(&mut buffer[..wanted])?,
-            #[cfg(unix)]
-            Store::File(file) => std::os::unix::fs::FileExt::read_at(&**file, &mut buffer[..wanted], self.start)?,
-            #[cfg(windows)]
-            Store::File(file) => std::os::windows::fs::FileExt::seek_read(&**file, &mut buffer[..wanted], self.start)?,
+            Store::File(file) => file.read_at(&mut buffer[..wanted], self.start)?,
         };
         self.start += count as u64;
         self.size -= count as u64;
@@ -172,15 +201,20 @@ pub struct Loaded(Bytes);
 
 #[derive(Debug)]
 enum Bytes {
-    Mapped(Mmap),
+    Mapped(Mapping, Arc<OpenFile>),
     Read(Vec<u8>),
     Shared(Arc<Vec<u8>>, Range<usize>),
 }
 
 impl Loaded {
-    /// Reads little-endian fields from the start.
-    pub(super) fn fields(&self) -> Fields<'_> {
-        Encoding::AMDGCN.fields(self)
+    /// A whole file; `-` is standard input.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Region::open(path)?.load()
+    }
+
+    /// Checks that these bytes have been the file's all along.
+    pub fn verify(&self) -> io::Result<()> {
+        if let Bytes::Mapped(_, file) = &self.0 { file.verify() } else { Ok(()) }
     }
 }
 
@@ -189,7 +223,7 @@ impl Deref for Loaded {
 
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Bytes::Mapped(map) => map,
+            Bytes::Mapped(mapping, _) => mapping,
             Bytes::Read(bytes) => bytes,
             Bytes::Shared(bytes, range) => &bytes[range.clone()],
         }
@@ -197,7 +231,7 @@ impl Deref for Loaded {
 }
 
 /// Reads and seeks in a [`Region`].
-pub(super) struct Cursor {
+pub struct Cursor {
     whole: Region,
     position: u64,
 }
@@ -218,5 +252,47 @@ impl io::Seek for Cursor {
             io::SeekFrom::Current(distance) => self.position.saturating_add_signed(distance),
         };
         Ok(self.position)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// A region of a file that is large enough to be mapped, and the file.
+    fn large() -> (Region, tempfile::NamedTempFile) {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(&[7; 100_000]).unwrap();
+        (Region::open(file.path()).unwrap(), file)
+    }
+
+    fn sum(bytes: &[u8]) -> u64 {
+        bytes.iter().map(|&byte| u64::from(byte)).sum()
+    }
+
+    #[test]
+    fn a_file_that_is_cut_while_it_is_mapped_is_an_error() {
+        assert_eq!(large().0.with_bytes(sum).unwrap(), 700_000);
+        // The last leaves every page in the file, so it raises no signal.
+        for left in [0, 50_000, 99_999] {
+            let (region, file) = large();
+            let outcome = region.rest(5).with_bytes(|bytes| {
+                file.as_file().set_len(left).unwrap();
+                sum(bytes)
+            });
+            assert!(outcome.unwrap_err().to_string().contains("cut short"), "{left}");
+            assert!(region.copy_to(&mut tempfile::tempfile().unwrap()).is_err(), "{left}");
+        }
+    }
+
+    #[test]
+    fn lost_pages_are_an_error_even_if_the_file_looks_as_it_did() {
+        let (region, file) = large();
+        let (bytes, modified) = (region.load().unwrap(), file.as_file().metadata().unwrap().modified().unwrap());
+        file.as_file().set_len(0).unwrap();
+        assert_eq!(sum(&bytes), 0);
+        file.as_file().set_len(100_000).unwrap();
+        file.as_file().set_modified(modified).unwrap();
+        assert!(bytes.verify().is_err());
     }
 }

@@ -1,0 +1,84 @@
+//! Files that are not meant to last: data that is too large for memory, and outputs that have no name yet.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+
+use crate::fault::system_error;
+
+/// A file without a name, in the system's temporary folder.
+pub fn file() -> io::Result<File> {
+    tempfile::tempfile().map_err(in_folder)
+}
+
+/// Names the temporary folder in an error from making or writing a [`file`].
+pub fn in_folder(error: io::Error) -> io::Error {
+    let folder = std::env::temp_dir();
+    system_error(error.kind(), format_args!("cannot write to the temporary folder {}: {error}", folder.display()))
+}
+
+/// A file under a hidden name in an output's folder. It is removed when dropped.
+#[derive(Debug)]
+pub struct Staged(Option<PathBuf>);
+
+impl Staged {
+    pub fn create(folder: &Path) -> io::Result<(File, Self)> {
+        // This gives ordinary permissions, where `tempfile` would give 0600.
+        Self::make(folder, |path| File::create_new(path))
+    }
+
+    /// Calls `make` with free names until one has been taken.
+    pub(crate) fn make<F>(folder: &Path, make: impl FnMut(&Path) -> io::Result<F>) -> io::Result<(F, Self)> {
+        let mut listed = list();
+        let (file, path) = tempfile::Builder::new().prefix(".hsaco").make_in(folder, make)?.keep()?;
+        if let Some(listed) = &mut listed {
+            listed.insert(path.clone());
+        }
+        Ok((file, Self(Some(path))))
+    }
+
+    pub fn rename(mut self, target: &Path) -> io::Result<()> {
+        if let Some(path) = &self.0 {
+            fs::rename(path, target)?;
+            list().map(|mut listed| listed.remove(path));
+        }
+        self.0 = None;
+        Ok(())
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if let Some(path) = &self.0 {
+            let _ = fs::remove_file(path);
+            list().map(|mut listed| listed.remove(path));
+        }
+    }
+}
+
+static ON_FIRST_STAGED: OnceLock<fn()> = OnceLock::new();
+static STAGED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Keeps a list of the staged files for [`remove_all_and`], and calls `prepare` before the first is made. This is for
+/// a program, which owns its signals. A library leaves them to its host.
+pub fn track_staged(prepare: fn()) {
+    ON_FIRST_STAGED.get_or_init(|| prepare);
+}
+
+/// `None` if no list is kept.
+fn list() -> Option<MutexGuard<'static, BTreeSet<PathBuf>>> {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(ON_FIRST_STAGED.get()?);
+    Some(STAGED.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Removes every staged file, and lets no other be made until `exit` returns.
+pub fn remove_all_and(exit: impl FnOnce()) {
+    let listed = list();
+    for path in listed.iter().flat_map(|listed| listed.iter()) {
+        let _ = fs::remove_file(path);
+    }
+    exit();
+}
