@@ -115,20 +115,21 @@ impl Instruction {
 
     /// Its operands in the order of the text, without modifiers and without those that are `off`.
     pub fn arguments(&self) -> impl Iterator<Item = Argument> {
-        self.shape().operands().iter().flat_map(move |operand| {
-            let (single, address) = match operand {
-                Operand::Value(value) => (self.argument(value), None),
-                Operand::Vcc(_) => (Some(Argument::Register(self.vcc())), None),
-                Operand::Literal(number) => (Some(Argument::Literal(self.literal_value(*number))), None),
-                Operand::Immediate(field, _) => (Some(Argument::Immediate(self.words.get(*field))), None),
-                Operand::Exported(index, compressed) => {
-                    (self.exported(*index, *compressed).map(Argument::Register), None)
-                }
-                Operand::ImageAddress(address) => (None, Some(self.address_registers(address))),
-                Operand::Off | Operand::Partner(_) => (None, None),
-            };
-            single.into_iter().chain(address.into_iter().flatten().map(Argument::Register))
-        })
+        self.shape().operands().iter().flat_map(move |operand| self.arguments_of(operand))
+    }
+
+    /// None for an operand that is `off`, and several for a list of addresses.
+    pub(crate) fn arguments_of(&self, operand: &'static Operand) -> impl Iterator<Item = Argument> {
+        let (single, address) = match operand {
+            Operand::Value(value) => (self.argument(value), None),
+            Operand::Vcc(_) => (Some(Argument::Register(self.vcc())), None),
+            Operand::Literal(number) => (Some(Argument::Literal(self.literal_value(*number))), None),
+            Operand::Immediate(field, _) => (Some(Argument::Immediate(self.words.get(*field))), None),
+            Operand::Exported(index, compressed) => (self.exported(*index, *compressed).map(Argument::Register), None),
+            Operand::ImageAddress(address) => (None, Some(self.address_registers(address))),
+            Operand::Off | Operand::Partner(_) => (None, None),
+        };
+        single.into_iter().chain(address.into_iter().flatten().map(Argument::Register))
     }
 
     pub fn highest_registers(&self) -> HighestRegisters {

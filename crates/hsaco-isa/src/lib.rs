@@ -22,5 +22,6 @@ pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
 pub use instruction::{Argument, HighestRegisters, Instruction};
 pub use isa::Isa;
+pub use print::Symbolizer;
 pub use processor::{Processor, Version};
 pub use register::{File, Register};

@@ -1,11 +1,13 @@
 //! An instruction to LLVM's text.
 
 mod modifier;
+mod symbolizer;
 mod text;
 mod value;
 
 use hsaco_table::{Field, Number, Operand, Rules, Syntax};
 
+pub use symbolizer::Symbolizer;
 pub use text::Text;
 
 use crate::symbolic::{counters, delay, export, gpr_index, hwreg, interpolation, sendmsg, version};
@@ -13,6 +15,8 @@ use crate::{Instruction, Isa, constant};
 
 /// Appends the expression that the assembler knows by a number.
 type Deferred<'a> = &'a dyn Fn(u32, &mut Vec<u8>);
+
+fn no_expressions(_: u32, _: &mut Vec<u8>) {}
 
 /// Each variant's suffix, padded, and its length.
 const SUFFIXES: [([u8; 8], usize); 5] =
@@ -22,37 +26,75 @@ impl Isa {
     /// Appends LLVM's text, with no indent and no newline. `deferred` appends an expression.
     #[inline]
     pub fn print(&self, instruction: &Instruction, out: &mut Vec<u8>, deferred: Deferred) {
-        let (form, shape) = (instruction.form, instruction.shape());
-        let (name, length) = form.padded_name();
-        out.leading(name, length);
-        let (suffix, length) = &SUFFIXES[shape.variant as usize];
-        out.leading(suffix, length * usize::from(form.suffixed));
-        let mut separator = (b"  ", 1 + usize::from(shape.rules.contains(Rules::GAP)));
-        for operand in shape.operands() {
-            if let Operand::Value(value) = operand {
-                out.leading(separator.0, separator.1);
-                instruction.print_value(value, out, deferred);
-                separator = (b", ", 2);
+        let mut separator = instruction.print_mnemonic(out);
+        for operand in instruction.shape().operands() {
+            separator = instruction.print_operand(operand, separator, out, deferred);
+        }
+        instruction.print_any_modifiers(out);
+    }
+
+    /// As [`Isa::print`] for a decoded instruction, with the symbolizer's text for a branch's target and for constants.
+    pub fn print_with(&self, instruction: &Instruction, symbolizer: &mut dyn Symbolizer, out: &mut Vec<u8>) {
+        let mut separator = instruction.print_mnemonic(out);
+        for (position, operand) in instruction.shape().operands().iter().enumerate() {
+            let start = out.len();
+            out.leading(separator.0, separator.1);
+            if instruction.print_symbolic(position, symbolizer, out) {
+                separator = COMMA;
             } else {
-                separator = instruction.print_other(operand, separator, out, deferred);
+                // Some operands have a separator of their own, or none.
+                out.truncate(start);
+                separator = instruction.print_operand(operand, separator, out, &no_expressions);
             }
         }
-        if shape.shows_modifiers || (instruction.words.bits() ^ form.fixed()) & shape.modifier_bits != 0 {
-            if shape.operands().is_empty() && shape.rules.contains(Rules::GAP) {
-                out.push(b' ');
-            }
-            instruction.print_modifiers(out);
-        }
+        instruction.print_any_modifiers(out);
     }
 }
 
 /// What stands before an operand: two bytes, and how many of them count.
 type Separator = (&'static [u8; 2], usize);
+const SPACE: Separator = (b"  ", 1);
+const COMMA: Separator = (b", ", 2);
 
 impl Instruction {
+    /// Returns what goes before the first operand.
+    #[inline(always)]
+    fn print_mnemonic(&self, out: &mut Vec<u8>) -> Separator {
+        let (name, length) = self.form.padded_name();
+        out.leading(name, length);
+        let (suffix, length) = &SUFFIXES[self.shape().variant as usize];
+        out.leading(suffix, length * usize::from(self.form.suffixed));
+        (b"  ", 1 + usize::from(self.shape().rules.contains(Rules::GAP)))
+    }
+
+    /// Returns what goes before the next operand.
+    #[inline(always)]
+    fn print_operand(
+        &self,
+        operand: &Operand,
+        separator: Separator,
+        out: &mut Vec<u8>,
+        deferred: Deferred,
+    ) -> Separator {
+        let Operand::Value(value) = operand else { return self.print_other(operand, separator, out, deferred) };
+        out.leading(separator.0, separator.1);
+        self.print_value(value, out, deferred);
+        COMMA
+    }
+
+    #[inline(always)]
+    fn print_any_modifiers(&self, out: &mut Vec<u8>) {
+        let shape = self.shape();
+        if shape.shows_modifiers || (self.words.bits() ^ self.form.fixed()) & shape.modifier_bits != 0 {
+            if shape.operands().is_empty() && shape.rules.contains(Rules::GAP) {
+                out.push(b' ');
+            }
+            self.print_modifiers(out);
+        }
+    }
+
     /// Appends an operand that is not a register or a constant. Returns what goes before the next.
     fn print_other(&self, operand: &Operand, separator: Separator, out: &mut Vec<u8>, deferred: Deferred) -> Separator {
-        const SPACE: Separator = (b"  ", 1);
         match *operand {
             Operand::Immediate(field, Syntax::Omissible) if self.words.get(field) == 0 => return separator,
             Operand::Partner(name) => {
@@ -83,7 +125,7 @@ impl Instruction {
             }
             Operand::Value(_) | Operand::Partner(_) => {}
         }
-        if matches!(operand, Operand::Immediate(_, Syntax::ExportTarget)) { SPACE } else { (b", ", 2) }
+        if matches!(operand, Operand::Immediate(_, Syntax::ExportTarget)) { SPACE } else { COMMA }
     }
 
     fn print_immediate(&self, field: Field, syntax: Syntax, out: &mut Vec<u8>) {

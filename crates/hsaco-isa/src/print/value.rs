@@ -92,10 +92,18 @@ impl Instruction {
                 return out.leading(text, text[15].into());
             }
         }
-        self.print_with_signs(value, out, deferred);
+        self.print_with_signs(value, out, deferred, |_| false);
     }
 
-    fn print_with_signs(&self, value: &Value, out: &mut Vec<u8>, deferred: Deferred) {
+    /// `name_constant` may append a text in the place of a constant, and says whether it did.
+    #[inline(never)]
+    pub(super) fn print_with_signs(
+        &self,
+        value: &Value,
+        out: &mut Vec<u8>,
+        deferred: Deferred,
+        name_constant: impl FnOnce(&mut Vec<u8>) -> bool,
+    ) {
         let (code, count) = (self.code(value), self.count(value));
         let shows = |bit| self.words.has(bit) && !self.shape().rules.contains(Rules::HIDES_SIGNS);
         let (neg, abs, sext) = (shows(value.neg), shows(value.abs), shows(value.sext));
@@ -113,7 +121,9 @@ impl Instruction {
         if count == 0 {
             out.text("off");
         } else if is_constant {
-            self.print_constant(value, code, out, deferred);
+            if !name_constant(out) {
+                self.print_constant(value, code, out, deferred);
+            }
         } else if let Some(register) = Register::at(self.set, code, count) {
             print_register(register, self.set, out);
             if matches!(value.half, Half::InField | Half::InBit(_)) && code >= FIRST_VGPR {
