@@ -42,7 +42,7 @@ pub fn text_of(isa: &Isa, instruction: &hsaco_isa::Instruction) -> String {
     String::from_utf8_lossy(&text).into_owned()
 }
 
-fn bytes_of(words: &Words) -> Vec<u8> {
+pub fn bytes_of(words: &Words) -> Vec<u8> {
     words.0[..5].iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 

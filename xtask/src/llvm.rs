@@ -31,10 +31,24 @@ pub type Answer = Result<Listed, String>;
 /// What is said of a question that makes `llvm-mc` crash.
 pub const CRASH: &str = "llvm-mc crashed";
 
+fn program() -> String {
+    std::env::var("LLVM_MC").unwrap_or("llvm-mc-22".into())
+}
+
+/// The major number of the release that answers.
+pub fn release() -> Result<u32, String> {
+    let program = program();
+    let output = Command::new(&program).arg("--version").output();
+    let output = output.map_err(|error| format!("cannot run {program} (set LLVM_MC): {error}"))?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let major = text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
+    major.ok_or_else(|| format!("{program} --version names no release of LLVM"))
+}
+
 impl Listed {
     /// The first 16 bytes.
     pub fn bits(&self) -> u128 {
-        self.bytes.iter().take(16).rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+        hsaco_table::snapshot::leading_bits(&self.bytes)
     }
 
     fn read(line: &str) -> Option<Self> {
@@ -105,7 +119,7 @@ impl Llvm {
     }
 
     fn run(&self, action: &str, input: &str, questions: usize) -> Option<Run> {
-        let program = std::env::var("LLVM_MC").unwrap_or("llvm-mc-22".into());
+        let program = program();
         let features = self.features().map(|(name, on)| format!("{}{name}", if on { '+' } else { '-' }));
         let mut source = tempfile::NamedTempFile::new().expect("a temporary file");
         source.write_all(input.as_bytes()).expect("room for a temporary file");

@@ -6,6 +6,7 @@ mod compare;
 mod files;
 mod llvm;
 mod probe;
+mod snapshot;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ enum Task {
     },
     /// Put random instructions through hsaco and LLVM, and list where they differ.
     Compare(compare::Options),
+    /// Ask LLVM for the bytes of every row again, and write them to crates/hsaco-isa/tests/snapshot.
+    Snapshot,
     /// Time the program on large inputs.
     Bench(bench::Options),
 }
@@ -32,6 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Compare(options) => compare::run(&options),
+        Task::Snapshot => snapshot::run(),
         Task::Probe { files, names } => {
             let names = names.map(std::fs::read_to_string).transpose()?.unwrap_or_default();
             probe::run(&files, &names.split_whitespace().map(str::to_owned).collect::<Vec<_>>())

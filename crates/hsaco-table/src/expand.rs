@@ -65,7 +65,7 @@ impl Syntax {
 }
 
 /// The flag that a row writes in lower case and with dashes.
-fn flag<F: bitflags::Flags>(word: &str) -> Option<F> {
+pub(crate) fn flag<F: bitflags::Flags>(word: &str) -> Option<F> {
     let same = |(left, right): (u8, u8)| left.eq_ignore_ascii_case(&right) || (left, right) == (b'_', b'-');
     let found = F::FLAGS
         .iter()
@@ -82,8 +82,7 @@ pub fn is_known_trait(word: &str) -> bool {
 
 /// The form that `row` has in `format`, if it has one there.
 pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option<Expanded>, String> {
-    let needs: Mode = row.traits.iter().filter_map(|word| flag(word)).collect();
-    let applies = row.family == format.family && row.has_form(format.form) && mode.contains(needs);
+    let applies = row.family == format.family && row.has_form(format.form) && mode.contains(row.needs());
     let Some(opcode) = row.opcode(set).filter(|_| applies) else { return Ok(None) };
     if opcode >= format.opcode_range.1 {
         return Err(format!("{}: opcode {opcode:#x} does not fit {}", row.name, format.family));
@@ -171,7 +170,7 @@ pub fn expand_all<'a>(
 }
 
 /// The dual instruction that issues `x` and `y`, whose mnemonic is `partner`, together.
-fn expand_pair(x: &Expanded, partner: &str, y: &Expanded) -> Expanded {
+pub fn expand_pair(x: &Expanded, partner: &str, y: &Expanded) -> Expanded {
     let between = [Operand::Partner(Keyword::new(partner))];
     let mut rules = x.shape.rules | (y.shape.rules - Rules::ADDS_TO_DST - Rules::PREFERRED);
     rules.set(Rules::MOVES, (x.shape.rules & y.shape.rules).contains(Rules::MOVES));

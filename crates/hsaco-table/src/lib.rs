@@ -10,11 +10,12 @@ mod format;
 mod row;
 mod set;
 mod shape;
+pub mod snapshot;
 pub mod vocabulary;
 
 pub use bits::{Bit, Field, Spread, Words};
 pub use expand::{
-    Expanded, Signs, expand, expand_all, is_known_trait, modifier_group, possible_accepts, usual_elements,
+    Expanded, Signs, expand, expand_all, expand_pair, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };
 pub use format::{Format, formats};
 pub use row::{Alias, OperandSpec, Row, SPAN_LENGTH_BITS, name_hash};

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::Set;
+use crate::expand::flag;
+use crate::{Mode, Set};
 
 /// One line of the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +52,7 @@ pub fn name_hash(name: &[u8]) -> usize {
 }
 
 /// Reads each line that is not blank or a comment. An error starts with the line's number.
-fn read_lines<T>(text: &str, read: fn(&str) -> Option<T>, expected: &str) -> Result<Vec<T>, String> {
+pub(crate) fn read_lines<T>(text: &str, read: fn(&str) -> Option<T>, expected: &str) -> Result<Vec<T>, String> {
     let lines = text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty() && !line.starts_with('#'));
     lines.map(|(line, number)| read(line).ok_or_else(|| format!("{number}: expected `{expected}`"))).collect()
 }
@@ -63,7 +64,7 @@ fn with_list(text: &str, separator: char) -> (&str, Vec<String>) {
 }
 
 /// Reads `900`, `900-950` or `1010+`, or several with commas between.
-fn read_sets(text: &str) -> Option<Vec<Set>> {
+pub(crate) fn read_sets(text: &str) -> Option<Vec<Set>> {
     let labelled = |label: &str| Set::ALL.iter().position(|set| set.label() == label);
     let mut sets = Vec::new();
     for range in text.split(',') {
@@ -76,7 +77,7 @@ fn read_sets(text: &str) -> Option<Vec<Set>> {
     Some(sets)
 }
 
-fn show_sets(sets: &[Set]) -> String {
+pub(crate) fn show_sets(sets: &[Set]) -> String {
     let runs = sets.chunk_by(|&left, &right| left as usize + 1 == right as usize);
     let show = |run: &[Set]| match (run[0], run[run.len() - 1]) {
         (first, Set::LAST) => format!("{}+", first.label()),
@@ -125,6 +126,11 @@ impl Row {
 
     pub fn has_trait(&self, name: &str) -> bool {
         self.traits.iter().any(|word| word == name)
+    }
+
+    /// The features without which it does not hold.
+    pub fn needs(&self) -> Mode {
+        self.traits.iter().filter_map(|word| flag(word)).collect()
     }
 
     /// The columns of its line: name, family, operands, traits and opcodes.
