@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use hsaco_table::{Alias, Row};
 
 pub const ALIASES: &str = "aliases";
+const EFFECTS: &str = "effects";
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/hsaco-isa/table")
@@ -25,7 +26,7 @@ pub fn read_all_rows() -> Result<Vec<Row>, Box<dyn Error>> {
     for entry in fs::read_dir(folder())? {
         let path = entry?.path();
         match path.file_stem().and_then(|name| name.to_str()) {
-            Some(ALIASES) | None => {}
+            Some(ALIASES | EFFECTS) | None => {}
             Some(name) => rows.extend(read_rows(name)?),
         }
     }

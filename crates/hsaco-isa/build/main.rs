@@ -1,6 +1,7 @@
 //! Compiles the rows in `table/` into the static arrays that `src/table.rs` reads.
 
 mod dispatch;
+mod effects;
 mod forms;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,7 +10,7 @@ use std::hash::Hash;
 use std::path::Path;
 use std::{env, fs};
 
-use hsaco_table::{Alias, Bit, Modifier, Operand, Row, SPAN_LENGTH_BITS, Set, Shape, Variant, name_hash};
+use hsaco_table::{Alias, Bit, EffectLine, Modifier, Operand, Row, SPAN_LENGTH_BITS, Set, Shape, Variant, name_hash};
 
 use forms::Form;
 
@@ -25,28 +26,37 @@ fn main() {
 }
 
 fn compile() -> Result<String, String> {
-    let (rows, aliases) = read_table()?;
+    let Table { rows, aliases, effects } = read_table()?;
     let forms = forms::of_all_sets(&rows)?;
     let mut source = String::new();
     let spellings = write_names(&mut source, &forms, &aliases)?;
     write_forms(&mut source, &forms, &spellings);
     dispatch::write(&mut source, &forms);
+    effects::write(&mut source, &rows, &effects, &forms).map_err(|error| format!("table/effects.txt: {error}"))?;
     Ok(source)
 }
 
-fn read_table() -> Result<(Vec<Row>, Vec<Alias>), String> {
+#[derive(Default)]
+struct Table {
+    rows: Vec<Row>,
+    aliases: Vec<Alias>,
+    effects: Vec<EffectLine>,
+}
+
+fn read_table() -> Result<Table, String> {
     let mut paths: Vec<_> = fs::read_dir("table").unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
-    let (mut rows, mut aliases) = (Vec::new(), Vec::new());
+    let mut table = Table::default();
     for path in paths {
         let text = fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-        let read = match path.ends_with("aliases.txt") {
-            true => Alias::read_all(&text).map(|more| aliases.extend(more)),
-            false => Row::read_all(&text).map(|more| rows.extend(more)),
+        let read = match path.file_name().and_then(|name| name.to_str()) {
+            Some("aliases.txt") => Alias::read_all(&text).map(|aliases| table.aliases = aliases),
+            Some("effects.txt") => EffectLine::read_all(&text).map(|effects| table.effects = effects),
+            _ => Row::read_all(&text).map(|rows| table.rows.extend(rows)),
         };
         read.map_err(|error| format!("{}:{error}", path.display()))?;
     }
-    Ok((rows, aliases))
+    Ok(table)
 }
 
 fn write_array<T>(source: &mut String, name: &str, kind: &str, items: &[T], show: impl Fn(&T) -> String) {

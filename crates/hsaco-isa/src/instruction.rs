@@ -1,6 +1,6 @@
 //! An instruction as a small value: its form and its bits, from which the operands are read.
 
-use hsaco_table::{Accepts, Bit, Half, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words};
+use hsaco_table::{Accepts, Bit, Half, Modifier, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words};
 
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::register::{FIRST_AGPR, FIRST_VGPR};
@@ -179,8 +179,17 @@ impl Instruction {
 
     /// The value of a modifier; 0 if the instruction has none of that name.
     pub(crate) fn modifier(&self, keyword: &str) -> u32 {
-        let found = self.shape().modifiers().find(|modifier| modifier.keyword.as_bytes() == keyword.as_bytes());
-        found.map_or(0, |modifier| self.words.gather(&modifier.bits))
+        self.optional_modifier(keyword).unwrap_or(0)
+    }
+
+    #[inline]
+    pub(crate) fn optional_modifier(&self, keyword: &str) -> Option<u32> {
+        Some(self.words.gather(&self.find_modifier(keyword)?.bits))
+    }
+
+    #[inline]
+    pub(crate) fn find_modifier(&self, keyword: &str) -> Option<&'static Modifier> {
+        self.shape().modifiers().find(|modifier| modifier.keyword.as_bytes() == keyword.as_bytes())
     }
 
     /// An operand's code, with AGPRs above the VGPRs and without the bit that picks a half.

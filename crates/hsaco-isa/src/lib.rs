@@ -2,10 +2,12 @@
 //!
 //! The rows in `table/` say what each instruction is. The code here knows only operand kinds:
 //! [`Isa::decode`] and [`Isa::parse`] make an [`Instruction`], which [`Isa::print`] and
-//! [`Isa::encode`] turn back into text and bytes.
+//! [`Isa::encode`] turn back into text and bytes. `table/effects.txt` says what each one does, for
+//! [`Instruction::class`], [`Instruction::flow`] and [`Instruction::accesses`].
 
 mod constant;
 mod decode;
+mod effects;
 mod encode;
 mod expression;
 mod image;
@@ -18,8 +20,10 @@ mod register;
 mod symbolic;
 mod table;
 
+pub use effects::{Access, AccessKind, Accesses, Location, RegisterHalf};
 pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
+pub use hsaco_table::{Arithmetic, Class, Flow, Memory};
 pub use instruction::{Argument, HighestRegisters, Instruction};
 pub use isa::Isa;
 pub use print::Symbolizer;

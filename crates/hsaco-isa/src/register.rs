@@ -3,6 +3,11 @@
 use hsaco_table::Set::{self, *};
 use hsaco_table::{Accepts, Generation, VCC};
 
+pub const EXEC: u16 = 126;
+pub const SRC_VCCZ: u16 = 251;
+pub const SRC_EXECZ: u16 = 252;
+pub const SRC_SCC: u16 = 253;
+pub const SRC_LDS_DIRECT: u16 = 254;
 pub const FIRST_VGPR: u16 = 256;
 /// Past the nine bits of an encoding: AGPRs have the codes of VGPRs and a bit elsewhere.
 pub const FIRST_AGPR: u16 = 512;
@@ -53,7 +58,7 @@ const fn named(name: &'static str, code: u16, span: Span, class: Accepts, first:
 #[rustfmt::skip]
 static NAMED: &[Named] = &[
     named("vcc",                      VCC, Span::Pair,   Accepts::VCC,    Set::FIRST,  Set::LAST),
-    named("exec",                     126, Span::Pair,   Accepts::EXEC,   Set::FIRST,  Set::LAST),
+    named("exec",                    EXEC, Span::Pair,   Accepts::EXEC,   Set::FIRST,  Set::LAST),
     named("null",                     124, Span::Any,    Accepts::NULL,   Gfx1100,     Set::LAST),
     named("null",                     125, Span::Any,    Accepts::NULL,   Gfx1010,     Gfx1030),
     named("m0",                       125, Span::Single, Accepts::M0,     Gfx1100,     Set::LAST),
@@ -70,10 +75,10 @@ static NAMED: &[Named] = &[
     named("src_private_base",         237, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
     named("src_private_limit",        238, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
     named("src_pops_exiting_wave_id", 239, Span::Either, Accepts::STATUS, Gfx9Generic, Gfx1030),
-    named("src_vccz",                 251, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
-    named("src_execz",                252, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
-    named("src_scc",                  253, Span::Either, Accepts::STATUS, Set::FIRST,  Set::LAST),
-    named("src_lds_direct",           254, Span::Single, Accepts::LDS,    Set::FIRST,  Gfx1200),
+    named("src_vccz",            SRC_VCCZ, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
+    named("src_execz",          SRC_EXECZ, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
+    named("src_scc",              SRC_SCC, Span::Either, Accepts::STATUS, Set::FIRST,  Set::LAST),
+    named("src_lds_direct", SRC_LDS_DIRECT, Span::Single, Accepts::LDS,    Set::FIRST,  Gfx1200),
 ];
 
 impl Named {

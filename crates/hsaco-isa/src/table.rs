@@ -1,6 +1,6 @@
 //! The compiled table: static arrays without pointers, and the ways to look things up in them.
 
-use hsaco_table::{Field, Mode, Modifier, Operand, Rules, SPAN_LENGTH_BITS, Set, Variant, name_hash};
+use hsaco_table::{Effects, Field, Mode, Modifier, Operand, Rules, SPAN_LENGTH_BITS, Set, Variant, name_hash};
 
 /// A run of items in one of the arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ mod generated {
     use hsaco_table::Syntax::*;
     use hsaco_table::Width::*;
     use hsaco_table::vocabulary::Vocabulary::*;
-    use hsaco_table::{Accepts, Bit, ImageAddress, Keyword, Spread, Value};
+    use hsaco_table::{Accepts, Arithmetic, Bit, Class, Flow, ImageAddress, Keyword, Memory, Spread, Uses, Value};
 
     use super::*;
 
@@ -136,6 +136,15 @@ impl Form {
     #[inline]
     pub fn has_mode(&self, mode: Mode) -> bool {
         self.modes >> mode.index() & 1 != 0
+    }
+
+    /// What it does on a set that has it.
+    #[inline]
+    pub fn effects(&self, set: Set) -> &'static Effects {
+        // Every form lies in `FORMS`. To find its index there keeps forms small.
+        let index = (std::ptr::from_ref(self).addr() - FORMS.as_ptr().addr()) / size_of::<Self>();
+        let by_set = usize::from(u16::from_le_bytes(FORM_EFFECTS[index])) * Set::ALL.len();
+        &EFFECTS[usize::from(u16::from_le_bytes(EFFECTS_BY_SET[by_set + set as usize]))]
     }
 
     /// Its bits with every operand zero and every modifier at its default.

@@ -5,6 +5,8 @@
 //! prints, parses and encodes. The joining happens when `hsaco-isa` is built.
 
 mod bits;
+mod effect_line;
+mod effects;
 mod expand;
 mod format;
 mod row;
@@ -14,6 +16,8 @@ pub mod snapshot;
 pub mod vocabulary;
 
 pub use bits::{Bit, Field, Spread, Words};
+pub use effect_line::EffectLine;
+pub use effects::{Arithmetic, Class, Effects, Flow, Memory, Uses};
 pub use expand::{
     Expanded, Signs, expand, expand_all, expand_pair, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };

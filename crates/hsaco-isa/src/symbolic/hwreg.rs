@@ -7,6 +7,8 @@ use crate::parse::{Cursor, Parse};
 use crate::print::Text;
 
 const PREFIX: &str = "HW_REG_";
+/// `FLAT_SCR_LO` and `FLAT_SCR_HI`.
+pub const FLAT_SCRATCH: [u32; 2] = [20, 21];
 
 #[rustfmt::skip]
 const REGISTERS: &[Entry] = &[
@@ -65,8 +67,13 @@ const REGISTERS: &[Entry] = &[
     Entry("HW_ID",                  23,  Gfx1010,      Gfx1030),
 ];
 
+/// The register's number, the first of the bits, and how many they are.
+pub fn split(value: u32) -> (u32, u32, u32) {
+    (value & 63, value >> 6 & 31, (value >> 11) + 1)
+}
+
 pub fn print(value: u32, set: Set, out: &mut Vec<u8>) {
-    let (id, offset, size) = (value & 63, value >> 6 & 31, (value >> 11) + 1);
+    let (id, offset, size) = split(value);
     out.text("hwreg(");
     match name_of(REGISTERS, id, set) {
         Some(name) => out.joined("", [PREFIX, name], Vec::text),
