@@ -19,8 +19,10 @@ pub fn write(source: &mut String, forms: &[Form]) {
         for top in 0..1 << (32 - TOP_SHIFT) {
             let in_bucket = fitting(forms, &of_set, top << TOP_SHIFT, u32::MAX << TOP_SHIFT);
             let (at, width) = window(in_bucket.iter().fold(0, |mask, &index| mask | forms[index].opcode_field));
-            let cell = |value: u32| candidates.span(&fitting(forms, &in_bucket, value << at, ((1 << width) - 1) << at));
-            let row: Vec<u32> = (0..1 << width).map(cell).collect();
+            let mut row = Vec::new();
+            for value in 0..1 << width {
+                row.push(candidates.span(&fitting(forms, &in_bucket, value << at, ((1 << width) - 1) << at)));
+            }
             let [a, b, c, d] = (cells.add(&row) as u32).to_le_bytes();
             buckets.push([at as u8, width as u8, a, b, c, d]);
         }

@@ -110,6 +110,14 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     }
 }
 
+/// Adds the form at `index` to a name's lists, on those of `sets` that have it.
+fn add_meaning(by_set: &mut Vec<Vec<usize>>, index: usize, form: &Form, sets: &[Set]) {
+    by_set.resize(Set::ALL.len(), Vec::new());
+    for &set in form.sets.iter().filter(|set| sets.contains(set)) {
+        by_set[set as usize].push(index);
+    }
+}
+
 /// Writes the mnemonics and their hash table. Returns the `Span` of each one's text.
 fn write_names<'a>(
     source: &mut String,
@@ -117,11 +125,9 @@ fn write_names<'a>(
     aliases: &'a [Alias],
 ) -> Result<HashMap<&'a str, u32>, String> {
     let mut names: BTreeMap<&str, Vec<Vec<usize>>> = BTreeMap::new();
-    let mut add = |name, index: usize, sets: &[Set]| {
-        let by_set = names.entry(name).or_insert_with(|| vec![Vec::new(); Set::ALL.len()]);
-        forms[index].sets.iter().filter(|set| sets.contains(set)).for_each(|&set| by_set[set as usize].push(index));
-    };
-    forms.iter().enumerate().for_each(|(index, form)| add(&form.name, index, Set::ALL));
+    for (index, form) in forms.iter().enumerate() {
+        add_meaning(names.entry(&form.name).or_default(), index, form, Set::ALL);
+    }
     for alias in aliases {
         // With the suffix `_e64`, it stands for that encoding alone.
         let long = alias.name.strip_suffix(Variant::E64.suffix());
@@ -130,8 +136,11 @@ fn write_names<'a>(
         if run.is_empty() {
             return Err(format!("the alias {} names no row", alias.alias));
         }
-        let meant = run.filter(|&index| long.is_none() || forms[index].shape.variant == Variant::E64);
-        meant.for_each(|index| add(&alias.alias, index, &alias.sets));
+        for index in run {
+            if long.is_none() || forms[index].shape.variant == Variant::E64 {
+                add_meaning(names.entry(&alias.alias).or_default(), index, &forms[index], &alias.sets);
+            }
+        }
     }
     assert!(2 * names.len() < NAME_SLOTS);
     let (mut text, mut spellings, mut entries, mut slots) =
@@ -159,33 +168,38 @@ fn write_names<'a>(
 
 fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, u32>) {
     let mut shapes = Pool::new();
-    let entry = |form: &Form| {
-        let Form { name, suffixed, opcode, shape, modes, .. } = form;
+    let mut entries = Vec::new();
+    for Form { name, suffixed, opcode, shape, modes, .. } in forms {
         let shape = shapes.add(std::slice::from_ref(shape));
         let name = spellings[name.as_str()];
-        format!("Form {{ name: Span({name}), suffixed: {suffixed}, opcode: {opcode}, shape: {shape}, modes: {modes} }}")
-    };
-    let entries: Vec<String> = forms.iter().map(entry).collect();
+        entries.push(format!(
+            "Form {{ name: Span({name}), suffixed: {suffixed}, opcode: {opcode}, shape: {shape}, modes: {modes} }}"
+        ));
+    }
     write_array(source, "FORMS", "Form", &entries, String::clone);
     let (mut operands, mut modifiers, mut modifier_lists) = (Pool::new(), Pool::new(), Pool::new());
-    let entry = |shape: &Shape| {
+    let mut entries = Vec::new();
+    for shape in &shapes.items {
         let Shape { size, checked, fixed, variant, rules, .. } = shape;
         let operand_bits = shape.operands.iter().map(Operand::mask).fold(0, |mask, bits| mask | bits);
         let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
-        let is_shown = |modifier: &Modifier| modifier.presence.is_always() || modifier.bits.0[0] == Bit::SPARE.field();
-        let shows_modifiers = shape.modifiers.iter().any(is_shown);
+        let shows_modifiers = shape.modifiers.iter().any(may_show_by_default);
         let listed: Vec<usize> = shape.modifiers.iter().map(|modifier| modifiers.add(&[*modifier])).collect();
-        format!(
+        entries.push(format!(
             "Shape {{ size: {size}, checked: {checked}, fixed: {fixed}, held: {}, modifier_bits: {modifier_bits}, \
              shows_modifiers: {shows_modifiers}, variant: Variant::{variant:?}, rules: {rules:?}, operands: Span({}), modifiers: Span({}) }}",
             operand_bits | modifier_bits,
             operands.span(&shape.operands),
             modifier_lists.span(&listed),
-        )
-    };
-    let entries: Vec<String> = shapes.items.iter().map(entry).collect();
+        ));
+    }
     write_array(source, "SHAPES", "Shape", &entries, String::clone);
     write_array(source, "OPERANDS", "Operand", &operands.items, debug);
     write_array(source, "MODIFIERS", "Modifier", &modifiers.items, debug);
     write_indices(source, "MODIFIER_LISTS", &modifier_lists.items);
+}
+
+/// Whether it may be printed though the instruction's bits are the default ones.
+fn may_show_by_default(modifier: &Modifier) -> bool {
+    modifier.presence.is_always() || modifier.bits.0[0] == Bit::SPARE.field()
 }

@@ -132,18 +132,23 @@ fn offset_sign(shape: &Shape, set: Set) -> u128 {
 
 /// The sign bits of the sources that are not floats, in an instruction where some source is.
 fn unused_signs(shape: &Shape, row: &Row, format: &Format) -> u128 {
-    let signs = |operand: &Operand| match operand {
-        Operand::Value(value) => value.neg.mask() | value.abs.mask(),
-        _ => 0,
-    };
-    if shape.variant == Variant::Sdwa || shape.operands.iter().all(|operand| signs(operand) == 0) {
+    if shape.variant == Variant::Sdwa || shape.operands.iter().all(|operand| sign_bits(operand) == 0) {
         return 0;
     }
-    let named = format
-        .operands
-        .iter()
-        .filter(|entry| row.operands.iter().any(|spec| spec.field == entry.0 && spec.kind != "mask"));
-    named.fold(0, |mask, entry| mask | signs(&entry.1))
+    let mut bits = 0;
+    for (field, offered) in &format.operands {
+        if row.operands.iter().any(|spec| spec.field == *field && spec.kind != "mask") {
+            bits |= sign_bits(offered);
+        }
+    }
+    bits
+}
+
+fn sign_bits(operand: &Operand) -> u128 {
+    match operand {
+        Operand::Value(value) => value.neg.mask() | value.abs.mask(),
+        _ => 0,
+    }
 }
 
 /// Every form that the rows have in a set and a mode, with its name and the index of its format.
@@ -287,16 +292,18 @@ fn accepts(spec: &OperandSpec, offered: Accepts) -> Option<Accepts> {
     Some(accepts)
 }
 
+/// The numbers in a tag such as `sizes=1+2`; none if the operand lacks the tag.
+fn tag_numbers(spec: &OperandSpec, prefix: &str) -> Option<Vec<u8>> {
+    let list = spec.tags.iter().find_map(|tag| tag.strip_prefix(prefix)).unwrap_or("");
+    list.split_terminator('+').map(|number| number.parse().ok()).collect()
+}
+
 fn address_parts(spec: &OperandSpec, set: Set) -> Option<AddressParts> {
-    let numbers = |prefix: &str| -> Option<Vec<u8>> {
-        let list = spec.tags.iter().find_map(|tag| tag.strip_prefix(prefix)).unwrap_or("");
-        list.split_terminator('+').map(|number| number.parse().ok()).collect()
-    };
-    if let [node, extent, last] = numbers("ray=")?[..] {
+    if let [node, extent, last] = tag_numbers(spec, "ray=")?[..] {
         return Some(AddressParts::Ray(node, extent, last));
     }
     if set < Set::Gfx1010 {
-        return Some(AddressParts::AnyOf(numbers("sizes=")?.iter().map(|words| 1 << (words - 1)).sum()));
+        return Some(AddressParts::AnyOf(tag_numbers(spec, "sizes=")?.iter().map(|words| 1 << (words - 1)).sum()));
     }
     Some(AddressParts::Texel {
         extra: ["offset", "bias", "compare"].iter().filter(|tag| spec.has_tag(tag)).count() as u8,
@@ -322,24 +329,13 @@ pub fn modifier_group(name: &str) -> &str {
 /// no effect, `op_sel[0,-,3]` to choose the bit of each element, and `dmask=15` or `sdst=126` for a constant that is not printed.
 fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> {
     let mut pinned = 0;
-    let mut pin = |shape: &mut Shape, bits: Spread, value| {
-        shape.fixed = shape.fixed & !bits.mask() | bits.place(value);
-        pinned |= bits.mask() & !format.ignored;
-    };
-    let listing = |name: &str| {
-        let mut rests = row.traits.iter().filter_map(|word| word.strip_prefix(name));
-        rests.find(|rest| rest.is_empty() || rest.starts_with(['!', '?', '[', '=']))
-    };
     for &(name, offered) in &format.operands {
-        if let (Some(rest), Operand::Value(value)) = (listing(name), offered) {
-            pin(shape, value.field.into(), rest.strip_prefix('=')?.parse().ok()?);
+        if let (Some(rest), Operand::Value(value)) = (listing(row, name), offered) {
+            pinned |= pin(shape, format, value.field.into(), rest.strip_prefix('=')?.parse().ok()?);
         }
     }
-    let values = || {
-        shape.operands.iter().filter_map(|operand| if let Operand::Value(value) = operand { Some(value) } else { None })
-    };
-    let has_halves = format.family != "VINTERP" && values().any(|value| matches!(value.half, Half::InBit(_)));
-    let operand_fields = values().fold(0, |mask, value| mask | value.field.mask());
+    let has_halves = format.family != "VINTERP" && values(shape).any(|value| matches!(value.half, Half::InBit(_)));
+    let operand_fields = values(shape).fold(0, |mask, value| mask | value.field.mask());
     for &(name, mut modifier) in &format.modifiers {
         let implied = match name {
             // Picking halves of registers and picking halves with `op_sel` are the same bits.
@@ -347,11 +343,12 @@ fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> 
             // SDWA has nothing to select in an instruction with no operands.
             _ => format.implied.contains(&name) && !(format.variant == Variant::Sdwa && row.operands.is_empty()),
         };
-        let Some(rest) = listing(name).or_else(|| listing(modifier_group(name))).or(implied.then_some("")) else {
+        let Some(rest) = listing(row, name).or_else(|| listing(row, modifier_group(name))).or(implied.then_some(""))
+        else {
             continue;
         };
         if let Some(value) = rest.strip_prefix('=') {
-            pin(shape, modifier.bits, value.parse().ok()?);
+            pinned |= pin(shape, format, modifier.bits, value.parse().ok()?);
             continue;
         }
         if rest == "?" {
@@ -370,7 +367,7 @@ fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> 
         shape.fixed = shape.fixed & !modifier.bits.mask() | modifier.bits.place(modifier.default.into());
         if rest == "!" {
             modifier.presence = Presence::Required;
-            pin(shape, modifier.bits, 1);
+            pinned |= pin(shape, format, modifier.bits, 1);
         }
         shape.modifiers.push(modifier);
     }
@@ -386,6 +383,22 @@ fn add_modifiers(shape: &mut Shape, row: &Row, format: &Format) -> Option<u128> 
         pinned |= returns.mask();
     }
     Some(pinned)
+}
+
+/// Fixes the value of some bits. Returns those of them that a decoder must check.
+fn pin(shape: &mut Shape, format: &Format, bits: Spread, value: u32) -> u128 {
+    shape.fixed = shape.fixed & !bits.mask() | bits.place(value);
+    bits.mask() & !format.ignored
+}
+
+/// What follows `name` in the trait that lists it, if the row has one.
+fn listing<'a>(row: &'a Row, name: &str) -> Option<&'a str> {
+    let mut rests = row.traits.iter().filter_map(|word| word.strip_prefix(name));
+    rests.find(|rest| rest.is_empty() || rest.starts_with(['!', '?', '[', '=']))
+}
+
+fn values(shape: &Shape) -> impl Iterator<Item = &Value> {
+    shape.operands.iter().filter_map(|operand| if let Operand::Value(value) = operand { Some(value) } else { None })
 }
 
 /// The elements of a list modifier where the row does not give them: the sources, then the result.
@@ -419,9 +432,8 @@ fn list_elements(modifier: Modifier, elements: &[&str], is_closed: bool) -> Opti
 
 /// Drops the rules that cannot matter here, so that equal forms have equal shapes.
 fn narrow_by_rules(shape: &mut Shape, set: Set) {
-    let is_wide = |operand: &Operand| matches!(operand, Operand::Value(Value { width: Width::Fixed(2), .. }));
     let has_control = shape.modifiers.iter().any(|modifier| modifier.style == Style::LaneControl);
-    let is_wide = shape.rules.contains(Rules::WIDE_DPP) || shape.operands.iter().any(is_wide);
+    let is_wide = shape.rules.contains(Rules::WIDE_DPP) || values(shape).any(|value| value.width == Width::Fixed(2));
     shape.rules.set(Rules::WIDE_DPP, set.aligns_vectors() && has_control && is_wide);
     // LLVM has a second space there in the sampling instructions that list their addresses.
     if let [_, Operand::ImageAddress(address), _, _] = shape.operands[..] {

@@ -63,28 +63,34 @@ fn with_list(text: &str, separator: char) -> (&str, Vec<String>) {
     (head, list.split_terminator(',').map(str::to_owned).collect())
 }
 
+fn set_labelled(label: &str) -> Option<usize> {
+    Set::ALL.iter().position(|set| set.label() == label)
+}
+
 /// Reads `900`, `900-950` or `1010+`, or several with commas between.
 pub(crate) fn read_sets(text: &str) -> Option<Vec<Set>> {
-    let labelled = |label: &str| Set::ALL.iter().position(|set| set.label() == label);
     let mut sets = Vec::new();
     for range in text.split(',') {
         let (first, last) = match range.strip_suffix('+') {
             Some(first) => (first, Set::LAST.label()),
             None => range.split_once('-').unwrap_or((range, range)),
         };
-        sets.extend(Set::ALL.get(labelled(first)?..=labelled(last)?)?);
+        sets.extend(Set::ALL.get(set_labelled(first)?..=set_labelled(last)?)?);
     }
     Some(sets)
 }
 
 pub(crate) fn show_sets(sets: &[Set]) -> String {
     let runs = sets.chunk_by(|&left, &right| left as usize + 1 == right as usize);
-    let show = |run: &[Set]| match (run[0], run[run.len() - 1]) {
+    runs.map(show_run).collect::<Vec<_>>().join(",")
+}
+
+fn show_run(run: &[Set]) -> String {
+    match (run[0], run[run.len() - 1]) {
         (first, Set::LAST) => format!("{}+", first.label()),
         (first, last) if first == last => first.label().to_owned(),
         (first, last) => format!("{}-{}", first.label(), last.label()),
-    };
-    runs.map(show).collect::<Vec<_>>().join(",")
+    }
 }
 
 impl Row {

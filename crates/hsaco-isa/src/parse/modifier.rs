@@ -51,10 +51,7 @@ impl Attempt<'_> {
             self.store(modifier, value).ok_or(fault("`op_sel` disagrees with the halves that the registers name"))?;
             cursor.take(b',');
         }
-        let is_missing = |(index, modifier): (usize, &Modifier)| {
-            modifier.presence == Presence::Required && self.given >> index & 1 == 0
-        };
-        if shape.shows_modifiers && shape.modifiers().enumerate().any(is_missing) {
+        if shape.shows_modifiers && self.lacks_required() {
             return Err(cursor.fault("a modifier that this form needs is missing"));
         }
         if shape.rules.contains(Rules::QUIET_SELECT) && !self.was_given("op_sel") {
@@ -69,6 +66,11 @@ impl Attempt<'_> {
             return Err(Fault { at: self.end, cause });
         }
         Ok(())
+    }
+
+    fn lacks_required(&self) -> bool {
+        let mut modifiers = self.instruction.shape().modifiers().enumerate();
+        modifiers.any(|(index, modifier)| modifier.presence == Presence::Required && self.given >> index & 1 == 0)
     }
 
     fn was_given(&self, keyword: &str) -> bool {
@@ -150,17 +152,21 @@ fn bit_list(cursor: &mut Cursor) -> Parse<u32> {
 fn named(vocabulary: Vocabulary, cursor: &mut Cursor) -> Parse<u32> {
     const CAUSE: &str = "this modifier has no such value";
     let names = vocabulary.names();
-    let lookup = |word: &[u8]| {
-        let rest = word
-            .strip_prefix(vocabulary.prefix().as_bytes())
-            .or((vocabulary == Vocabulary::Dimension).then_some(word))?;
-        names.iter().position(|name| name.as_bytes() == rest)
-    };
-    match cursor.take_name(lookup) {
+    match cursor.take_name(|word| value_named(vocabulary, word)) {
         Some(index) => Ok(index as u32),
         None if vocabulary.takes_numbers() && !cursor.peek().is_ascii_alphabetic() => {
             cursor.in_range(0, names.len() as i64 - 1, CAUSE)
         }
         None => Err(cursor.fault(CAUSE)),
     }
+}
+
+/// A dimension may be written without its prefix.
+fn value_named(vocabulary: Vocabulary, word: &[u8]) -> Option<usize> {
+    let rest = match word.strip_prefix(vocabulary.prefix().as_bytes()) {
+        Some(rest) => rest,
+        None if vocabulary == Vocabulary::Dimension => word,
+        None => return None,
+    };
+    vocabulary.names().iter().position(|name| name.as_bytes() == rest)
 }

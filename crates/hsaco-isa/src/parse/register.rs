@@ -33,21 +33,29 @@ fn split_number(text: &[u8]) -> Option<(u32, Option<bool>)> {
         [digits @ .., b'.', half @ (b'l' | b'h')] => (digits, Some(*half == b'h')),
         digits => (digits, None),
     };
-    let add = |number: u32, &digit: &u8| {
-        digit.is_ascii_digit().then(|| number.saturating_mul(10).saturating_add((digit - b'0').into()))
-    };
-    Some((digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?, high))
+    if digits.is_empty() {
+        return None;
+    }
+    let mut number = 0u32;
+    for &digit in digits {
+        if !digit.is_ascii_digit() {
+            return None;
+        }
+        number = number.saturating_mul(10).saturating_add((digit - b'0').into());
+    }
+    Some((number, high))
+}
+
+/// Most words are no register, and their start shows it. A name may lack its `src_`.
+#[inline]
+fn may_be_named(named: &Named, word: &[u8]) -> bool {
+    let (name, start) = (named.name.as_bytes(), word.first_chunk::<2>());
+    name.first_chunk() == start || name.get("src_".len()..).and_then(<[u8]>::first_chunk) == start
 }
 
 /// Every register with this name, in any set, with its code and its size.
 fn with_name(word: &[u8]) -> impl Iterator<Item = (&'static Named, u16, u8)> {
-    // Most words are no register, and their start shows it. A name may lack its `src_`.
-    let may_be = move |named: &&Named| {
-        [0, "src_".len()]
-            .iter()
-            .any(|&at| named.name.as_bytes().get(at..).and_then(<[u8]>::first_chunk::<2>) == word.first_chunk())
-    };
-    Named::all().filter(may_be).filter_map(move |named| {
+    Named::all().filter(move |named| may_be_named(named, word)).filter_map(move |named| {
         let name = named.name.as_bytes();
         match (word.strip_prefix(name), named.span) {
             (Some([]), Span::Pair) => Some((named, named.code, 2)),

@@ -40,16 +40,12 @@ impl Wrapping {
         if !wrapping.neg {
             cursor.seek(start);
         }
-        let mut call = |cursor: &mut Cursor, name| {
-            let found = cursor.take_call(name);
-            wrapping.parentheses += u8::from(found);
-            found
-        };
-        let sext = !minus && call(cursor, "sext");
-        let (neg, abs) = (!sext && !minus && call(cursor, "neg"), !sext && call(cursor, "abs"));
-        let mark = if call(cursor, "lit") {
+        let sext = !minus && wrapping.take_call(cursor, "sext");
+        let (neg, abs) =
+            (!sext && !minus && wrapping.take_call(cursor, "neg"), !sext && wrapping.take_call(cursor, "abs"));
+        let mark = if wrapping.take_call(cursor, "lit") {
             Mark::Lit
-        } else if call(cursor, "lit64") {
+        } else if wrapping.take_call(cursor, "lit64") {
             Mark::Lit64
         } else {
             Mark::None
@@ -61,11 +57,22 @@ impl Wrapping {
         Ok(Self { neg: neg || wrapping.neg, abs: abs || barred, sext, mark, barred, ..wrapping })
     }
 
+    fn take_call(&mut self, cursor: &mut Cursor, name: &str) -> bool {
+        if !cursor.take_call(name) {
+            return false;
+        }
+        self.parentheses += 1;
+        true
+    }
+
     fn close(self, cursor: &mut Cursor) -> Parse<()> {
         if self.barred {
             cursor.expect(b'|')?;
         }
-        (0..self.parentheses).try_for_each(|_| cursor.expect(b')'))
+        for _ in 0..self.parentheses {
+            cursor.expect(b')')?;
+        }
+        Ok(())
     }
 
     fn constant(self, cursor: &mut Cursor) -> Parse<Constant> {
@@ -309,13 +316,10 @@ impl Attempt<'_> {
             self.instruction.literal.mark = literal.mark;
         }
         let earlier_number = self.instruction.literal_number();
-        let bytes = |literal: Literal, number| {
-            if literal.size == 4 { constant::to_short_literal(literal.value, number).into() } else { literal.value }
-        };
         if earlier.is_deferred
             || literal.is_deferred
             || earlier.size != literal.size
-            || bytes(earlier, earlier_number) != bytes(literal, number)
+            || stored_bits(earlier, earlier_number) != stored_bits(literal, number)
         {
             self.other_literal.get_or_insert(Fault { at, cause: "an instruction has room for only one literal" });
         }
@@ -342,6 +346,11 @@ impl Attempt<'_> {
 
 const BELOW_128: &str = "a 16-bit operand in this encoding must be in v0 to v127";
 const NOT_KNOWN: &str = "this operand's value must be known here: it cannot be an address or be defined later";
+
+/// What follows the instruction, for a literal that an operand reads as `number`.
+fn stored_bits(literal: Literal, number: Number) -> u64 {
+    if literal.size == 4 { constant::to_short_literal(literal.value, number).into() } else { literal.value }
+}
 
 /// A constant with `abs` and `neg` applied to its sign bit. That of an integer is lost in a double.
 fn fold(constant: Constant, signs: Wrapping, number: Number) -> Option<Constant> {

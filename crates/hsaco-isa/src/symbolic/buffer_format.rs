@@ -81,20 +81,32 @@ fn unified_number(pairing: (u32, u32), set: Set) -> Option<u32> {
     unified(set).position(|known| known == pairing).map(|index| index as u32 + 1)
 }
 
+/// The number of a name such as `BUF_FMT_32_FLOAT`.
+fn unified_named(name: &[u8], set: Set) -> Option<u32> {
+    match name.strip_prefix(b"BUF_FMT_").filter(|_| is_unified(set))? {
+        b"INVALID" => Some(0),
+        name => {
+            let split = name.iter().rposition(|&byte| byte == b'_')?;
+            unified_number((layout_named(&name[..split])?, position(&kinds(set), &name[split + 1..])?), set)
+        }
+    }
+}
+
+/// Which part a name gives, the layout (0) or the kind (1), and its value.
+fn part_named(name: &[u8], set: Set) -> Option<(usize, u32)> {
+    match name.strip_prefix(b"BUF_DATA_FORMAT_") {
+        Some(layout) => Some((0, layout_named(layout)?)),
+        None => Some((1, position(&kinds(set), name.strip_prefix(b"BUF_NUM_FORMAT_")?)?)),
+    }
+}
+
 /// Reads what follows `format:`.
 pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
     if !cursor.take(b'[') {
         return cursor.in_range(0, 127, "expected a format in brackets, or its number from 0 to 127");
     }
     let at = cursor.position();
-    let whole = |name: &[u8]| match name.strip_prefix(b"BUF_FMT_").filter(|_| is_unified(set))? {
-        b"INVALID" => Some(0),
-        name => {
-            let split = name.iter().rposition(|&byte| byte == b'_')?;
-            unified_number((layout_named(&name[..split])?, position(&kinds(set), &name[split + 1..])?), set)
-        }
-    };
-    let value = match cursor.take_name(whole) {
+    let value = match cursor.take_name(|name| unified_named(name, set)) {
         Some(value) => value,
         None => {
             let (layout, kind) = parse_parts(set, cursor)?;
@@ -110,12 +122,10 @@ pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
 fn parse_parts(set: Set, cursor: &mut Cursor) -> Parse<(u32, u32)> {
     let mut parts = [None; 2];
     for _ in 0..2 {
-        let part = |name: &[u8]| match name.strip_prefix(b"BUF_DATA_FORMAT_") {
-            Some(layout) => Some((0, layout_named(layout)?)),
-            None => Some((1, position(&kinds(set), name.strip_prefix(b"BUF_NUM_FORMAT_")?)?)),
-        };
-        let unseen = |name: &[u8]| part(name).filter(|&(index, _): &(usize, u32)| parts[index].is_none());
-        let (index, value) = cursor.name(unseen, "this processor has no such format, or that part is given twice")?;
+        let (index, value) = cursor.name(
+            |name| part_named(name, set).filter(|&(index, _)| parts[index].is_none()),
+            "this processor has no such format, or that part is given twice",
+        )?;
         parts[index] = Some(value);
         if parts.iter().all(Option::is_some) || !cursor.take(b',') {
             break;

@@ -16,22 +16,25 @@ fn masks(and: u32, or: u32, xor: u32) -> u32 {
     and | or << 5 | xor << 10
 }
 
+fn print_call(out: &mut Vec<u8>, mode: &str, numbers: &[u32]) {
+    out.joined("", ["swizzle(", mode, ","], Vec::text);
+    out.joined(",", numbers, |out, &number| out.decimal(number.into()));
+    out.push(b')');
+}
+
 pub fn print(value: u32, set: Set, out: &mut Vec<u8>) {
-    let mut call = |mode: &str, numbers: &[u32]| {
-        out.joined("", ["swizzle(", mode, ","], Vec::text);
-        out.joined(",", numbers, |out, &number| out.decimal(number.into()));
-        out.push(b')');
-    };
     let (and, or, xor) = (value & 31, value >> 5 & 31, value >> 10 & 31);
     let group = 32 - and;
     match value {
-        FFT.. if set >= Set::Gfx9Generic => call("FFT", &[and]),
-        ROTATE.. if set >= Set::Gfx9Generic => call("ROTATE", &[xor & 1, or]),
-        _ if value & 0xff00 == QUAD_PERM => call("QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3)),
+        FFT.. if set >= Set::Gfx9Generic => print_call(out, "FFT", &[and]),
+        ROTATE.. if set >= Set::Gfx9Generic => print_call(out, "ROTATE", &[xor & 1, or]),
+        _ if value & 0xff00 == QUAD_PERM => print_call(out, "QUAD_PERM", &[0, 2, 4, 6].map(|shift| value >> shift & 3)),
         QUAD_PERM.. => out.decimal(value.into()),
-        _ if (and, or) == (31, 0) && xor.is_power_of_two() => call("SWAP", &[xor]),
-        _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => call("REVERSE", &[xor + 1]),
-        _ if group > 1 && group.is_power_of_two() && or < group && xor == 0 => call("BROADCAST", &[group, or]),
+        _ if (and, or) == (31, 0) && xor.is_power_of_two() => print_call(out, "SWAP", &[xor]),
+        _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => print_call(out, "REVERSE", &[xor + 1]),
+        _ if group > 1 && group.is_power_of_two() && or < group && xor == 0 => {
+            print_call(out, "BROADCAST", &[group, or])
+        }
         _ => {
             // What each bit of a lane's number becomes when it is 0 and when it is 1.
             let (from_zero, from_one) = (or ^ xor, (and | or) ^ xor);
@@ -48,28 +51,38 @@ pub fn parse(set: Set, cursor: &mut Cursor) -> Parse<u32> {
     }
     let known = if set >= Set::Gfx9Generic { &MODES[..] } else { &MODES[..5] };
     let mode = cursor.name(|name| position(known, name), "this processor has no such swizzle mode")?;
-    let next = |cursor: &mut Cursor, most: u32| {
-        cursor.expect(b',')?;
-        cursor.in_range(0, most.into(), "this number is out of range for the mode")
-    };
-    let group = |cursor: &mut Cursor, least: u32, most: u32| match next(cursor, most)? {
-        size if size >= least && size.is_power_of_two() => Ok(size),
-        _ => Err(cursor.fault("the size of a group must be a power of two, and in range for the mode")),
-    };
     let value = match MODES[mode as usize] {
-        "QUAD_PERM" => (0..4).try_fold(QUAD_PERM, |value, lane| Ok(value | next(cursor, 3)? << (2 * lane)))?,
-        "SWAP" => masks(31, 0, group(cursor, 1, 16)?),
-        "REVERSE" => masks(31, 0, group(cursor, 2, 32)? - 1),
-        "BROADCAST" => {
-            let size = group(cursor, 2, 32)?;
-            masks(32 - size, next(cursor, size - 1)?, 0)
+        "QUAD_PERM" => {
+            let mut value = QUAD_PERM;
+            for lane in 0..4 {
+                value |= next_number(cursor, 3)? << (2 * lane);
+            }
+            value
         }
-        "ROTATE" => ROTATE | masks(0, 0, next(cursor, 1)?) | masks(0, next(cursor, 31)?, 0),
-        "FFT" => FFT | next(cursor, 31)?,
+        "SWAP" => masks(31, 0, next_group_size(cursor, 1, 16)?),
+        "REVERSE" => masks(31, 0, next_group_size(cursor, 2, 32)? - 1),
+        "BROADCAST" => {
+            let size = next_group_size(cursor, 2, 32)?;
+            masks(32 - size, next_number(cursor, size - 1)?, 0)
+        }
+        "ROTATE" => ROTATE | masks(0, 0, next_number(cursor, 1)?) | masks(0, next_number(cursor, 31)?, 0),
+        "FFT" => FFT | next_number(cursor, 31)?,
         _ => parse_bit_mask(cursor)?,
     };
     cursor.expect(b')')?;
     Ok(value)
+}
+
+fn next_number(cursor: &mut Cursor, most: u32) -> Parse<u32> {
+    cursor.expect(b',')?;
+    cursor.in_range(0, most.into(), "this number is out of range for the mode")
+}
+
+fn next_group_size(cursor: &mut Cursor, least: u32, most: u32) -> Parse<u32> {
+    match next_number(cursor, most)? {
+        size if size >= least && size.is_power_of_two() => Ok(size),
+        _ => Err(cursor.fault("the size of a group must be a power of two, and in range for the mode")),
+    }
 }
 
 fn parse_bit_mask(cursor: &mut Cursor) -> Parse<u32> {
