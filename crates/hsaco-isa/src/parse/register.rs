@@ -49,8 +49,8 @@ fn split_number(text: &[u8]) -> Option<(u32, Option<bool>)> {
 /// Most words are no register, and their start shows it. A name may lack its `src_`.
 #[inline]
 fn may_be_named(named: &Named, word: &[u8]) -> bool {
-    let (name, start) = (named.name.as_bytes(), word.first_chunk::<2>());
-    name.first_chunk() == start || name.get("src_".len()..).and_then(<[u8]>::first_chunk) == start
+    let name = named.name.as_bytes();
+    [0, "src_".len()].iter().any(|&at| name.get(at..).and_then(<[u8]>::first_chunk::<2>) == word.first_chunk())
 }
 
 /// Every register with this name, in any set, with its code and its size.

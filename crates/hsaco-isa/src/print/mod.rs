@@ -11,6 +11,7 @@ pub use symbolizer::Symbolizer;
 pub use text::Text;
 
 use crate::symbolic::{counters, delay, export, gpr_index, hwreg, interpolation, sendmsg, version};
+use crate::table::Shape;
 use crate::{Instruction, Isa, constant};
 
 /// Appends the expression that the assembler knows by a number.
@@ -26,17 +27,19 @@ impl Isa {
     /// Appends LLVM's text, with no indent and no newline. `deferred` appends an expression.
     #[inline]
     pub fn print(&self, instruction: &Instruction, out: &mut Vec<u8>, deferred: Deferred) {
-        let mut separator = instruction.print_mnemonic(out);
-        for operand in instruction.shape().operands() {
+        let shape = instruction.shape();
+        let mut separator = instruction.print_mnemonic(shape, out);
+        for operand in shape.operands() {
             separator = instruction.print_operand(operand, separator, out, deferred);
         }
-        instruction.print_any_modifiers(out);
+        instruction.print_any_modifiers(shape, out);
     }
 
     /// As [`Isa::print`] for a decoded instruction, with the symbolizer's text for a branch's target and for constants.
     pub fn print_with(&self, instruction: &Instruction, symbolizer: &mut dyn Symbolizer, out: &mut Vec<u8>) {
-        let mut separator = instruction.print_mnemonic(out);
-        for (position, operand) in instruction.shape().operands().iter().enumerate() {
+        let shape = instruction.shape();
+        let mut separator = instruction.print_mnemonic(shape, out);
+        for (position, operand) in shape.operands().iter().enumerate() {
             let start = out.len();
             out.leading(separator.0, separator.1);
             if instruction.print_symbolic(position, symbolizer, out) {
@@ -47,7 +50,7 @@ impl Isa {
                 separator = instruction.print_operand(operand, separator, out, &no_expressions);
             }
         }
-        instruction.print_any_modifiers(out);
+        instruction.print_any_modifiers(shape, out);
     }
 }
 
@@ -59,12 +62,12 @@ const COMMA: Separator = (b", ", 2);
 impl Instruction {
     /// Returns what goes before the first operand.
     #[inline(always)]
-    fn print_mnemonic(&self, out: &mut Vec<u8>) -> Separator {
+    fn print_mnemonic(&self, shape: &Shape, out: &mut Vec<u8>) -> Separator {
         let (name, length) = self.form.padded_name();
         out.leading(name, length);
-        let (suffix, length) = &SUFFIXES[self.shape().variant as usize];
+        let (suffix, length) = &SUFFIXES[shape.variant as usize];
         out.leading(suffix, length * usize::from(self.form.suffixed));
-        (b"  ", 1 + usize::from(self.shape().rules.contains(Rules::GAP)))
+        (b"  ", 1 + usize::from(shape.rules.contains(Rules::GAP)))
     }
 
     /// Returns what goes before the next operand.
@@ -83,8 +86,7 @@ impl Instruction {
     }
 
     #[inline(always)]
-    fn print_any_modifiers(&self, out: &mut Vec<u8>) {
-        let shape = self.shape();
+    fn print_any_modifiers(&self, shape: &Shape, out: &mut Vec<u8>) {
         if shape.shows_modifiers || (self.words.bits() ^ self.form.fixed()) & shape.modifier_bits != 0 {
             if shape.operands().is_empty() && shape.rules.contains(Rules::GAP) {
                 out.push(b' ');
