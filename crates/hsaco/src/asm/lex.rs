@@ -46,10 +46,33 @@ pub struct Cursor<'t> {
     counted: usize,
 }
 
+/// A cursor without its text, to go on from later.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    at: usize,
+    place: Place,
+    counted: usize,
+}
+
+impl Bookmark {
+    /// The start of a text, whose first line is at `place`.
+    pub fn start(place: Place) -> Self {
+        Self { at: 0, place, counted: 0 }
+    }
+}
+
 impl<'t> Cursor<'t> {
     /// `start` is the place of the text's first line.
     pub fn new(text: &'t [u8], start: Place) -> Self {
         Self { text, at: 0, place: start, counted: 0 }
+    }
+
+    pub fn resume(text: &'t [u8], Bookmark { at, place, counted }: Bookmark) -> Self {
+        Self { text, at, place, counted }
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark { at: self.at, place: self.place, counted: self.counted }
     }
 
     pub fn place(&mut self, at: usize) -> Place {

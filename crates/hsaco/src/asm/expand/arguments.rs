@@ -14,15 +14,22 @@ pub struct Arguments {
     pub values: Vec<Range<usize>>,
 }
 
-impl Arguments {
-    pub fn get(&self, index: usize) -> &[u8] {
-        &self.text[self.values[index].clone()]
-    }
+#[derive(Default)]
+pub struct Parameter {
+    pub name: Vec<u8>,
+    pub default: Vec<u8>,
+    pub required: bool,
+    /// Whether it takes the rest of the call.
+    pub variadic: bool,
 }
 
 /// What the names in a body stand for.
 pub struct Substitution<'a> {
-    pub value_of: &'a dyn Fn(&[u8]) -> Option<&'a [u8]>,
+    pub parameters: &'a [Parameter],
+    /// The value of each parameter, which stands for its default if it is empty.
+    pub values: &'a [Range<usize>],
+    /// The text that the values are parts of.
+    pub text: &'a [u8],
     /// `\@`, where it has a meaning.
     pub calls: Option<u64>,
     /// `\+`.
@@ -35,28 +42,35 @@ fn name_length(text: &[u8]) -> usize {
     text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')).count()
 }
 
+/// Where the first thing is that may have to be replaced.
+pub fn find_reference(text: &[u8], alternate: bool) -> Option<usize> {
+    if alternate {
+        return text.iter().position(|&byte| byte == b'\\' || name_length(&[byte]) == 1);
+    }
+    memchr::memchr(b'\\', text)
+}
+
 impl Substitution<'_> {
-    /// The body as it is to be read. One that has nothing to replace is not copied. `None` if it grows too much.
-    pub fn apply<'b>(&self, mut body: &'b [u8], out: &'b mut Vec<u8>) -> Option<&'b [u8]> {
-        let next = |text: &[u8]| match self.alternate {
-            true => text.iter().position(|&byte| byte == b'\\' || name_length(&[byte]) == 1),
-            false => memchr::memchr(b'\\', text),
-        };
-        if next(body).is_none() {
-            return Some(body);
-        }
+    /// Writes the body as it is to be read. False if it grows too much.
+    pub fn apply(&self, mut body: &[u8], out: &mut Vec<u8>) -> bool {
         out.clear();
         let most = body.len() + limits::SUBSTITUTION;
-        while let Some(start) = next(body) {
+        while let Some(start) = find_reference(body, self.alternate) {
             out.extend_from_slice(&body[..start]);
             body = &body[start..];
             body = &body[self.replace(body, out)..];
             if out.len() > most {
-                return None;
+                return false;
             }
         }
         out.extend_from_slice(body);
-        Some(out)
+        true
+    }
+
+    fn value_of(&self, name: &[u8]) -> Option<&[u8]> {
+        let index = self.parameters.iter().position(|parameter| parameter.name == name)?;
+        let value = &self.text[self.values[index].clone()];
+        Some(if value.is_empty() { &self.parameters[index].default } else { value })
     }
 
     /// Appends what the start of `text` stands for, and tells how long that start is.
@@ -73,7 +87,7 @@ impl Substitution<'_> {
         }
         let start = usize::from(text[0] == b'\\');
         let end = start + name_length(&text[start..]);
-        let value = (self.value_of)(&text[start..end]);
+        let value = self.value_of(&text[start..end]);
         out.extend_from_slice(value.unwrap_or(&text[..end]));
         end + usize::from(self.alternate && value.is_some() && text.get(end) == Some(&b'&'))
     }

@@ -57,6 +57,19 @@ fn same_strings(parser: &mut Parser, cursor: &mut Cursor) -> Result<bool> {
 }
 
 impl Expansion {
+    fn start_else(&mut self, at: usize) -> Result {
+        let condition = self.open_condition(at)?;
+        condition.in_else = true;
+        self.skipping = condition.settled;
+        Ok(())
+    }
+
+    fn end_condition(&mut self, at: usize) -> Result {
+        let Some(condition) = self.conditions.pop() else { bail!(at, "there is no '.if' for this to end") };
+        self.skipping = condition.inside_skipped;
+        Ok(())
+    }
+
     /// The condition that `.else` or `.elseif` goes on with.
     fn open_condition(&mut self, at: usize) -> Result<&mut Condition> {
         match self.conditions.last_mut() {
@@ -82,21 +95,8 @@ impl Parser<'_> {
     /// Runs a directive of the `.if` family, if `name` is one.
     pub fn condition(&mut self, name: &[u8], cursor: &mut Cursor, at: usize) -> Option<Result> {
         Some(match name {
-            b".endif" => match self.expansion.conditions.pop() {
-                Some(condition) => {
-                    self.expansion.skipping = condition.inside_skipped;
-                    Ok(())
-                }
-                None => Err(crate::asm::lex::fault(at, "there is no '.if' for this to end")),
-            },
-            b".else" => self
-                .expansion
-                .open_condition(at)
-                .map(|condition| {
-                    condition.in_else = true;
-                    condition.settled
-                })
-                .map(|settled| self.expansion.skipping = settled),
+            b".endif" => self.expansion.end_condition(at),
+            b".else" => self.expansion.start_else(at),
             b".elseif" => self.branch(test(b".if")?, cursor, at),
             _ => {
                 let (test, skipping) = (test(name)?, self.expansion.skipping);

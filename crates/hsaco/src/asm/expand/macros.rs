@@ -1,9 +1,11 @@
 //! `.macro`, `.rept`, `.irp` and `.irpc`.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::rc::Rc;
 
-use super::arguments::{Arguments, Substitution, plain_argument};
+use super::arguments::{Arguments, Parameter, Substitution, find_reference, plain_argument};
+use super::stack::FrameKind;
 use crate::asm::lex::{Cursor, Result, bail, fault, shown};
 use crate::asm::limits;
 use crate::asm::parse::{Flow, Parser};
@@ -17,19 +19,30 @@ pub struct Macro {
     calls: Cell<u64>,
 }
 
-#[derive(Default)]
-struct Parameter {
-    name: Vec<u8>,
-    default: Vec<u8>,
-    required: bool,
-    /// Whether it takes the rest of the call.
-    variadic: bool,
+/// A `.rept`, `.irp` or `.irpc` that is being read.
+pub(super) struct Repeat {
+    /// The body, if it has anything to replace. Otherwise each round reads the same text.
+    pub template: Option<Vec<u8>>,
+    /// The place of the body's first line.
+    pub start: Place,
+    /// That of `.irp` or `.irpc`, which has one of the values in each round.
+    parameter: Option<Parameter>,
+    values: Arguments,
+    rounds: Range<u64>,
+    calls: Option<u64>,
+    alternate: bool,
+    /// The directive's offset in the text around it.
+    at: usize,
 }
 
 /// The directives that open a kind of block, and those that close it.
 type Brackets = (&'static [&'static str], &'static [&'static str]);
 const MACRO: Brackets = (&[".macro"], &[".endm", ".endmacro"]);
 const REPEAT: Brackets = (&[".rept", ".rep", ".irp", ".irpc"], &[".endr"]);
+
+fn is_among(word: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word))
+}
 
 /// The lines from the next to the one that closes the block, and the place of the first.
 fn body<'t>(cursor: &mut Cursor<'t>, (open, close): Brackets, at: usize) -> Result<(&'t [u8], Place)> {
@@ -40,12 +53,12 @@ fn body<'t>(cursor: &mut Cursor<'t>, (open, close): Brackets, at: usize) -> Resu
     while !cursor.is_done() {
         let line = cursor.at;
         let word = if cursor.peek() == b'.' { cursor.word().unwrap_or_default() } else { &[] };
-        let among = |names: &[&str]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(word));
-        if among(close) && depth == 0 {
+        let closes = is_among(word, close);
+        if closes && depth == 0 {
             cursor.end()?;
             return Ok((&cursor.text[start..line], place));
         }
-        depth += i32::from(among(open)) - i32::from(among(close));
+        depth += i32::from(is_among(word, open)) - i32::from(closes);
         if cursor.peek() != b'#' {
             cursor.skip_statement();
         }
@@ -130,25 +143,23 @@ impl Parser<'_> {
     pub fn call_macro(&mut self, called: &Macro, cursor: &mut Cursor, at: usize) -> Result {
         let mut arguments = std::mem::take(&mut self.expansion.arguments);
         self.macro_arguments(called, cursor, &mut arguments, at)?;
-        let value_of = |name: &[u8]| {
-            let index = called.parameters.iter().position(|parameter| parameter.name == name)?;
-            Some(if arguments.values[index].is_empty() {
-                &called.parameters[index].default
-            } else {
-                arguments.get(index)
-            })
+        let substitution = Substitution {
+            parameters: &called.parameters,
+            values: &arguments.values,
+            text: &arguments.text,
+            calls: Some(self.expansion.calls),
+            round: called.calls.replace(called.calls.get() + 1),
+            alternate: self.expansion.alternate,
         };
-        let (calls, round) = (Some(self.expansion.calls), called.calls.replace(called.calls.get() + 1));
         self.expansion.calls += 1;
-        let mut buffer = self.expansion.texts.pop().unwrap_or_default();
-        let substitution = Substitution { value_of: &value_of, calls, round, alternate: self.expansion.alternate };
-        let text = substitution.apply(&called.body, &mut buffer).ok_or_else(|| self.overgrown(at))?;
+        let mut text = self.expansion.spare_text();
+        if !substitution.apply(&called.body, &mut text) {
+            return Err(self.overgrown(at));
+        }
         self.expansion.arguments = arguments;
-        self.spend(text.len(), 1, at)?;
+        self.admit(text.len(), 1, at)?;
         let call = self.sources.enter("in the macro that is called here", cursor.place(at));
-        self.read_body(text, Place { call, ..called.start });
-        self.sources.leave(call);
-        self.expansion.texts.push(buffer);
+        self.enter(FrameKind::Macro { call }, text, Place { call, ..called.start });
         Ok(())
     }
 
@@ -183,7 +194,7 @@ impl Parser<'_> {
 
     pub fn repeat(&mut self, cursor: &mut Cursor, at: usize) -> Result {
         let count = self.number_in(cursor, 0..=i64::MAX, "the count")? as u64;
-        self.rounds(cursor, count, None, at)
+        self.enter_repeat(cursor, count, None, Arguments::default(), at)
     }
 
     pub fn repeat_for_values(&mut self, cursor: &mut Cursor, at: usize) -> Result {
@@ -196,7 +207,7 @@ impl Parser<'_> {
             cursor.eat(b',');
         }
         while arguments.values.pop_if(|last| last.start == last.end).is_some() {}
-        self.rounds(cursor, arguments.values.len() as u64, Some((&name, &arguments)), at)
+        self.enter_repeat(cursor, arguments.values.len() as u64, Some(&name), arguments, at)
     }
 
     pub fn repeat_for_characters(&mut self, cursor: &mut Cursor, at: usize) -> Result {
@@ -205,31 +216,66 @@ impl Parser<'_> {
         let mut text = Vec::new();
         plain_argument(cursor, &mut text)?;
         let arguments = Arguments { values: (0..text.len()).map(|index| index..index + 1).collect(), text };
-        self.rounds(cursor, arguments.values.len() as u64, Some((&name, &arguments)), at)
+        self.enter_repeat(cursor, arguments.values.len() as u64, Some(&name), arguments, at)
     }
 
-    /// Reads the block that follows `count` times, with each of a parameter's values if it has a parameter.
-    fn rounds(&mut self, cursor: &mut Cursor, count: u64, parameter: Option<(&[u8], &Arguments)>, at: usize) -> Result {
+    /// Has the block that follows read `count` times, with each of the values if it has a parameter.
+    fn enter_repeat(
+        &mut self,
+        cursor: &mut Cursor,
+        count: u64,
+        parameter: Option<&[u8]>,
+        values: Arguments,
+        at: usize,
+    ) -> Result {
         let (body, start) = body(cursor, REPEAT, at)?;
-        self.spend(body.len(), count, at)?;
-        let (calls, alternate) =
-            (parameter.map(|_| self.expansion.calls), self.expansion.alternate && parameter.is_some());
-        let mut buffer = self.expansion.texts.pop().unwrap_or_default();
-        for round in 0..count {
-            let value_of = |name: &[u8]| {
-                parameter.filter(|(known, _)| *known == name).map(|(_, values)| values.get(round as usize))
-            };
-            let text = Substitution { value_of: &value_of, calls, round, alternate }.apply(body, &mut buffer);
-            let text = text.ok_or_else(|| self.overgrown(at))?;
-            self.check_records(at)?;
-            if text.len() > body.len() {
-                self.spend(text.len() - body.len(), 1, at)?;
-            }
-            if !self.read_body(text, start) {
-                break;
-            }
+        self.admit(body.len(), count, at)?;
+        if count == 0 {
+            return Ok(());
         }
-        self.expansion.texts.push(buffer);
+        let alternate = self.expansion.alternate && parameter.is_some();
+        let (mut text, mut template) = (self.expansion.spare_text(), None);
+        text.extend_from_slice(body);
+        if find_reference(body, alternate).is_some() {
+            template = Some(std::mem::replace(&mut text, self.expansion.spare_text()));
+        }
+        let mut repeat = Repeat {
+            template,
+            start,
+            parameter: parameter.map(|name| Parameter { name: name.into(), ..Parameter::default() }),
+            values,
+            rounds: 0..count,
+            calls: parameter.and(Some(self.expansion.calls)),
+            alternate,
+            at,
+        };
+        self.next_round(&mut repeat, &mut text)?;
+        self.enter(FrameKind::Repeat(repeat), text, start);
         Ok(())
+    }
+
+    /// Makes `text` that of a repeat's next round. False if there is none.
+    pub(super) fn next_round(&mut self, repeat: &mut Repeat, text: &mut Vec<u8>) -> Result<bool> {
+        let Some(round) = repeat.rounds.next() else { return Ok(false) };
+        let mut growth = 0;
+        if let Some(template) = &repeat.template {
+            let substitution = Substitution {
+                parameters: repeat.parameter.as_slice(),
+                values: repeat.values.values.get(round as usize..).unwrap_or_default(),
+                text: &repeat.values.text,
+                calls: repeat.calls,
+                round,
+                alternate: repeat.alternate,
+            };
+            if !substitution.apply(template, text) {
+                return Err(self.overgrown(repeat.at));
+            }
+            growth = text.len().saturating_sub(template.len());
+        }
+        self.check_records(repeat.at)?;
+        if growth > 0 {
+            self.spend(growth, 1, repeat.at)?;
+        }
+        Ok(true)
     }
 }

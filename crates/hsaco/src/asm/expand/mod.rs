@@ -3,6 +3,7 @@
 mod arguments;
 mod conditions;
 mod macros;
+mod stack;
 
 use std::rc::Rc;
 
@@ -10,8 +11,8 @@ use foldhash::HashMap;
 
 use super::lex::{Cursor, Fault, Result, bail, fault};
 use super::limits;
-use super::parse::{Flow, Parser};
-use super::source::{Place, Text};
+use super::parse::Parser;
+use super::source::Text;
 
 #[derive(Default)]
 pub struct Expansion {
@@ -22,8 +23,10 @@ pub struct Expansion {
     calls: u64,
     conditions: Vec<conditions::Condition>,
     skipping: bool,
-    /// Macros, repeats and includes that are being read.
-    depth: usize,
+    /// What the current statement has opened, which is read next.
+    entered: Option<stack::Frame>,
+    /// How many texts are being read: the source, and the macros, repeats and includes inside it.
+    frames: usize,
     /// Those of them that `.exitm` can leave.
     bodies: usize,
     expanded: u64,
@@ -41,6 +44,17 @@ impl Expansion {
         self.skipping
     }
 
+    #[inline]
+    pub fn is_entering(&self) -> bool {
+        self.entered.is_some()
+    }
+
+    fn spare_text(&mut self) -> Vec<u8> {
+        let mut text = self.texts.pop().unwrap_or_default();
+        text.clear();
+        text
+    }
+
     pub fn macro_names(&self) -> impl Iterator<Item = &[u8]> {
         self.macros.keys().map(|name| &**name)
     }
@@ -52,7 +66,16 @@ impl Expansion {
 }
 
 impl Parser<'_> {
-    /// Counts `times` more expansions of `size` bytes against the limits.
+    /// Checks that there is room for one more macro, repeat or include, which is read `times` times.
+    fn admit(&mut self, size: usize, times: u64, at: usize) -> Result {
+        self.spend(size, times, at)?;
+        if self.expansion.frames > limits::NESTING {
+            return Err(self.fatal(at, format!("macros, repeats and includes nest more than {} deep", limits::NESTING)));
+        }
+        self.check_records(at)
+    }
+
+    /// Counts `times` more expansions of `size` bytes against the limit.
     fn spend(&mut self, size: usize, times: u64, at: usize) -> Result {
         let cost = (size as u64).max(limits::LEAST_EXPANSION).saturating_mul(times);
         self.expansion.expanded = self.expansion.expanded.saturating_add(cost);
@@ -60,10 +83,7 @@ impl Parser<'_> {
             let most = limits::EXPANSION >> 20;
             return Err(self.fatal(at, format!("macros, repeats and includes expand to more than {most} MiB")));
         }
-        if self.expansion.depth == limits::NESTING {
-            return Err(self.fatal(at, format!("macros, repeats and includes nest more than {} deep", limits::NESTING)));
-        }
-        self.check_records(at)
+        Ok(())
     }
 
     fn check_records(&mut self, at: usize) -> Result {
@@ -76,22 +96,6 @@ impl Parser<'_> {
 
     fn overgrown(&mut self, at: usize) -> Fault {
         self.fatal(at, format!("arguments add more than {} MiB to one expansion", limits::SUBSTITUTION >> 20))
-    }
-
-    /// Reads the text of a macro or of one round of a repeat. False if no more rounds are to follow.
-    fn read_body(&mut self, text: &[u8], start: Place) -> bool {
-        let conditions = self.expansion.conditions.len();
-        self.expansion.depth += 1;
-        self.expansion.bodies += 1;
-        self.read(&mut Cursor::new(text, start));
-        self.expansion.depth -= 1;
-        self.expansion.bodies -= 1;
-        let flow = self.flow;
-        if flow == Flow::Exit {
-            self.flow = Flow::Next;
-            self.expansion.conditions.truncate(conditions);
-        }
-        flow == Flow::Next
     }
 
     /// Asks the caller for a file.
@@ -115,21 +119,20 @@ impl Parser<'_> {
         cursor.end()?;
         let file = match self.expansion.files.get(&*name) {
             Some(&file) => {
-                self.spend(self.sources.text(file).len(), 1, at)?;
+                self.admit(self.sources.text(file).len(), 1, at)?;
                 file
             }
             None => {
-                self.spend(0, 1, at)?;
+                self.admit(0, 1, at)?;
                 let (path, bytes) = self.fetch(&name, at)?;
                 let file = self.sources.add(&path, Text::Included(Rc::new(bytes)));
                 *self.expansion.files.entry(name.into()).or_insert(file)
             }
         };
         let call = self.sources.enter("included from here", cursor.place(at));
-        self.expansion.depth += 1;
-        self.read_file(file, call);
-        self.expansion.depth -= 1;
-        self.sources.leave(call);
+        if !self.enter_file(file, call) {
+            self.sources.leave(call);
+        }
         Ok(())
     }
 }

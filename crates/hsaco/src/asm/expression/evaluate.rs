@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Binary, Deferred, Expr, Known, Node, Specifier, Unary};
+use super::{Binary, Deferred, Expr, Function, Known, Node, Specifier, Unary};
 use crate::asm::lex::shown;
 use crate::asm::limits;
 use crate::asm::symbol::{Definition, SymbolId};
@@ -20,6 +20,10 @@ pub struct Sum {
 impl Sum {
     fn number(constant: i64) -> Self {
         Self { constant, ..Self::default() }
+    }
+
+    fn symbol(symbol: SymbolId, specifier: Option<&'static Specifier>) -> Self {
+        Self { add: Some(symbol), specifier, ..Self::default() }
     }
 
     pub fn as_number(&self) -> Result<i64, Unknown> {
@@ -44,18 +48,35 @@ pub enum Unknown {
     TooDeep,
 }
 
+/// A node that waits for the value of an operand.
+enum Pending<'u> {
+    Variable(SymbolId, Option<&'static Specifier>),
+    Unary(Unary),
+    Left { operator: Binary, right: Expr },
+    Right { operator: Binary, left: Sum },
+    Call { function: Function, arguments: &'u [Expr], values: Vec<i64> },
+}
+
+/// What comes next in a walk over an expression.
+enum Step {
+    Evaluate(Expr),
+    /// Hand this to the innermost pending node.
+    Return(Sum),
+}
+
 /// It remembers the variables that it has worked out, so it must not outlive a change to the unit.
 pub struct Evaluator<'u> {
     unit: &'u Unit,
     /// Whether to go on past a symbol that is not a number, in the hope of a difference or a relocation.
     addresses: bool,
     variables: HashMap<SymbolId, Result<Sum, Unknown>>,
-    depth: usize,
+    /// The nodes from the root down to the one being worked out.
+    pending: Vec<Pending<'u>>,
 }
 
 impl<'u> Evaluator<'u> {
     pub fn new(unit: &'u Unit) -> Self {
-        Self { unit, addresses: true, variables: HashMap::default(), depth: 0 }
+        Self { unit, addresses: true, variables: HashMap::default(), pending: Vec::new() }
     }
 
     /// The value, if it follows from numbers alone. A difference of labels does not.
@@ -68,44 +89,127 @@ impl<'u> Evaluator<'u> {
     }
 
     pub fn sum(&mut self, expr: Expr) -> Result<Sum, Unknown> {
-        let index = match expr {
-            Known(value) => return Ok(Sum::number(value)),
-            Deferred(_) if self.depth == limits::EXPRESSION_DEPTH => return Err(Unknown::TooDeep),
-            Deferred(index) => index,
-        };
-        self.depth += 1;
-        let sum = match self.unit.nodes.get(index) {
-            &Node::Symbol(symbol, specifier) => self.symbol(symbol, specifier),
-            &Node::Unary(Unary::Plus, operand) => self.sum(operand),
-            &Node::Unary(Unary::Minus, operand) => self.sum(operand).and_then(Sum::negated),
-            &Node::Unary(operator, operand) => self.number(operand).map(|value| Sum::number(operator.apply(value))),
-            &Node::Binary(operator, left, right) => self.binary(operator, left, right),
-            Node::Call(function, arguments) => self.call(*function, arguments),
-        };
-        self.depth -= 1;
-        sum
-    }
-
-    fn call(&mut self, function: super::Function, arguments: &[Expr]) -> Result<Sum, Unknown> {
-        let mut values = Vec::new();
-        for &argument in arguments {
-            values.push(self.number(argument)?);
+        // Nearly all expressions are like `label`, `label + 4` or `end - start`, which need no stack.
+        if let Some(sum) = self.leaf(expr) {
+            return sum;
         }
-        function.apply(&values, self.unit.target.processor()).map(Sum::number).ok_or(Unknown::DivisionByZero)
+        if let Deferred(index) = expr
+            && let Node::Binary(operator, left, right) = *self.unit.nodes.get(index)
+            && let Some(left) = self.leaf(left).transpose()?
+            && let Some(right) = self.leaf(right).transpose()?
+        {
+            return self.binary(operator, left, right);
+        }
+        self.walk(expr).inspect_err(|&unknown| self.abandon(unknown))
     }
 
-    fn symbol(&mut self, symbol: SymbolId, specifier: Option<&'static Specifier>) -> Result<Sum, Unknown> {
-        let itself = Sum { add: Some(symbol), specifier, ..Sum::default() };
-        let Definition::Variable(expr) = self.unit.symbols[symbol].definition else {
-            return if self.addresses { Ok(itself) } else { Err(Unknown::NotNumber(symbol)) };
+    /// The value of a number, or of a symbol that is no variable.
+    #[inline]
+    fn leaf(&self, expr: Expr) -> Option<Result<Sum, Unknown>> {
+        let node = match expr {
+            Known(value) => return Some(Ok(Sum::number(value))),
+            Deferred(index) => self.unit.nodes.get(index),
         };
-        let value = self.variable(symbol, expr)?;
-        // A variable is left standing in a sum only by the first rule here.
-        let is_place =
-            |base| matches!(self.unit.symbols[base].definition, Definition::Label(_) | Definition::Variable(_));
+        let Node::Symbol(symbol, specifier) = *node else { return None };
+        match self.unit.symbols[symbol].definition {
+            Definition::Variable(_) => None,
+            _ => Some(self.address(symbol, specifier)),
+        }
+    }
+
+    fn address(&self, symbol: SymbolId, specifier: Option<&'static Specifier>) -> Result<Sum, Unknown> {
+        if self.addresses { Ok(Sum::symbol(symbol, specifier)) } else { Err(Unknown::NotNumber(symbol)) }
+    }
+
+    fn walk(&mut self, root: Expr) -> Result<Sum, Unknown> {
+        let mut step = Step::Evaluate(root);
+        loop {
+            step = match step {
+                Step::Evaluate(Known(value)) => Step::Return(Sum::number(value)),
+                Step::Evaluate(Deferred(index)) => self.descend(index)?,
+                Step::Return(value) => match self.pending.pop() {
+                    Some(node) => self.resume(node, value)?,
+                    None => return Ok(value),
+                },
+            };
+        }
+    }
+
+    /// Gives up on the pending nodes. The variables among them have no value, for the same reason.
+    fn abandon(&mut self, unknown: Unknown) {
+        for node in self.pending.drain(..) {
+            if let Pending::Variable(symbol, _) = node {
+                self.variables.insert(symbol, Err(unknown));
+            }
+        }
+    }
+
+    /// Starts on a node.
+    fn descend(&mut self, index: u32) -> Result<Step, Unknown> {
+        if self.pending.len() == limits::EXPRESSION_DEPTH {
+            return Err(Unknown::TooDeep);
+        }
+        let (node, operand) = match *self.unit.nodes.get(index) {
+            Node::Symbol(symbol, specifier) => {
+                let Definition::Variable(expr) = self.unit.symbols[symbol].definition else {
+                    return self.address(symbol, specifier).map(Step::Return);
+                };
+                if let Some(value) = self.begin_variable(symbol, expr) {
+                    return self.reference(symbol, specifier, value?).map(Step::Return);
+                }
+                (Pending::Variable(symbol, specifier), expr)
+            }
+            Node::Unary(operator, operand) => (Pending::Unary(operator), operand),
+            Node::Binary(operator, left, right) => (Pending::Left { operator, right }, left),
+            Node::Call(function, ref arguments) => return self.call(function, arguments, Vec::new()),
+        };
+        self.pending.push(node);
+        Ok(Step::Evaluate(operand))
+    }
+
+    /// Goes on with a node, now that it has the value that it waited for.
+    fn resume(&mut self, node: Pending<'u>, value: Sum) -> Result<Step, Unknown> {
+        Ok(Step::Return(match node {
+            Pending::Variable(symbol, specifier) => {
+                self.variables.insert(symbol, Ok(value));
+                self.reference(symbol, specifier, value)?
+            }
+            Pending::Unary(Unary::Plus) => value,
+            Pending::Unary(Unary::Minus) => value.negated()?,
+            Pending::Unary(operator) => Sum::number(operator.apply(value.as_number()?)),
+            Pending::Left { operator, right } => {
+                self.pending.push(Pending::Right { operator, left: value });
+                return Ok(Step::Evaluate(right));
+            }
+            Pending::Right { operator, left } => self.binary(operator, left, value)?,
+            Pending::Call { function, arguments, mut values } => {
+                values.push(value.as_number()?);
+                return self.call(function, arguments, values);
+            }
+        }))
+    }
+
+    /// Goes on with a call whose first arguments came to `values`.
+    fn call(&mut self, function: Function, arguments: &'u [Expr], values: Vec<i64>) -> Result<Step, Unknown> {
+        if let Some(&argument) = arguments.get(values.len()) {
+            self.pending.push(Pending::Call { function, arguments, values });
+            return Ok(Step::Evaluate(argument));
+        }
+        let value = function.apply(&values, self.unit.target.processor()).ok_or(Unknown::DivisionByZero)?;
+        Ok(Step::Return(Sum::number(value)))
+    }
+
+    fn is_label_or_alias(&self, symbol: SymbolId) -> bool {
+        // Only an alias of a label, or a variable with a specifier, is left standing in a sum.
+        matches!(self.unit.symbols[symbol].definition, Definition::Label(_) | Definition::Variable(_))
+    }
+
+    /// What the name of a variable that has this value stands for.
+    fn reference(&self, symbol: SymbolId, specifier: Option<&'static Specifier>, value: Sum) -> Result<Sum, Unknown> {
+        let itself = Sum::symbol(symbol, specifier);
         match (value.add, value.subtract, specifier) {
             // Another name for a place in a section is a symbol of its own to the linker.
-            (Some(base), None, _) if value.specifier.is_none() && is_place(base) => Ok(itself),
+            (Some(base), None, _) if value.specifier.is_none() && self.is_label_or_alias(base) => Ok(itself),
             (_, _, None) => Ok(value),
             (None, None, Some(_)) => Ok(itself),
             (Some(_), None, Some(_)) if value.specifier.is_none() => Ok(Sum { specifier, ..value }),
@@ -115,20 +219,29 @@ impl<'u> Evaluator<'u> {
 
     /// The value of a variable whose definition is `expr`.
     pub fn variable(&mut self, symbol: SymbolId, expr: Expr) -> Result<Sum, Unknown> {
-        if let Known(value) = expr {
-            return Ok(Sum::number(value));
+        if let Some(value) = self.begin_variable(symbol, expr) {
+            return value;
         }
-        if let Some(value) = self.variables.get(&symbol) {
-            return *value;
-        }
-        self.variables.insert(symbol, Err(Unknown::Cycle(symbol)));
+        // `position` comes here during a walk, but only for the variables in a sum, which were found above.
+        debug_assert!(self.pending.is_empty());
         let value = self.sum(expr);
         self.variables.insert(symbol, value);
         value
     }
 
-    fn binary(&mut self, operator: Binary, left: Expr, right: Expr) -> Result<Sum, Unknown> {
-        let (left, right) = (self.sum(left)?, self.sum(right)?);
+    /// A variable's value, if that needs no work. Otherwise it is a cycle to ask again before the value is stored.
+    fn begin_variable(&mut self, symbol: SymbolId, expr: Expr) -> Option<Result<Sum, Unknown>> {
+        if let Known(value) = expr {
+            return Some(Ok(Sum::number(value)));
+        }
+        if let Some(&value) = self.variables.get(&symbol) {
+            return Some(value);
+        }
+        self.variables.insert(symbol, Err(Unknown::Cycle(symbol)));
+        None
+    }
+
+    fn binary(&mut self, operator: Binary, left: Sum, right: Sum) -> Result<Sum, Unknown> {
         match operator {
             Binary::Add => self.add(left, right),
             Binary::Subtract => self.add(left, right.negated()?),
@@ -148,11 +261,7 @@ impl<'u> Evaluator<'u> {
                 (added[plus], subtracted[minus]) = (None, None);
             }
         }
-        let only = |symbols: [Option<SymbolId>; 2]| match symbols {
-            [Some(_), Some(second)] => Err(Unknown::NotNumber(second)),
-            [first, second] => Ok(first.or(second)),
-        };
-        Ok(Sum { add: only(added)?, subtract: only(subtracted)?, constant, specifier })
+        Ok(Sum { add: at_most_one(added)?, subtract: at_most_one(subtracted)?, constant, specifier })
     }
 
     fn distance(&mut self, from: SymbolId, to: SymbolId) -> Option<i64> {
@@ -177,18 +286,29 @@ impl<'u> Evaluator<'u> {
     }
 
     pub fn explain(&self, unknown: Unknown) -> String {
-        let name = |symbol| match self.unit.symbols.name(symbol) {
-            b"" => "a label".to_owned(),
-            name => format!("'{}'", shown(name)),
-        };
         match unknown {
             Unknown::NotNumber(symbol) if self.unit.symbols[symbol].definition == Definition::Undefined => {
-                format!("expected a number, but {} is not defined", name(symbol))
+                format!("expected a number, but {} is not defined", self.describe(symbol))
             }
-            Unknown::NotNumber(symbol) => format!("expected a number, but {} is an address", name(symbol)),
-            Unknown::Cycle(symbol) => format!("{} is defined in terms of itself", name(symbol)),
+            Unknown::NotNumber(symbol) => format!("expected a number, but {} is an address", self.describe(symbol)),
+            Unknown::Cycle(symbol) => format!("{} is defined in terms of itself", self.describe(symbol)),
             Unknown::DivisionByZero => "division by zero".into(),
             Unknown::TooDeep => format!("the expression is more than {} levels deep", limits::EXPRESSION_DEPTH),
         }
+    }
+
+    fn describe(&self, symbol: SymbolId) -> String {
+        match self.unit.symbols.name(symbol) {
+            b"" => "a label".to_owned(),
+            name => format!("'{}'", shown(name)),
+        }
+    }
+}
+
+/// A relocation has room for one symbol of each sign.
+fn at_most_one(symbols: [Option<SymbolId>; 2]) -> Result<Option<SymbolId>, Unknown> {
+    match symbols {
+        [Some(_), Some(second)] => Err(Unknown::NotNumber(second)),
+        [first, second] => Ok(first.or(second)),
     }
 }

@@ -1,4 +1,6 @@
 //! Expressions. One whose value is known is just that number; only the others are stored, as trees.
+//!
+//! A tree can be a thousand levels deep, so each walk keeps its own stack and does not recurse.
 
 mod evaluate;
 mod functions;
@@ -9,6 +11,7 @@ mod simplify;
 pub use evaluate::{Evaluator, Sum};
 pub use functions::Function;
 pub use hsaco_isa::Value::{self as Expr, Deferred, Known};
+pub use read::OperatorStack;
 
 use super::symbol::SymbolId;
 use crate::object::amdgpu;
@@ -22,6 +25,15 @@ pub enum Unary {
 }
 
 impl Unary {
+    fn sign(self) -> &'static str {
+        match self {
+            Self::Plus => "+",
+            Self::Minus => "-",
+            Self::Not => "~",
+            Self::LogicalNot => "!",
+        }
+    }
+
     fn apply(self, value: i64) -> i64 {
         match self {
             Self::Plus => value,
@@ -79,6 +91,10 @@ impl Binary {
             Self::ShiftLeft => ("<<", 6),
             Self::ShiftRight => (">>", 6),
         }
+    }
+
+    fn precedence(self) -> u8 {
+        self.syntax().1
     }
 
     /// `None` for a division by zero.
@@ -146,7 +162,51 @@ pub enum Node {
     Call(Function, Box<[Expr]>),
 }
 
-/// The trees of all deferred expressions. Each node has its depth, which bounds every walk over it.
+/// The nodes that a walk from the top down, and from left to right, has yet to visit.
+struct Preorder {
+    /// Apart from the others, so that a walk over `symbol + 4` allocates nothing.
+    next: Option<u32>,
+    later: Vec<u32>,
+}
+
+impl Preorder {
+    fn new(root: Expr) -> Self {
+        let mut walk = Self { next: None, later: Vec::new() };
+        walk.push(root);
+        walk
+    }
+
+    fn push(&mut self, expr: Expr) {
+        if let Deferred(index) = expr
+            && let Some(displaced) = self.next.replace(index)
+        {
+            self.later.push(displaced);
+        }
+    }
+
+    fn pop(&mut self) -> Option<u32> {
+        self.next.take().or_else(|| self.later.pop())
+    }
+
+    /// Has a node's operands visited next.
+    fn descend(&mut self, node: &Node) {
+        match *node {
+            Node::Symbol(..) => {}
+            Node::Unary(_, operand) => self.push(operand),
+            Node::Binary(_, left, right) => {
+                self.push(right);
+                self.push(left);
+            }
+            Node::Call(_, ref arguments) => {
+                for &argument in arguments.iter().rev() {
+                    self.push(argument);
+                }
+            }
+        }
+    }
+}
+
+/// The trees of all deferred expressions. Each node has its depth.
 #[derive(Default)]
 pub struct Nodes(Vec<(Node, u32)>);
 
@@ -166,6 +226,12 @@ impl Nodes {
 
     fn depth(&self, expr: Expr) -> u32 {
         if let Deferred(index) = expr { self.0[index as usize].1 } else { 0 }
+    }
+
+    fn as_binary(&self, expr: Expr) -> Option<(Expr, Binary, Expr)> {
+        let Deferred(index) = expr else { return None };
+        let Node::Binary(operator, left, right) = *self.get(index) else { return None };
+        Some((left, operator, right))
     }
 
     pub fn add(&mut self, node: Node) -> Expr {
@@ -196,23 +262,39 @@ impl Nodes {
 
     /// Visits an expression's symbols from left to right.
     pub fn visit(&self, expr: Expr, visit: &mut dyn FnMut(SymbolId)) {
-        let Deferred(index) = expr else { return };
-        match self.get(index) {
-            Node::Symbol(id, _) => visit(*id),
-            Node::Unary(_, operand) => self.visit(*operand, visit),
-            Node::Binary(_, left, right) => [left, right].iter().for_each(|side| self.visit(**side, visit)),
-            Node::Call(_, arguments) => arguments.iter().for_each(|argument| self.visit(*argument, visit)),
+        let mut walk = Preorder::new(expr);
+        while let Some(index) = walk.pop() {
+            match self.get(index) {
+                Node::Symbol(id, _) => visit(*id),
+                node => walk.descend(node),
+            }
         }
     }
 
     /// Whether an instruction's literal counts from its own place, which is LLVM's reading of a bare symbol.
     pub fn is_relative(&self, index: u32) -> bool {
-        let relative = |expr: &Expr| matches!(*expr, Deferred(index) if self.is_relative(index));
-        match self.get(index) {
-            Node::Symbol(_, specifier) => !specifier.is_some_and(|specifier| specifier.absolute),
-            Node::Unary(_, operand) => relative(operand),
-            Node::Binary(Binary::Subtract, ..) | Node::Call(..) => false,
-            Node::Binary(_, left, right) => relative(left) || relative(right),
+        let mut walk = Preorder::new(Deferred(index));
+        while let Some(index) = walk.pop() {
+            match self.get(index) {
+                Node::Symbol(_, Some(Specifier { absolute: true, .. })) => {}
+                Node::Symbol(..) => return true,
+                Node::Binary(Binary::Subtract, ..) | Node::Call(..) => {}
+                node => walk.descend(node),
+            }
         }
+        false
+    }
+
+    /// Puts a specifier on each symbol of an expression that has just been read. False if each had one already.
+    fn specify(&mut self, expr: Expr, specifier: &'static Specifier) -> bool {
+        let (mut walk, mut found_bare) = (Preorder::new(expr), false);
+        while let Some(index) = walk.pop() {
+            match &mut self.0[index as usize].0 {
+                Node::Symbol(_, slot) => found_bare |= slot.replace(specifier).is_none(),
+                Node::Call(..) => {}
+                node => walk.descend(node),
+            }
+        }
+        found_bare
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Binary, Deferred, Expr, Known, Node, Unary};
+use super::{Binary, Deferred, Expr, Known, Node};
 use crate::asm::symbol::SymbolId;
 use crate::asm::unit::Unit;
 
@@ -14,9 +14,17 @@ impl<F: Fn(&mut Formatter) -> fmt::Result> Display for Shown<F> {
     }
 }
 
+/// Something that is yet to be printed.
+enum Piece {
+    Text(&'static str),
+    Whole(Expr),
+    /// It gets parentheses if it is a binary expression.
+    Operand(Expr),
+}
+
 impl Unit {
     pub fn show(&self, expr: Expr) -> impl Display {
-        Shown(move |f: &mut Formatter| self.write(f, expr, false))
+        Shown(move |f: &mut Formatter| self.write(f, expr))
     }
 
     /// A symbol's name, in quotes if it needs them.
@@ -30,43 +38,56 @@ impl Unit {
         })
     }
 
-    /// As an `operand`, a binary expression gets parentheses.
-    fn write(&self, f: &mut Formatter, expr: Expr, operand: bool) -> fmt::Result {
-        let node = match expr {
-            Known(value) => return write!(f, "{value}"),
-            Deferred(index) => self.nodes.get(index),
+    fn write(&self, f: &mut Formatter, expr: Expr) -> fmt::Result {
+        let mut later = Vec::new();
+        self.write_piece(f, Piece::Whole(expr), &mut later)?;
+        while let Some(piece) = later.pop() {
+            self.write_piece(f, piece, &mut later)?;
+        }
+        Ok(())
+    }
+
+    /// Prints the start of a piece, and pushes the rest of it onto `later`, last part first.
+    fn write_piece(&self, f: &mut Formatter, piece: Piece, later: &mut Vec<Piece>) -> fmt::Result {
+        let index = match piece {
+            Piece::Text(text) => return f.write_str(text),
+            Piece::Whole(Known(value)) | Piece::Operand(Known(value)) => return write!(f, "{value}"),
+            Piece::Whole(Deferred(index)) | Piece::Operand(Deferred(index)) => index,
         };
-        match *node {
+        match *self.nodes.get(index) {
             Node::Symbol(symbol, None) => self.show_symbol(symbol).fmt(f),
             Node::Symbol(symbol, Some(specifier)) => write!(f, "{}@{}", self.show_symbol(symbol), specifier.name),
             Node::Unary(operator, operand) => {
-                f.write_str(match operator {
-                    Unary::Plus => "+",
-                    Unary::Minus => "-",
-                    Unary::Not => "~",
-                    Unary::LogicalNot => "!",
-                })?;
-                self.write(f, operand, true)
+                later.push(Piece::Operand(operand));
+                f.write_str(operator.sign())
             }
-            Node::Binary(..) if operand => write!(f, "({})", self.show(expr)),
+            Node::Binary(..) if matches!(piece, Piece::Operand(_)) => {
+                later.extend([Piece::Text(")"), Piece::Whole(Deferred(index))]);
+                f.write_str("(")
+            }
             Node::Binary(operator, left, right) => {
-                let is_sum = |operator| matches!(operator, Binary::Add | Binary::Subtract);
-                let continues = matches!(left, Deferred(left)
-                    if matches!(*self.nodes.get(left), Node::Binary(inner, ..) if is_sum(inner) && is_sum(operator)));
-                self.write(f, left, !continues)?;
+                later.push(Piece::Operand(right));
                 if !matches!((operator, right), (Binary::Add, Known(..0))) {
-                    f.write_str(operator.syntax().0)?;
+                    later.push(Piece::Text(operator.syntax().0));
                 }
-                self.write(f, right, true)
+                let continues_sum = self.is_sum(Deferred(index)) && self.is_sum(left);
+                later.push(if continues_sum { Piece::Whole(left) } else { Piece::Operand(left) });
+                Ok(())
             }
             Node::Call(function, ref arguments) => {
-                write!(f, "{}(", function.name())?;
-                for (index, &argument) in arguments.iter().enumerate() {
-                    f.write_str(if index == 0 { "" } else { ", " })?;
-                    self.write(f, argument, false)?;
+                later.push(Piece::Text(")"));
+                for (position, &argument) in arguments.iter().enumerate().rev() {
+                    later.push(Piece::Whole(argument));
+                    if position > 0 {
+                        later.push(Piece::Text(", "));
+                    }
                 }
-                f.write_str(")")
+                write!(f, "{}(", function.name())
             }
         }
+    }
+
+    fn is_sum(&self, expr: Expr) -> bool {
+        matches!(self.nodes.as_binary(expr), Some((_, Binary::Add | Binary::Subtract, _)))
     }
 }

@@ -9,6 +9,49 @@ use crate::asm::parse::Parser;
 use crate::asm::source::Place;
 use crate::asm::symbol::{Definition, SymbolId};
 
+/// What has been read of an expression, and waits for an operand. It is kept between expressions for its memory.
+#[derive(Default)]
+pub struct OperatorStack {
+    pending: Vec<Pending>,
+    /// How many of those are signs, brackets and calls.
+    depth: usize,
+    /// The finished arguments of the calls among them.
+    arguments: Vec<Expr>,
+}
+
+/// `nodes` is how many there were when the operand began. Those after them are dropped if it comes to a number.
+#[derive(Clone, Copy)]
+enum Pending {
+    Sign(Unary),
+    Operator { left: Expr, operator: Binary, at: usize },
+    Bracket { close: u8, nodes: usize },
+    Call { function: Function, at: usize, first_argument: usize, nodes: usize },
+}
+
+enum Operand {
+    Value(Expr),
+    /// The name of a function. Its parenthesis comes next.
+    Function(Function),
+}
+
+impl OperatorStack {
+    fn clear(&mut self) {
+        self.pending.clear();
+        self.arguments.clear();
+        self.depth = 0;
+    }
+
+    fn open(&mut self, pending: Pending) {
+        self.pending.push(pending);
+        self.depth += 1;
+    }
+
+    fn close(&mut self) {
+        self.pending.pop();
+        self.depth -= 1;
+    }
+}
+
 impl Expressions for Parser<'_> {
     fn parse(&mut self, text: &[u8], at: usize, extent: Extent) -> std::result::Result<(Expr, usize), SyntaxError> {
         self.operands.has_expression = true;
@@ -16,7 +59,7 @@ impl Expressions for Parser<'_> {
         cursor.at = at.min(text.len());
         let expr = match extent {
             Extent::Whole => self.expression(&mut cursor),
-            Extent::Primary => self.primary(&mut cursor, 0).map(|expr| self.fold(expr)),
+            Extent::Primary => self.read_expression(&mut cursor, Extent::Primary),
         };
         let end = text[..cursor.at].trim_ascii_end().len().max(at);
         expr.map(|expr| (expr, end)).map_err(|fault| *fault)
@@ -71,7 +114,7 @@ impl Parser<'_> {
             }
             cursor.at = start;
         }
-        self.nested(cursor, 0)
+        self.read_expression(cursor, Extent::Whole)
     }
 
     /// An expression that must have a value now. Differences of earlier labels have one.
@@ -107,118 +150,163 @@ impl Parser<'_> {
         }
     }
 
-    fn nested(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Expr> {
+    fn read_expression(&mut self, cursor: &mut Cursor, extent: Extent) -> Result<Expr> {
         let nodes = self.unit.nodes.len();
-        let first = self.primary(cursor, depth)?;
-        let mut expr = self.operators(cursor, first, 1, depth)?;
+        self.operators.clear();
+        let mut value = self.next_operand(cursor)?;
+        loop {
+            value = self.apply_signs(value);
+            if matches!(extent, Extent::Primary) && self.operators.pending.is_empty() {
+                return Ok(self.fold(value));
+            }
+            if let Some((operator, length)) = operator(cursor) {
+                let left = self.apply_operators(value, operator.precedence())?;
+                self.operators.pending.push(Pending::Operator { left, operator, at: cursor.at });
+                cursor.at += length;
+                value = self.next_operand(cursor)?;
+                continue;
+            }
+            value = self.apply_operators(value, 0)?;
+            match self.operators.pending.last() {
+                Some(&Pending::Bracket { close, nodes }) => {
+                    value = self.end_subexpression(cursor, value, nodes)?;
+                    self.operators.close();
+                    cursor.expect(close)?;
+                }
+                Some(&Pending::Call { function, at, first_argument, nodes }) => {
+                    let argument = self.end_subexpression(cursor, value, nodes)?;
+                    self.operators.arguments.push(argument);
+                    self.operators.close();
+                    if cursor.eat(b',') {
+                        self.operators.open(Pending::Call {
+                            function,
+                            at,
+                            first_argument,
+                            nodes: self.unit.nodes.len(),
+                        });
+                        value = self.next_operand(cursor)?;
+                    } else {
+                        value = self.end_call(cursor, function, first_argument, at)?;
+                    }
+                }
+                _ => return self.end_subexpression(cursor, value, nodes),
+            }
+        }
+    }
+
+    /// Takes the specifier that may follow a whole expression, and makes that a number if it can be.
+    #[inline]
+    fn end_subexpression(&mut self, cursor: &mut Cursor, expr: Expr, nodes: usize) -> Result<Expr> {
         if cursor.peek() == b'@' {
             let at = cursor.at;
             let specifier = specifier(&cursor.word().unwrap_or(b"@")[1..], at)?;
-            if !self.specify(expr, specifier) {
+            if !self.unit.nodes.specify(expr, specifier) {
                 bail!(at, "'@{}' needs a symbol that has no other '@'", specifier.name);
             }
         }
-        expr = self.fold(expr);
+        let expr = self.fold(expr);
         if let Known(_) = expr {
             self.unit.nodes.truncate(nodes);
         }
         Ok(expr)
     }
 
-    /// Puts a specifier on each symbol of an expression that has just been read.
-    fn specify(&mut self, expr: Expr, specifier: &'static Specifier) -> bool {
-        let Deferred(index) = expr else { return false };
-        match self.unit.nodes.0[index as usize].0 {
-            Node::Symbol(_, ref mut slot) => slot.replace(specifier).is_none(),
-            Node::Unary(_, operand) => self.specify(operand, specifier),
-            Node::Binary(_, left, right) => self.specify(left, specifier) | self.specify(right, specifier),
-            Node::Call(..) => false,
+    #[inline]
+    fn apply_signs(&mut self, mut operand: Expr) -> Expr {
+        while let Some(&Pending::Sign(sign)) = self.operators.pending.last() {
+            self.operators.close();
+            operand = match operand {
+                Known(value) if self.listing.is_none() => Known(sign.apply(value)),
+                _ => self.unit.nodes.add(Node::Unary(sign, operand)),
+            };
         }
+        operand
     }
 
-    /// Takes the operators after `left` that bind at least as tightly as `least`.
-    fn operators(&mut self, cursor: &mut Cursor, mut left: Expr, least: u8, depth: usize) -> Result<Expr> {
-        while let Some((operator, length)) = operator(cursor)
-            && let (_, precedence) = operator.syntax()
-            && precedence >= least
+    /// Applies the operators before `right` that bind at least as tightly as `least`.
+    #[inline]
+    fn apply_operators(&mut self, mut right: Expr, least: u8) -> Result<Expr> {
+        while let Some(&Pending::Operator { left, operator, at }) = self.operators.pending.last()
+            && operator.precedence() >= least
         {
-            let at = cursor.at;
-            cursor.at += length;
-            let first = self.primary(cursor, depth)?;
-            let right = self.operators(cursor, first, precedence + 1, depth)?;
+            self.operators.pending.pop();
             // A listing shows the parts of an unknown expression as they were written.
-            left = match self.listing {
+            right = match self.listing {
                 None => self.unit.nodes.binary(left, operator, right),
                 Some(_) => self.unit.nodes.add(Node::Binary(operator, left, right)),
             };
-            if self.unit.nodes.depth(left) as usize >= limits::EXPRESSION_DEPTH {
-                let Known(value) = self.fold(left) else {
+            if self.unit.nodes.depth(right) as usize >= limits::EXPRESSION_DEPTH {
+                let Known(value) = self.fold(right) else {
                     bail!(at, "the expression is more than {} levels deep", limits::EXPRESSION_DEPTH);
                 };
-                left = Known(value);
+                right = Known(value);
             }
         }
-        Ok(left)
+        Ok(right)
     }
 
-    fn primary(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Expr> {
-        let at = cursor.start();
-        if let Some(value) = cursor.small_decimal() {
-            return Ok(Known(value));
-        }
-        if depth == limits::PARENTHESES {
-            bail!(at, "parentheses and signs nest more than {depth} deep");
-        }
-        let operator = match cursor.ahead(0) {
-            b'+' => Unary::Plus,
-            b'-' => Unary::Minus,
-            b'~' => Unary::Not,
-            b'!' => Unary::LogicalNot,
-            open @ (b'(' | b'[') => {
-                cursor.at += 1;
-                let expr = self.nested(cursor, depth + 1)?;
-                return cursor.expect(if open == b'(' { b')' } else { b']' }).map(|()| expr);
+    /// The next number or symbol. The signs, brackets and calls before it are left pending.
+    fn next_operand(&mut self, cursor: &mut Cursor) -> Result<Expr> {
+        loop {
+            let at = cursor.start();
+            if let Some(value) = cursor.small_decimal() {
+                return Ok(Known(value));
             }
-            _ => return self.operand(cursor, depth),
-        };
-        cursor.at += 1;
-        Ok(match self.primary(cursor, depth + 1)? {
-            Known(value) if self.listing.is_none() => Known(operator.apply(value)),
-            operand => self.unit.nodes.add(Node::Unary(operator, operand)),
-        })
+            if self.operators.depth == limits::PARENTHESES {
+                bail!(at, "parentheses and signs nest more than {} deep", limits::PARENTHESES);
+            }
+            let nodes = self.unit.nodes.len();
+            let pending = match cursor.ahead(0) {
+                b'+' => Pending::Sign(Unary::Plus),
+                b'-' => Pending::Sign(Unary::Minus),
+                b'~' => Pending::Sign(Unary::Not),
+                b'!' => Pending::Sign(Unary::LogicalNot),
+                b'(' => Pending::Bracket { close: b')', nodes },
+                b'[' => Pending::Bracket { close: b']', nodes },
+                _ => match self.operand(cursor)? {
+                    Operand::Value(value) => return Ok(value),
+                    Operand::Function(function) => {
+                        Pending::Call { function, at, first_argument: self.operators.arguments.len(), nodes }
+                    }
+                },
+            };
+            cursor.at += 1;
+            self.operators.open(pending);
+        }
     }
 
-    fn operand(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Expr> {
+    #[inline]
+    fn operand(&mut self, cursor: &mut Cursor) -> Result<Operand> {
         let at = cursor.at;
         match cursor.ahead(0) {
-            b'\'' => return cursor.character().map(|byte| Known(byte.into())),
+            b'\'' => return Ok(Operand::Value(Known(cursor.character()?.into()))),
             b'"' => {
                 let name = cursor.name()?;
                 let suffix = if cursor.ahead(0) == b'@' { cursor.word() } else { None };
                 let specifier = suffix.map(|suffix| specifier(&suffix[1..], at)).transpose()?;
                 let symbol = self.unit.symbols.named(&name);
-                return Ok(self.reference(symbol, specifier));
+                return Ok(Operand::Value(self.reference(symbol, specifier)));
             }
             b'$' | b'@' if !is_word(cursor.ahead(1)) => return Err(cursor.unexpected("an expression")),
             _ => {}
         }
-        let Some(word) = cursor.word() else { return self.literal(cursor) };
+        let Some(word) = cursor.word() else { return self.literal(cursor).map(Operand::Value) };
         if word == b"." {
             let here = self.operands.here.unwrap_or_else(|| self.label_here());
             self.operands.here = self.operands.are_open.then_some(here);
-            return Ok(self.reference(here, None));
+            return Ok(Operand::Value(self.reference(here, None)));
         }
         if cursor.peek() == b'('
             && let Some(function) = Function::named(word)
         {
-            return self.call(cursor, function, at, depth);
+            return Ok(Operand::Function(function));
         }
         let (name, specifier) = match word[1..].iter().position(|&byte| byte == b'@') {
             Some(sign) => (&word[..=sign], Some(specifier(&word[sign + 2..], at + sign + 1)?)),
             None => (word, None),
         };
         let symbol = self.unit.symbols.named(name);
-        Ok(self.reference(symbol, specifier))
+        Ok(Operand::Value(self.reference(symbol, specifier)))
     }
 
     fn literal(&mut self, cursor: &mut Cursor) -> Result<Expr> {
@@ -250,16 +338,12 @@ impl Parser<'_> {
         self.unit.nodes.add(Node::Symbol(id, specifier))
     }
 
-    fn call(&mut self, cursor: &mut Cursor, function: Function, at: usize, depth: usize) -> Result<Expr> {
-        cursor.expect(b'(')?;
-        let mut arguments = vec![self.nested(cursor, depth + 1)?];
-        while cursor.eat(b',') {
-            arguments.push(self.nested(cursor, depth + 1)?);
-        }
+    fn end_call(&mut self, cursor: &mut Cursor, function: Function, first_argument: usize, at: usize) -> Result<Expr> {
+        let arguments: Box<[Expr]> = self.operators.arguments.drain(first_argument..).collect();
         cursor.expect(b')')?;
         if !function.arity().contains(&arguments.len()) {
             bail!(at, "'{}' takes {} arguments, not {}", function.name(), function.arity().start(), arguments.len());
         }
-        Ok(self.unit.nodes.add(Node::Call(function, arguments.into())))
+        Ok(self.unit.nodes.add(Node::Call(function, arguments)))
     }
 }

@@ -1,6 +1,6 @@
 //! Shortens an expression for a listing, as far as LLVM does: by the bits that are known whatever the symbols are.
 
-use super::{Binary, Deferred, Evaluator, Expr, Known, Node};
+use super::{Binary, Evaluator, Expr, Known};
 use crate::asm::unit::Unit;
 
 /// How many levels down LLVM looks for known bits.
@@ -36,13 +36,45 @@ impl KnownBits {
     }
 }
 
+/// A binary node that waits for one of its operands to be simplified.
+enum Pending {
+    Left { operator: Binary, right: Expr },
+    Right { operator: Binary, left: Expr },
+}
+
 impl Unit {
     pub fn simplify(&mut self, expr: Expr) -> Expr {
-        Evaluator::constant(self, expr).map_or_else(|| self.simplified(expr), Known)
+        if let Some(value) = Evaluator::constant(self, expr) {
+            return Known(value);
+        }
+        let mut pending = Vec::new();
+        let mut simple = self.leftmost_operand(expr, &mut pending);
+        while let Some(node) = pending.pop() {
+            simple = match node {
+                Pending::Left { operator, right } => {
+                    pending.push(Pending::Right { operator, left: simple });
+                    self.leftmost_operand(right, &mut pending)
+                }
+                Pending::Right { operator, left } => self.without_identity(left, operator, simple),
+            };
+        }
+        simple
+    }
+
+    /// Goes down the left side of an expression, to the first part that is a number or has no two operands.
+    fn leftmost_operand(&self, mut expr: Expr, pending: &mut Vec<Pending>) -> Expr {
+        while let Some((left, operator, right)) = self.nodes.as_binary(expr) {
+            if let Some(value) = Evaluator::constant(self, expr).or_else(|| self.known_bits(expr, 0).value()) {
+                return Known(value);
+            }
+            pending.push(Pending::Left { operator, right });
+            expr = left;
+        }
+        expr
     }
 
     fn known_bits(&self, expr: Expr, depth: usize) -> KnownBits {
-        match (expr, self.as_binary(expr)) {
+        match (expr, self.nodes.as_binary(expr)) {
             _ if depth == DEPTH => KnownBits::default(),
             (_, Some((left, operator, right))) => {
                 self.known_bits(left, depth + 1).apply(operator, self.known_bits(right, depth + 1))
@@ -51,21 +83,9 @@ impl Unit {
         }
     }
 
-    fn as_binary(&self, expr: Expr) -> Option<(Expr, Binary, Expr)> {
-        let Deferred(index) = expr else { return None };
-        if let Node::Binary(operator, left, right) = *self.nodes.get(index) {
-            Some((left, operator, right))
-        } else {
-            None
-        }
-    }
-
-    fn simplified(&mut self, expr: Expr) -> Expr {
-        let Some((left, operator, right)) = self.as_binary(expr) else { return expr };
-        if let Some(value) = Evaluator::constant(self, expr).or_else(|| self.known_bits(expr, 0).value()) {
-            return Known(value);
-        }
-        match (self.simplified(left), operator, self.simplified(right)) {
+    /// `left operator right`, or only one operand if the other changes nothing.
+    fn without_identity(&mut self, left: Expr, operator: Binary, right: Expr) -> Expr {
+        match (left, operator, right) {
             (left, Binary::Add | Binary::Subtract | Binary::Or | Binary::ShiftLeft | Binary::ShiftRight, Known(0))
             | (left, Binary::Multiply, Known(1)) => left,
             (Known(0), Binary::Add | Binary::Or, right) | (Known(1), Binary::Multiply, right) => right,

@@ -14,6 +14,7 @@ pub use symbols::combine_types;
 use super::amdgpu::{PalMetadata, RegisterCounts};
 use super::diagnostic::Severity;
 use super::expand::Expansion;
+use super::expression::OperatorStack;
 use super::lex::{Cursor, Fault, Number, Result, bail};
 use super::listing::{Listing, list};
 use super::source::{Place, Sources, Text};
@@ -35,6 +36,14 @@ pub enum Flow {
     Stop,
 }
 
+/// Where a statement began.
+#[derive(Clone, Copy, Default)]
+pub struct StatementStart {
+    at: usize,
+    /// How long the listing was, if there is one.
+    listed: Option<usize>,
+}
+
 pub struct Parser<'a> {
     pub unit: Unit,
     pub sources: Sources<'a>,
@@ -44,6 +53,7 @@ pub struct Parser<'a> {
     pub flow: Flow,
     pub includes: &'a Includes<'a>,
     pub expansion: Expansion,
+    pub operators: OperatorStack,
     pub registers: RegisterCounts,
     pub pal: PalMetadata,
     pub operands: instruction::Operands,
@@ -68,6 +78,7 @@ impl<'a> Parser<'a> {
             flow: Flow::Next,
             includes: job.includes,
             expansion: Expansion::default(),
+            operators: OperatorStack::default(),
             registers,
             pal: PalMetadata::None,
             operands: instruction::Operands::default(),
@@ -88,7 +99,7 @@ impl<'a> Parser<'a> {
         if self.unit.target.os == super::Os::Hsa {
             list!(self, "\t.amdgcn_target \"{}\"\n", self.unit.target.id());
         }
-        self.read_file(file, 0);
+        self.read_source(file);
         if self.flow == Flow::Stop && self.sources.failed {
             return;
         }
@@ -98,35 +109,33 @@ impl<'a> Parser<'a> {
         self.finish_pal_metadata();
     }
 
-    pub fn read_file(&mut self, file: u32, call: u32) {
-        let text = self.sources.text(file);
-        let place = Place { file, line: 0, column: 0, call };
-        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-            return self.sources.error(place, "the file is in UTF-16: save it as UTF-8");
+    /// Reads statements to the end of a text, or to one that has another text read first. That one is returned.
+    pub fn read(&mut self, cursor: &mut Cursor) -> Option<StatementStart> {
+        while !cursor.is_done() && self.flow == Flow::Next {
+            let start =
+                StatementStart { at: cursor.at, listed: self.listing.as_ref().map(|listing| listing.text.len()) };
+            let outcome = self.statement(cursor);
+            if self.expansion.is_entering() {
+                return Some(start);
+            }
+            self.end_statement(cursor, start, outcome);
         }
-        if text.starts_with(b"\x7fELF") {
-            return self.sources.error(place, "this is an ELF file, not assembly source");
-        }
-        let respelled = self.unit.target.is_host.then(|| super::host::respell(&text));
-        self.read(&mut Cursor::new(respelled.as_deref().unwrap_or(&text), Place { line: 1, ..place }));
+        None
     }
 
-    /// Reads statements to the end of a text. After a bad one it goes on with the next line.
-    pub fn read(&mut self, cursor: &mut Cursor) {
-        while !cursor.is_done() && self.flow == Flow::Next {
-            let (start, listed) = (cursor.at, self.listing.as_ref().map(|listing| listing.text.len()));
-            match self.statement(cursor).and_then(|()| cursor.end()) {
-                Ok(()) => listed.into_iter().for_each(|listed| self.list_line_end(cursor, start, listed)),
-                Err(fault) => {
-                    self.report(Severity::Error, cursor, &fault);
-                    cursor.skip_statement();
-                }
-            }
-            if self.labels.has_unplaced() {
-                self.labels.place(self.sources.keep(cursor.place(start)));
-            }
-            cursor.next_line();
+    /// Moves past the end of a statement. After a bad one, reading goes on with the next line.
+    #[inline(always)]
+    pub fn end_statement(&mut self, cursor: &mut Cursor, start: StatementStart, outcome: Result) {
+        if let Err(fault) = outcome.and_then(|()| cursor.end()) {
+            self.report(Severity::Error, cursor, &fault);
+            cursor.skip_statement();
+        } else if let Some(listed) = start.listed {
+            self.list_line_end(cursor, start.at, listed);
         }
+        if self.labels.has_unplaced() {
+            self.labels.place(self.sources.keep(cursor.place(start.at)));
+        }
+        cursor.next_line();
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use crate::link::layout::Layout;
 use crate::link::locate::Spot;
 use crate::link::program::Program;
 
+/// The parser's limit on operands bounds the depth. Walks recurse, and so keep their frames small.
 #[derive(Clone, Debug)]
 pub enum Expression {
     Number(u64),
@@ -67,7 +68,25 @@ pub struct Context<'a> {
     pub headers_size: u64,
 }
 
+impl Context<'_> {
+    fn section(&self, name: &str) -> Result<usize, String> {
+        self.plan.outline.named(name.as_bytes()).ok_or_else(|| format!("there is no section {name}"))
+    }
+
+    fn symbol(&self, name: &str) -> Option<Spot> {
+        let program = self.plan.program;
+        self.layout.spot_of(self.plan, &program.symbols[program.global(name)?], 0)
+    }
+}
+
 impl Operator {
+    fn evaluate(&self, left: Spot, right: Spot) -> Result<Spot, String> {
+        match (self.apply)(left.address, right.address) {
+            Some(address) => Ok(Spot { section: left.section.or(right.section), address }),
+            None => Err(format!("{:#x} {} {:#x} has no value", left.address, self.name, right.address)),
+        }
+    }
+
     /// Whether the result moves with the image, given whether the operands do.
     fn is_address(&self, left: bool, right: bool) -> bool {
         match self.name {
@@ -93,7 +112,9 @@ impl Expression {
         if let Self::Symbol(name) = self {
             names.push(name);
         }
-        self.operands().iter().for_each(|operand| operand.collect_symbols(names));
+        for operand in self.operands() {
+            operand.collect_symbols(names);
+        }
     }
 
     /// Whether the value moves with the image, which must be known before the value is.
@@ -104,37 +125,43 @@ impl Expression {
                 .global(name)
                 .is_some_and(|id| !program.symbols[id].is_defined() || !program.is_absolute(&program.symbols[id])),
             Self::Binary(operator, it) => operator.is_address(it[0].is_address(program), it[1].is_address(program)),
-            Self::Choice(operands) => operands[1..].iter().any(|operand| operand.is_address(program)),
+            Self::Choice(operands) => operands[1].is_address(program) || operands[2].is_address(program),
             _ => false,
         }
     }
 
     pub fn evaluate(&self, context: &Context) -> Result<Spot, String> {
-        let Context { plan, layout, .. } = *context;
-        let section = |name: &str| plan.outline.named(name.as_bytes());
-        let existing = |name: &str| section(name).ok_or_else(|| format!("there is no section {name}"));
-        let (section, address) = match self {
-            Self::Number(number) => (None, *number),
-            Self::Here => return Ok(context.here),
-            Self::Symbol(name) => {
-                let spot = plan.program.global(name).and_then(|id| layout.spot_of(plan, &plan.program.symbols[id], 0));
-                return spot.ok_or_else(|| format!("undefined symbol: {name}"));
-            }
-            Self::HeadersSize => (None, context.headers_size),
-            Self::MaxPageSize => (None, plan.options.max_page_size),
-            Self::CommonPageSize => (None, plan.options.common_page_size),
-            Self::AddressOf(name) => (section(name), layout.headers[existing(name)?].address),
-            Self::SizeOf(name) => (None, section(name).map_or(0, |index| layout.headers[index].size)),
-            Self::AlignmentOf(name) => (None, layout.headers[existing(name)?].align),
-            Self::Absolute(inner) => (None, inner.evaluate(context)?.address),
+        match self {
+            Self::Absolute(inner) => Ok(Spot { section: None, ..inner.evaluate(context)? }),
             Self::Binary(operator, operands) => {
-                let (left, right) = (operands[0].evaluate(context)?, operands[1].evaluate(context)?);
-                let value = (operator.apply)(left.address, right.address);
-                let undefined = || format!("{:#x} {} {:#x} has no value", left.address, operator.name, right.address);
-                (left.section.or(right.section), value.ok_or_else(undefined)?)
+                operator.evaluate(operands[0].evaluate(context)?, operands[1].evaluate(context)?)
             }
-            Self::Choice(it) => return it[if it[0].evaluate(context)?.address != 0 { 1 } else { 2 }].evaluate(context),
+            Self::Choice(operands) => {
+                let [condition, chosen, otherwise] = &**operands;
+                if condition.evaluate(context)?.address != 0 { chosen } else { otherwise }.evaluate(context)
+            }
+            leaf => leaf.evaluate_leaf(context),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate_leaf(&self, context: &Context) -> Result<Spot, String> {
+        let (options, headers) = (context.plan.options, &context.layout.headers);
+        let number = match self {
+            Self::Here => return Ok(context.here),
+            Self::Symbol(name) => return context.symbol(name).ok_or_else(|| format!("undefined symbol: {name}")),
+            Self::AddressOf(name) => {
+                let index = context.section(name)?;
+                return Ok(Spot { section: Some(index), address: headers[index].address });
+            }
+            Self::Number(number) => *number,
+            Self::HeadersSize => context.headers_size,
+            Self::MaxPageSize => options.max_page_size,
+            Self::CommonPageSize => options.common_page_size,
+            Self::SizeOf(name) => context.section(name).map_or(0, |index| headers[index].size),
+            Self::AlignmentOf(name) => headers[context.section(name)?].align,
+            Self::Absolute(_) | Self::Binary(..) | Self::Choice(_) => return self.evaluate(context),
         };
-        Ok(Spot { section, address })
+        Ok(Spot { section: None, address: number })
     }
 }

@@ -26,6 +26,44 @@ struct Parser<'a> {
     operands: usize,
 }
 
+/// A part of an expression that waits for an operand. A stack of these stands in for recursion.
+enum Pending {
+    /// A left operand, and its operator. A sign is one of these too, which binds more tightly than any other.
+    Operator {
+        left: Expression,
+        operator: &'static Operator,
+        precedence: u8,
+    },
+    Parenthesis,
+    Absolute,
+    /// `NAME(`.
+    FirstArgument(&'static Operator),
+    /// `NAME(FIRST,`.
+    SecondArgument {
+        operator: &'static Operator,
+        first: Expression,
+    },
+    /// `CONDITION ?`.
+    Then {
+        condition: Expression,
+    },
+    /// `CONDITION ? CHOSEN :`.
+    Else {
+        condition: Expression,
+        chosen: Expression,
+    },
+}
+
+/// Applies the operators before `right` that bind at least as tightly as `least`.
+fn apply_operators(pending: &mut Vec<Pending>, mut right: Expression, least: u8) -> Expression {
+    while let Some(Pending::Operator { left, operator, .. }) =
+        pending.pop_if(|last| matches!(last, Pending::Operator { precedence, .. } if *precedence >= least))
+    {
+        right = binary(operator, left, right);
+    }
+    right
+}
+
 fn is_in_symbol(character: char) -> bool {
     character.is_ascii_alphanumeric() || "_.$".contains(character)
 }
@@ -135,7 +173,7 @@ impl<'a> Parser<'a> {
             if self.eat_call(keyword) {
                 let name = self.word(is_in_symbol)?.into();
                 self.expect("=")?;
-                return Ok(Some(Assignment { name, value: self.closed(Self::whole)?, is_optional, is_hidden }));
+                return Ok(Some(Assignment { name, value: self.closed(Self::expression)?, is_optional, is_hidden }));
             }
         }
         let mut ahead = *self;
@@ -145,7 +183,7 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         *self = ahead;
-        let mut value = self.whole()?;
+        let mut value = self.expression()?;
         if let Some(operator) = compound {
             value =
                 binary(operator, if name == "." { Expression::Here } else { Expression::Symbol(name.into()) }, value);
@@ -160,12 +198,12 @@ impl<'a> Parser<'a> {
             return Err(unsupported(&section.name));
         }
         if !self.next().starts_with(':') && !self.next().starts_with("(NOLOAD)") {
-            section.address = Some(self.whole()?);
+            section.address = Some(self.expression()?);
         }
         section.is_without_contents = self.eat("(NOLOAD)");
         self.expect(":")?;
         if self.eat_call("ALIGN") {
-            section.align = Some(self.closed(Self::whole)?);
+            section.align = Some(self.closed(Self::expression)?);
         }
         self.expect("{")?;
         while !self.eat("}") {
@@ -211,75 +249,119 @@ impl<'a> Parser<'a> {
         Ok(Pattern { file, sections, is_kept: false, sorting: sorting.unwrap_or(Sorting::None) })
     }
 
-    /// An expression that is not inside another.
-    fn whole(&mut self) -> Result<Expression> {
-        self.operands = 0;
-        self.expression()
-    }
-
     fn expression(&mut self) -> Result<Expression> {
-        let condition = self.operation(1)?;
-        if !self.eat("?") {
-            return Ok(condition);
+        self.operands = 0;
+        let mut pending = Vec::new();
+        let mut value = self.next_operand(&mut pending)?;
+        loop {
+            let text = self.next();
+            let waiting = if let Some(operator) = OPERATORS.iter().find(|operator| text.starts_with(operator.name))
+                && operator.precedence > 0
+            {
+                self.eat(operator.name);
+                let left = apply_operators(&mut pending, value, operator.precedence);
+                Pending::Operator { left, operator, precedence: operator.precedence }
+            } else {
+                value = apply_operators(&mut pending, value, 0);
+                if self.eat("?") {
+                    Pending::Then { condition: value }
+                } else {
+                    let Some(innermost) = pending.pop() else { return Ok(value) };
+                    value = self.resume(innermost, value, &mut pending)?;
+                    continue;
+                }
+            };
+            pending.push(waiting);
+            value = self.next_operand(&mut pending)?;
         }
-        let chosen = self.expression()?;
-        self.expect(":")?;
-        Ok(Expression::Choice(Box::new([condition, chosen, self.expression()?])))
     }
 
-    /// Operands joined by operators that bind at least this tightly.
-    fn operation(&mut self, precedence: u8) -> Result<Expression> {
-        let mut left = self.operand()?;
-        while let Some(operator) = OPERATORS.iter().find(|operator| self.next().starts_with(operator.name))
-            && operator.precedence >= precedence
-        {
-            self.eat(operator.name);
-            left = binary(operator, left, self.operation(operator.precedence + 1)?);
-        }
-        Ok(left)
-    }
-
-    fn operand(&mut self) -> Result<Expression> {
-        self.operands += 1;
-        if self.operands > MOST_OPERANDS {
-            return Err(format!("an expression has more than {MOST_OPERANDS} operands"));
-        }
-        for (sign, name, left) in [("-", "-", 0), ("+", "+", 0), ("~", "^", u64::MAX), ("!", "==", 0)] {
-            if self.eat(sign) {
-                return Ok(binary(operator(name)?, Expression::Number(left), self.operand()?));
+    /// Hands a whole expression to what waited for it. The result is the operand to go on from.
+    fn resume(&mut self, waiting: Pending, value: Expression, pending: &mut Vec<Pending>) -> Result<Expression> {
+        let enclosed = match waiting {
+            Pending::Operator { left, operator, .. } => return Ok(binary(operator, left, value)),
+            Pending::Then { condition } => {
+                self.expect(":")?;
+                pending.push(Pending::Else { condition, chosen: value });
+                return self.next_operand(pending);
             }
-        }
-        if self.eat("(") {
-            return self.closed(Self::expression);
-        }
-        match self.word(is_in_symbol)? {
-            "." => Ok(Expression::Here),
-            "SIZEOF_HEADERS" => Ok(Expression::HeadersSize),
-            word if word.starts_with(|it: char| it.is_ascii_digit()) => number(word).map(Expression::Number),
-            word if is_keyword(word) && self.eat("(") => self.closed(|it| it.call(word)),
-            word => Ok(Expression::Symbol(word.into())),
+            Pending::Else { condition, chosen } => return Ok(Expression::Choice(Box::new([condition, chosen, value]))),
+            Pending::FirstArgument(operator) if self.eat(",") => {
+                pending.push(Pending::SecondArgument { operator, first: value });
+                return self.next_operand(pending);
+            }
+            Pending::FirstArgument(operator) if operator.name == "ALIGN" => binary(operator, Expression::Here, value),
+            Pending::FirstArgument(_) => return self.expected("','"),
+            Pending::SecondArgument { operator, first } => binary(operator, first, value),
+            Pending::Absolute => Expression::Absolute(Box::new(value)),
+            Pending::Parenthesis => value,
+        };
+        self.expect(")")?;
+        Ok(enclosed)
+    }
+
+    /// The next operand that holds no other. The signs, parentheses and calls before it are left pending.
+    fn next_operand(&mut self, pending: &mut Vec<Pending>) -> Result<Expression> {
+        const SIGNS: [(&str, u64, &str); 4] = [("-", 0, "-"), ("+", 0, "+"), ("~", u64::MAX, "^"), ("!", 0, "==")];
+        loop {
+            self.operands += 1;
+            if self.operands > MOST_OPERANDS {
+                return Err(format!("an expression has more than {MOST_OPERANDS} operands"));
+            }
+            if let Some(&(_, left, name)) = SIGNS.iter().find(|(sign, ..)| self.eat(sign)) {
+                let left = Expression::Number(left);
+                pending.push(Pending::Operator { left, operator: operator(name)?, precedence: u8::MAX });
+                continue;
+            }
+            if self.eat("(") {
+                pending.push(Pending::Parenthesis);
+                continue;
+            }
+            let word = self.word(is_in_symbol)?;
+            if word == "SIZEOF_HEADERS" || !is_keyword(word) || !self.eat("(") {
+                return atom(word);
+            }
+            if let Some(query) = self.query(word)? {
+                self.expect(")")?;
+                return Ok(query);
+            }
+            pending.push(match word {
+                "ABSOLUTE" => Pending::Absolute,
+                function => Pending::FirstArgument(operator(function)?),
+            });
         }
     }
 
-    fn call(&mut self, function: &str) -> Result<Expression> {
-        Ok(match function {
+    /// Reads the argument of a function that takes a name, if this is one.
+    fn query(&mut self, function: &str) -> Result<Option<Expression>> {
+        Ok(Some(match function {
             "ADDR" | "LOADADDR" => Expression::AddressOf(self.word(is_in_pattern)?.into()),
             "SIZEOF" => Expression::SizeOf(self.word(is_in_pattern)?.into()),
             "ALIGNOF" => Expression::AlignmentOf(self.word(is_in_pattern)?.into()),
-            "ABSOLUTE" => Expression::Absolute(Box::new(self.expression()?)),
             "CONSTANT" if self.eat("MAXPAGESIZE") => Expression::MaxPageSize,
             "CONSTANT" if self.eat("COMMONPAGESIZE") => Expression::CommonPageSize,
-            _ => match (operator(function)?, self.expression()?) {
-                (operator, first) if self.eat(",") => binary(operator, first, self.expression()?),
-                (operator, only) if function == "ALIGN" => binary(operator, Expression::Here, only),
-                _ => return self.expected("','"),
-            },
-        })
+            _ => return Ok(None),
+        }))
     }
 }
 
-fn number(word: &str) -> Result<u64> {
-    let scaled = |suffixes: [char; 2], scale: u64| parse_number(word.strip_suffix(suffixes)?)?.checked_mul(scale);
-    let value = parse_number(word).or(scaled(['K', 'k'], 1 << 10)).or(scaled(['M', 'm'], 1 << 20));
-    value.ok_or_else(|| format!("'{word}' is not a number"))
+fn atom(word: &str) -> Result<Expression> {
+    Ok(match word {
+        "." => Expression::Here,
+        "SIZEOF_HEADERS" => Expression::HeadersSize,
+        _ if word.starts_with(|first: char| first.is_ascii_digit()) => {
+            Expression::Number(number(word).ok_or_else(|| format!("'{word}' is not a number"))?)
+        }
+        _ => Expression::Symbol(word.into()),
+    })
+}
+
+fn number(word: &str) -> Option<u64> {
+    if let Some(number) = parse_number(word) {
+        return Some(number);
+    }
+    match word.strip_suffix(['K', 'k']) {
+        Some(kibibytes) => parse_number(kibibytes)?.checked_mul(1 << 10),
+        None => parse_number(word.strip_suffix(['M', 'm'])?)?.checked_mul(1 << 20),
+    }
 }

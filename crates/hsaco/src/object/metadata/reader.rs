@@ -173,38 +173,59 @@ impl<'a> Reader<'a> {
 
     /// Reads a whole value, and tells whether every map in it has scalar keys in ascending order, as LLVM writes them.
     pub(super) fn has_ordered_keys(mut self) -> Result<bool> {
-        self.is_ordered(0)
-    }
-
-    #[inline(always)]
-    fn is_ordered(&mut self, depth: usize) -> Result<bool> {
-        match self.token()? {
-            collection @ (Token::Array(_) | Token::Map(_)) => self.is_collection_ordered(collection, depth),
-            _ => Ok(true),
-        }
-    }
-
-    fn is_collection_ordered(&mut self, collection: Token, depth: usize) -> Result<bool> {
-        let (Token::Array(count) | Token::Map(count)) = collection else { return Ok(true) };
-        let mut previous = None;
-        for _ in 0..count {
-            if let Token::Map(_) = collection {
+        let Some(mut current) = Collection::opened_by(self.token()?) else { return Ok(true) };
+        let (mut previous_key, mut outer) = (None, Vec::new());
+        loop {
+            if current.remaining == 0 {
+                let Some(parent) = outer.pop() else { return Ok(true) };
+                (current, previous_key) = parent;
+                continue;
+            }
+            current.remaining -= 1;
+            if current.is_map {
                 let key = self.token()?;
-                let follows = match (previous, key) {
-                    (_, Token::Binary(_) | Token::Array(_) | Token::Map(_)) => false,
-                    // Keys differ within their first few bytes: a loop beats a call to `memcmp`.
-                    (Some(Token::String(previous)), Token::String(key)) => previous.iter().lt(key),
-                    _ => previous < Some(key),
-                };
-                if !follows {
+                if !may_follow(previous_key, key) {
                     return Ok(false);
                 }
-                previous = Some(key);
+                previous_key = Some(key);
             }
-            if depth == MAX_DEPTH || !self.is_ordered(depth + 1)? {
+            if outer.len() == MAX_DEPTH {
                 return Ok(false);
             }
+            if let Some(inner) = Collection::opened_by(self.token()?) {
+                outer.push((current, previous_key));
+                (current, previous_key) = (inner, None);
+            }
         }
-        Ok(true)
+    }
+}
+
+#[inline(always)]
+fn may_follow(previous: Option<Token>, key: Token) -> bool {
+    match (previous, key) {
+        (_, Token::Binary(_) | Token::Array(_) | Token::Map(_)) => false,
+        // Keys differ within their first few bytes: a loop beats a call to `memcmp`.
+        (Some(Token::String(previous)), Token::String(key)) => previous.iter().lt(key),
+        _ => previous < Some(key),
+    }
+}
+
+/// A map or an array that is being read. Walks keep a stack of these, and do not recurse.
+#[derive(Clone, Copy)]
+pub(super) struct Collection {
+    pub is_map: bool,
+    /// How many items or entries are yet to come.
+    pub remaining: u32,
+}
+
+impl Collection {
+    /// `None` for a scalar, and for a collection that is empty.
+    #[inline(always)]
+    pub fn opened_by(token: Token) -> Option<Self> {
+        match token {
+            Token::Array(remaining @ 1..) => Some(Self { is_map: false, remaining }),
+            Token::Map(remaining @ 1..) => Some(Self { is_map: true, remaining }),
+            _ => None,
+        }
     }
 }

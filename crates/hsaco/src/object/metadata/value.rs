@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::reader::MAX_DEPTH;
+use super::reader::{Collection, MAX_DEPTH};
 use super::{Document, Reader, Token, scalar};
 use crate::object::Result;
 
@@ -51,6 +51,37 @@ impl Key {
     }
 }
 
+/// A collection that has entries yet to be read.
+struct Unfinished<'a> {
+    value: Value,
+    collection: Collection,
+    /// The key of the entry that is being read, and where it is.
+    key: Option<(Key, Reader<'a>)>,
+}
+
+impl<'a> Unfinished<'a> {
+    fn begin_entry(&mut self, reader: &mut Reader<'a>) -> Result<()> {
+        if self.collection.is_map {
+            let start = *reader;
+            let key = Value::start(reader.token()?).into_key().ok_or_else(|| start.fault("a key is not a scalar"))?;
+            self.key = Some((key, start));
+        }
+        Ok(())
+    }
+
+    fn end_entry(&mut self, value: Value) -> Result<()> {
+        self.collection.remaining -= 1;
+        if let Value::Array(items) = &mut self.value {
+            items.push(value);
+        } else if let (Value::Map(entries), Some((key, start))) = (&mut self.value, self.key.take())
+            && entries.insert(key, value).is_some()
+        {
+            return Err(start.fault("a key appears twice"));
+        }
+        Ok(())
+    }
+}
+
 impl Value {
     /// What LLVM makes of a YAML scalar without a tag, quoted or not: a number, a boolean or else a string.
     pub fn from_untagged(text: &[u8]) -> Self {
@@ -71,7 +102,29 @@ impl Value {
     }
 
     pub fn from_msgpack(bytes: &[u8]) -> Result<Self> {
-        Self::read(&mut Reader::new(bytes), 0)
+        let mut reader = Reader::new(bytes);
+        let mut open = Vec::<Unfinished>::new();
+        loop {
+            if let Some(parent) = open.last_mut() {
+                parent.begin_entry(&mut reader)?;
+            }
+            if open.len() > MAX_DEPTH {
+                return Err(reader.fault(&format!("values nest more than {MAX_DEPTH} deep")));
+            }
+            let token = reader.token()?;
+            let mut value = Self::start(token);
+            if let Some(collection) = Collection::opened_by(token) {
+                open.push(Unfinished { value, collection, key: None });
+                continue;
+            }
+            // A value can be the last of several collections.
+            loop {
+                let Some(parent) = open.last_mut() else { return Ok(value) };
+                parent.end_entry(value)?;
+                let Some(finished) = open.pop_if(|parent| parent.collection.remaining == 0) else { break };
+                value = finished.value;
+            }
+        }
     }
 
     /// A scalar, or a collection that is still empty.
@@ -89,30 +142,6 @@ impl Value {
         }
     }
 
-    fn read(reader: &mut Reader, depth: usize) -> Result<Self> {
-        if depth > MAX_DEPTH {
-            return Err(reader.fault(&format!("values nest more than {MAX_DEPTH} deep")));
-        }
-        match reader.token()? {
-            Token::Array(count) => {
-                (0..count).map(|_| Self::read(reader, depth + 1)).collect::<Result<_>>().map(Self::Array)
-            }
-            Token::Map(count) => {
-                let mut entries = BTreeMap::new();
-                for _ in 0..count {
-                    let place = *reader;
-                    let key = Self::start(reader.token()?).into_key();
-                    let key = key.ok_or_else(|| place.fault("a key is not a scalar"))?;
-                    if entries.insert(key, Self::read(reader, depth + 1)?).is_some() {
-                        return Err(place.fault("a key appears twice"));
-                    }
-                }
-                Ok(Self::Map(entries))
-            }
-            scalar => Ok(Self::start(scalar)),
-        }
-    }
-
     /// The bytes that LLVM writes for this value.
     pub fn to_msgpack(&self) -> Vec<u8> {
         let mut out = Vec::new();
@@ -125,61 +154,75 @@ impl Value {
         Document { bytes: Cow::Owned(self.to_msgpack()) }
     }
 
-    fn write(&self, out: &mut Vec<u8>) {
+    fn token(&self) -> Token<'_> {
         match self {
-            Self::Int(number) => write_token(Token::Int(*number), out),
-            Self::UInt(number) => write_token(Token::UInt(*number), out),
-            Self::Nil => write_token(Token::Nil, out),
-            Self::Bool(value) => write_token(Token::Bool(*value), out),
-            Self::Float(number) => write_token(Token::Float(*number), out),
-            Self::String(text) => write_token(Token::String(text), out),
-            Self::Binary(bytes) => write_token(Token::Binary(bytes), out),
+            Self::Int(number) => Token::Int(*number),
+            Self::UInt(number) => Token::UInt(*number),
+            Self::Nil => Token::Nil,
+            Self::Bool(value) => Token::Bool(*value),
+            Self::Float(number) => Token::Float(*number),
+            Self::String(text) => Token::String(text),
+            Self::Binary(bytes) => Token::Binary(bytes),
+            Self::Array(items) => Token::Array(items.len() as u32),
+            Self::Map(entries) => Token::Map(entries.len() as u32),
+        }
+    }
+
+    /// This recurses, as dropping does, in frames so small that [`MAX_DEPTH`] of them fit a small stack.
+    fn write(&self, out: &mut Vec<u8>) {
+        write_token(self.token(), out);
+        match self {
             Self::Array(items) => {
-                write_token(Token::Array(items.len() as u32), out);
-                items.iter().for_each(|item| item.write(out));
+                for item in items {
+                    item.write(out);
+                }
             }
             Self::Map(entries) => {
-                write_token(Token::Map(entries.len() as u32), out);
                 for (key, value) in entries {
                     write_token(key.token(), out);
                     value.write(out);
                 }
             }
+            _ => {}
         }
     }
 }
 
+/// Writes a marker, and a number in as few bytes as hold `bits`.
+///
+/// The markers of each family count up from that of the one-byte size: 1, 2, 4 and 8 bytes.
+fn write_sized(first_marker: u8, bits: u32, number: u64, out: &mut Vec<u8>) {
+    let size = bits.div_ceil(8).next_power_of_two() as usize;
+    out.push(first_marker + size.ilog2() as u8);
+    out.extend(&number.to_be_bytes()[8 - size..]);
+}
+
+fn write_unsigned(first_marker: u8, least_bits: u32, number: u64, out: &mut Vec<u8>) {
+    write_sized(first_marker, least_bits.max(u64::BITS - number.leading_zeros()), number, out);
+}
+
 /// Writes a token in its shortest form.
 fn write_token(token: Token, out: &mut Vec<u8>) {
-    // The markers of each family count up from that of the one-byte size: 1, 2, 4 and 8 bytes.
-    let mut sized = |first_marker: u8, bits: u32, least_bits: u32, number: u64| {
-        let size = bits.max(least_bits).div_ceil(8).next_power_of_two() as usize;
-        out.push(first_marker + size.ilog2() as u8);
-        out.extend(&number.to_be_bytes()[8 - size..]);
-    };
-    let mut unsigned = |first_marker, least_bits, number: u64| {
-        sized(first_marker, u64::BITS - number.leading_zeros(), least_bits, number);
-    };
     match token {
         Token::Int(number @ 0..) => write_token(Token::UInt(number as u64), out),
         Token::Int(small @ -32..) => out.push(small as u8),
-        Token::Int(number) => sized(0xd0, u64::BITS + 1 - number.leading_ones(), 8, number as u64),
+        Token::Int(number) => write_sized(0xd0, u64::BITS + 1 - number.leading_ones(), number as u64, out),
         Token::UInt(small @ ..128) => out.push(small as u8),
-        Token::UInt(number) => unsigned(0xcc, 8, number),
+        Token::UInt(number) => write_unsigned(0xcc, 8, number, out),
         Token::Nil => out.push(0xc0),
         Token::Bool(value) => out.push(0xc2 + u8::from(value)),
         // LLVM narrows whatever is in the range of an `f32`, exact or not.
         Token::Float(number) if (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&number.abs()) => {
-            sized(0xc8, 32, 32, (number as f32).to_bits().into());
+            write_sized(0xc8, 32, (number as f32).to_bits().into(), out);
         }
-        Token::Float(number) => sized(0xc8, 64, 64, number.to_bits()),
+        Token::Float(number) => write_sized(0xc8, 64, number.to_bits(), out),
         Token::String(text) if text.len() < 32 => out.push(0xa0 | text.len() as u8),
-        Token::String(text) => unsigned(0xd9, 8, text.len() as u64),
-        Token::Binary(bytes) => unsigned(0xc4, 8, bytes.len() as u64),
+        Token::String(text) => write_unsigned(0xd9, 8, text.len() as u64, out),
+        Token::Binary(bytes) => write_unsigned(0xc4, 8, bytes.len() as u64, out),
         Token::Array(count @ ..16) => out.push(0x90 | count as u8),
-        Token::Array(count) => unsigned(0xdb, 16, count.into()),
+        Token::Array(count) => write_unsigned(0xdb, 16, count.into(), out),
         Token::Map(count @ ..16) => out.push(0x80 | count as u8),
-        Token::Map(count) => unsigned(0xdd, 16, count.into()),
+        Token::Map(count) => write_unsigned(0xdd, 16, count.into(), out),
     }
     if let Token::String(bytes) | Token::Binary(bytes) = token {
         out.extend(bytes);

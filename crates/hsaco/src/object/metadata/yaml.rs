@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::reader::Collection;
 use super::{Reader, Token, is_same, scalar};
 
 /// Text is handed on in pieces of about this size, so that the buffer stays in the cache.
@@ -12,15 +13,6 @@ const PIECE_SIZE: usize = 1 << 16;
 pub enum Radix {
     Decimal,
     Hexadecimal,
-}
-
-/// What comes before a value.
-#[derive(Clone, Copy)]
-enum After {
-    /// A dash or the start of a line: a collection begins right here.
-    Dash,
-    /// A key of this length: a collection begins on the next line.
-    Key(usize),
 }
 
 struct Printer<'a, 'o> {
@@ -82,7 +74,7 @@ pub(super) fn write(reader: Reader, radix: Radix, out: &mut dyn Write) -> io::Re
     let text = Vec::with_capacity(PIECE_SIZE + PIECE_SIZE / 8);
     let mut printer = Printer { reader, radix, text, keys: Memo::new(), strings: Memo::new(), out };
     printer.text.extend(b"---\n");
-    printer.value(After::Dash, 0)?;
+    printer.document()?;
     printer.text.extend(b"\n...\n");
     printer.out.write_all(&printer.text)
 }
@@ -93,39 +85,54 @@ impl<'a> Printer<'a, '_> {
         self.reader.token().map_err(io::Error::other)
     }
 
-    #[inline(always)]
-    fn value(&mut self, after: After, indent: usize) -> io::Result<()> {
-        match (self.token()?, after) {
-            (Token::Array(count @ 1..), _) => return self.collection(count, false, after, indent),
-            (Token::Map(count @ 1..), _) => return self.collection(count, true, after, indent),
-            (scalar, After::Key(length)) => {
-                self.spaces(scalar::padding(length));
-                self.scalar(scalar);
+    fn document(&mut self) -> io::Result<()> {
+        let root = self.token()?;
+        let Some(mut current) = Collection::opened_by(root) else {
+            self.scalar(root);
+            return Ok(());
+        };
+        let mut outer = Vec::new();
+        // A collection begins right after a dash, but on the line after a key.
+        let mut continues_line = true;
+        loop {
+            if current.remaining == 0 {
+                let Some(parent) = outer.pop() else { return Ok(()) };
+                current = parent;
+                continue;
             }
-            (scalar, After::Dash) => self.scalar(scalar),
-        }
-        Ok(())
-    }
-
-    fn collection(&mut self, count: u32, is_map: bool, after: After, indent: usize) -> io::Result<()> {
-        for index in 0..count {
-            if index > 0 || matches!(after, After::Key(_)) {
+            current.remaining -= 1;
+            if !continues_line {
                 self.text.push(b'\n');
-                self.spaces(indent);
+                self.spaces(2 * outer.len());
             }
-            let after = if is_map {
-                After::Key(self.key()?)
-            } else {
-                self.text.extend(b"- ");
-                After::Dash
-            };
-            self.value(after, indent + 2)?;
-            if self.text.len() >= PIECE_SIZE {
+            continues_line = false;
+            if let Some(inner) = self.entry(current.is_map)? {
+                continues_line = !current.is_map;
+                outer.push(current);
+                current = inner;
+            } else if self.text.len() >= PIECE_SIZE {
                 self.out.write_all(&self.text)?;
                 self.text.clear();
             }
         }
-        Ok(())
+    }
+
+    /// Prints a key or a dash, and the value after it. A value that has entries of its own is returned instead.
+    #[inline(always)]
+    fn entry(&mut self, has_key: bool) -> io::Result<Option<Collection>> {
+        let mut padding = 0;
+        if has_key {
+            padding = scalar::padding(self.key()?);
+        } else {
+            self.text.extend(b"- ");
+        }
+        let value = self.token()?;
+        let collection = Collection::opened_by(value);
+        if collection.is_none() {
+            self.spaces(padding);
+            self.scalar(value);
+        }
+        Ok(collection)
     }
 
     /// Prints a key, and gives its length without quotes.
