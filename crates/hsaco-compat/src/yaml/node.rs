@@ -244,3 +244,32 @@ impl<'a> Node<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read_nested(open: &str, close: &str, depth: usize) -> Result<()> {
+        let text = format!("{}leaf{}", open.repeat(depth - 1), close.repeat(depth - 1));
+        let root = Document::parse(&text, 1)?.unwrap().root;
+        let mut node = &root;
+        while node.text().is_err() {
+            node = node.list().map_or_else(|_| node.get("a").unwrap(), |items| &items[0]);
+        }
+        root.check_all_read()
+    }
+
+    #[test]
+    fn the_deepest_description_fits_a_small_stack() {
+        let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(|| {
+            for (open, close) in [("[", "]"), ("{a: ", "}"), ("- ", "")] {
+                read_nested(open, close, MAX_DEPTH).unwrap();
+                assert_eq!(
+                    read_nested(open, close, MAX_DEPTH + 1).unwrap_err().message,
+                    "values nest more than 64 deep"
+                );
+            }
+        });
+        thread.unwrap().join().unwrap();
+    }
+}

@@ -1,12 +1,32 @@
 //! C++ names as people wrote them.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::{fmt, thread};
 
-use cpp_demangle::{DemangleOptions, Symbol};
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 /// A name can refer to its own parts, and so double in length with every few bytes.
 const LONGEST_NAME: usize = 1 << 18;
+
+/// How many rules of the grammar `cpp_demangle` may recurse through. A template inside a template takes six or more.
+#[derive(Clone, Copy)]
+struct Depth {
+    parsing: u32,
+    printing: u32,
+}
+
+/// A level of parsing takes up to 5 KiB of stack when optimised, so this fits a thread of 256 KiB.
+const SHALLOW: Depth = Depth { parsing: 32, printing: 48 };
+/// The longest name to try at that depth. Some walks over a chain of scopes are bounded only by its length.
+const LONGEST_SHALLOW_NAME: usize = 4096;
+/// A name that is deeper than this is left as it is.
+const DEEP: Depth = Depth { parsing: 96, printing: 128 };
+/// Twice the stack that such a name takes unoptimised: a fixed part, and one for each of its bytes.
+const DEEP_STACK: usize = 8 << 20;
+const DEEP_STACK_PER_BYTE: usize = 512;
+
+/// How GNU's tools and LLVM begin the name of a type that has none.
+static UNNAMED_TYPES: [(&str, &str); 2] = [("{lambda", "'lambda"), ("{unnamed type", "'unnamed")];
 
 /// The casts that LLVM writes as a suffix when an integer follows.
 static INTEGER_SUFFIXES: [(&str, &str); 5] = [
@@ -49,15 +69,36 @@ fn with_suffix<'a>(name: &'a [u8], demangle: impl FnOnce(&'a [u8]) -> Option<Str
 }
 
 fn demangled(mangled: &[u8]) -> Option<String> {
-    let mut text = Bounded(String::new());
-    Symbol::new(mangled).ok()?.structured_demangle(&mut text, &DemangleOptions::new()).ok()?;
-    let mut text = as_llvm_spells_it(&text.0);
+    let mut text = as_llvm_spells_it(&as_gnu_spells_it(mangled)?);
     for (theirs, ours) in RESPELLINGS {
         if text.contains(theirs) {
             text = text.replace(theirs, ours);
         }
     }
     Some(with_qualifiers_last(text))
+}
+
+/// Most names are read on the caller's stack. The others get a thread, since that stack may be small.
+fn as_gnu_spells_it(mangled: &[u8]) -> Option<String> {
+    // Unoptimised, a level takes so much that hardly any name would fit.
+    if !cfg!(debug_assertions)
+        && mangled.len() <= LONGEST_SHALLOW_NAME
+        && let Some(text) = demangle_within(mangled, SHALLOW)
+    {
+        return Some(text);
+    }
+    if mangled.len() > LONGEST_NAME {
+        return None;
+    }
+    let builder = thread::Builder::new().stack_size(DEEP_STACK + DEEP_STACK_PER_BYTE * mangled.len());
+    thread::scope(|scope| builder.spawn_scoped(scope, || demangle_within(mangled, DEEP)).ok()?.join().ok()?)
+}
+
+fn demangle_within(mangled: &[u8], depth: Depth) -> Option<String> {
+    let symbol = Symbol::new_with_options(mangled, &ParseOptions::default().recursion_limit(depth.parsing)).ok()?;
+    let mut text = Bounded(String::new());
+    symbol.structured_demangle(&mut text, &DemangleOptions::new().recursion_limit(depth.printing)).ok()?;
+    Some(text.0)
 }
 
 struct Bounded(String);
@@ -71,40 +112,79 @@ impl fmt::Write for Bounded {
 
 /// `cpp_demangle` writes as GNU's tools do: `f<(long)1, A<B> >::{lambda(int)#2}`, for `f<1l, A<B>>::'lambda0'(int)`.
 fn as_llvm_spells_it(mut rest: &str) -> String {
-    let mut text = String::with_capacity(rest.len());
-    // A closure's number comes after its parameters, which can hold other closures.
-    let mut open_closures = Vec::new();
+    let mut out = Respelling { text: String::with_capacity(rest.len()), unnumbered: Vec::new() };
     while let Some(at) = rest.bytes().position(|byte| matches!(byte, b'(' | b'>' | b'{' | b'#')) {
-        text += &rest[..at];
+        out.text += &rest[..at];
         rest = &rest[at..];
-        let cast =
-            INTEGER_SUFFIXES.iter().find_map(|(cast, suffix)| Some((integer(rest.strip_prefix(cast)?)?, suffix)));
-        let closure =
-            [("{lambda", "'lambda"), ("{unnamed type", "'unnamed")].into_iter().find(|it| rest.starts_with(it.0));
-        let number = rest.strip_prefix('#').and_then(integer).filter(|(_, after)| after.starts_with('}'));
-        let lanes = rest.strip_prefix('(').and_then(integer).filter(|_| text.ends_with(" __vector"));
-        if let Some(((digits, after), suffix)) = cast {
-            text.extend([digits, suffix]);
+        let after = match rest.as_bytes()[0] {
+            b'(' => out.typed_integer(rest).or_else(|| out.vector_size(rest)),
+            b'{' => out.unnamed_type(rest),
+            b'#' => out.unnamed_type_number(rest),
+            _ => out.closing_brackets(rest),
+        };
+        if let Some(after) = after {
             rest = after;
-        } else if let Some((digits, after)) = lanes {
-            text.truncate(text.len() - "__vector".len());
-            text.extend(["vector[", digits, "]"]);
-            rest = after.strip_prefix(')').unwrap_or(after);
-        } else if let Some((theirs, ours)) = closure {
-            text += ours;
-            open_closures.push(text.len());
-            text.push('\'');
-            rest = &rest[theirs.len()..];
-        } else if let Some(((digits, after), place)) = number.and_then(|number| Some((number, open_closures.pop()?))) {
-            let later = digits.parse::<u64>().ok().and_then(|number| number.checked_sub(2));
-            text.insert_str(place, &later.map(|number| number.to_string()).unwrap_or_default());
-            rest = &after[1..];
         } else {
-            text += &rest[..1];
-            rest = &rest[if rest.starts_with("> >") { 2 } else { 1 }..];
+            out.text += &rest[..1];
+            rest = &rest[1..];
         }
     }
-    text + rest
+    out.text + rest
+}
+
+/// Each method respells one thing if `rest` starts with it, and returns what follows it.
+struct Respelling {
+    text: String,
+    /// Where the number of each open unnamed type goes. It comes after a closure's parameters, which can hold others.
+    unnumbered: Vec<usize>,
+}
+
+impl Respelling {
+    /// `(long)1` is `1l`.
+    fn typed_integer<'t>(&mut self, rest: &'t str) -> Option<&'t str> {
+        let (cast, suffix) = INTEGER_SUFFIXES.iter().find(|(cast, _)| rest.starts_with(cast))?;
+        let (digits, after) = integer(&rest[cast.len()..])?;
+        self.text.extend([digits, suffix]);
+        Some(after)
+    }
+
+    /// `float __vector(4)` is `float vector[4]`.
+    fn vector_size<'t>(&mut self, rest: &'t str) -> Option<&'t str> {
+        let (lanes, after) = integer(rest.strip_prefix('(')?)?;
+        let element_end = self.text.strip_suffix(" __vector")?.len();
+        self.text.truncate(element_end);
+        self.text.extend([" vector[", lanes, "]"]);
+        Some(after.strip_prefix(')').unwrap_or(after))
+    }
+
+    /// `{lambda` is `'lambda'`.
+    fn unnamed_type<'t>(&mut self, rest: &'t str) -> Option<&'t str> {
+        let (gnu, llvm) = UNNAMED_TYPES.iter().find(|(gnu, _)| rest.starts_with(gnu))?;
+        self.text += llvm;
+        self.unnumbered.push(self.text.len());
+        self.text.push('\'');
+        Some(&rest[gnu.len()..])
+    }
+
+    /// `#2}` is a `0` inside the type's quotes. The first of its kind has no number.
+    fn unnamed_type_number<'t>(&mut self, rest: &'t str) -> Option<&'t str> {
+        let (digits, after) = integer(rest.strip_prefix('#')?)?;
+        let after = after.strip_prefix('}')?;
+        let at = self.unnumbered.pop()?;
+        if let Ok(number @ 2..) = digits.parse::<u64>() {
+            self.text.insert_str(at, &(number - 2).to_string());
+        }
+        Some(after)
+    }
+
+    /// `> >` is `>>`. The second bracket is left, as it may be the first of another pair.
+    fn closing_brackets<'t>(&mut self, rest: &'t str) -> Option<&'t str> {
+        if !rest.starts_with("> >") {
+            return None;
+        }
+        self.text.push('>');
+        Some(&rest[2..])
+    }
 }
 
 /// `cpp_demangle` writes `T::type*` as `int*::type` where `T` is a template's parameter or an earlier name.
@@ -118,16 +198,23 @@ fn with_qualifiers_last(mut text: String) -> String {
         if start == colons || text[..start].trim_end_matches(" const").trim_end().ends_with(')') {
             continue;
         }
-        let mut depth = 0;
-        let is_past_name = |character: char| {
-            depth += i32::from(character == '<') - i32::from(character == '>');
-            depth < 0 || depth == 0 && !character.is_alphanumeric() && !"_:>".contains(character)
-        };
-        let end = text[colons..].find(is_past_name).map_or(text.len(), |length| colons + length);
+        let end = colons + qualified_name_length(&text[colons..]);
         text.replace_range(start..end, &[&text[colons..end], &text[start..colons]].concat());
         from = end;
     }
     text
+}
+
+/// How long the `::a<b>::c` at the start of `text` is.
+fn qualified_name_length(text: &str) -> usize {
+    let mut depth = 0;
+    for (at, character) in text.char_indices() {
+        depth += i32::from(character == '<') - i32::from(character == '>');
+        if depth < 0 || depth == 0 && !character.is_alphanumeric() && !"_:>".contains(character) {
+            return at;
+        }
+    }
+    text.len()
 }
 
 /// Splits off the integer at the start of `text`.
