@@ -52,23 +52,32 @@ impl Layout {
     }
 
     fn spot_of_mark(&self, plan: Plan, mark: usize) -> Spot {
-        let start = |index: usize| Spot { section: Some(index), address: self.headers[index].address };
-        let end =
-            |index: usize| Spot { address: self.headers[index].address + self.headers[index].size, ..start(index) };
-        let last =
-            |is_it: fn(&Section) -> bool| self.headers.iter().rposition(|it| it.is_loaded() && is_it(it)).map(end);
         let spot = match plan.program.marks[mark] {
             Mark::Header => None,
-            Mark::Start(name) => plan.outline.named(name).map(start),
-            Mark::End(name) => plan.outline.named(name).map(end),
-            Mark::EndOfReadOnly => last(|header| !header.has_flag(SHF_WRITE)),
-            Mark::EndOfData => last(|header| header.kind != SHT_NOBITS),
-            Mark::EndOfImage => last(|_| true),
+            Mark::Start(name) => plan.outline.named(name).map(|index| self.start_of(index)),
+            Mark::End(name) => plan.outline.named(name).map(|index| self.end_of(index)),
+            Mark::EndOfReadOnly => self.end_of_last(|header| !header.has_flag(SHF_WRITE)),
+            Mark::EndOfData => self.end_of_last(|header| header.kind != SHT_NOBITS),
+            Mark::EndOfImage => self.end_of_last(|_| true),
             Mark::Assigned { is_absolute: true } => Some(Spot { section: None, ..self.assigned[mark] }),
             Mark::Assigned { .. } => {
                 Some(Spot { section: self.assigned[mark].section.or(Some(0)), ..self.assigned[mark] })
             }
         };
         spot.unwrap_or(Spot { section: Some(0), address: self.header_address.unwrap_or(0) })
+    }
+
+    fn start_of(&self, section: usize) -> Spot {
+        Spot { section: Some(section), address: self.headers[section].address }
+    }
+
+    fn end_of(&self, section: usize) -> Spot {
+        Spot { section: Some(section), address: self.headers[section].address + self.headers[section].size }
+    }
+
+    /// The end of the last loaded section of some kind.
+    fn end_of_last(&self, is_of_kind: fn(&Section) -> bool) -> Option<Spot> {
+        let section = self.headers.iter().rposition(|header| header.is_loaded() && is_of_kind(header))?;
+        Some(self.end_of(section))
     }
 }

@@ -35,6 +35,20 @@ enum Step<'a> {
     Section(OutputSection<'a>, Rank),
 }
 
+impl Step<'_> {
+    fn is_section(&self) -> bool {
+        matches!(self, Self::Section(..))
+    }
+
+    fn sets_address(&self) -> bool {
+        matches!(self, Self::Assignment(assignment) if assignment.name == ".")
+    }
+
+    fn assigns_symbol(&self) -> bool {
+        !self.is_section() && !self.sets_address()
+    }
+}
+
 pub fn arrange<'a>(mut outline: Outline<'a>, options: &'a Options, report: &mut Report) -> Outline<'a> {
     let count = outline.sections.len();
     let mut sections = std::mem::take(&mut outline.sections).into_iter();
@@ -73,8 +87,8 @@ pub fn arrange<'a>(mut outline: Outline<'a>, options: &'a Options, report: &mut 
     }
     let is_free = !options.script.places_sections || options.is_relocatable();
     for (rank, section) in others {
-        let place = if is_free || !section.header.is_loaded() { steps.len() } else { place_of_orphan(&steps, rank) };
-        steps.insert(place, Step::Section(section, rank));
+        let position = if is_free || !section.header.is_loaded() { steps.len() } else { orphan_position(&steps, rank) };
+        steps.insert(position, Step::Section(section, rank));
     }
 
     let mut index_of = vec![0; count];
@@ -88,7 +102,9 @@ pub fn arrange<'a>(mut outline: Outline<'a>, options: &'a Options, report: &mut 
             }
         }
     }
-    outline.destinations.iter_mut().flatten().for_each(|it| it.section = index_of[it.section]);
+    for destination in outline.destinations.iter_mut().flatten() {
+        destination.section = index_of[destination.section];
+    }
     if outline.sections.len() + 1 >= SHN_LORESERVE.into() {
         report.error(format_args!("the output would have {} sections, and at most 65,278 fit", outline.sections.len()));
     }
@@ -96,26 +112,41 @@ pub fn arrange<'a>(mut outline: Outline<'a>, options: &'a Options, report: &mut 
 }
 
 /// Where a section goes that the script does not name: next to the one that is most like it.
-fn place_of_orphan(steps: &[Step], rank: Rank) -> usize {
-    let rank_of = |step: &Step| if let Step::Section(_, rank) = step { Some(*rank) } else { None };
-    let placed = || steps.iter().enumerate().filter_map(|(index, step)| Some((index, rank_of(step)?)));
-    let likeness = |other: &Rank| rank.iter().zip(other).take_while(|(left, right)| left == right).count();
-    let Some(best) = placed().map(|(_, other)| likeness(&other)).max() else { return steps.len() };
-    let nearest = || placed().filter(|(_, other)| likeness(other) == best);
-    let previous = match nearest().rfind(|(_, other)| *other <= rank) {
-        Some((index, _)) => Some(index),
-        None => nearest().next().and_then(|(next, _)| placed().rfind(|&(index, _)| index < next)).map(|it| it.0),
+fn orphan_position(steps: &[Step], rank: Rank) -> usize {
+    let Some((nearest, nearest_rank)) = most_alike(steps, rank) else { return steps.len() };
+    let previous =
+        if nearest_rank <= rank { Some(nearest) } else { steps[..nearest].iter().rposition(Step::is_section) };
+    let start = match previous {
+        Some(previous) => previous + 1,
+        None => start_of_image(steps),
     };
-    let sets_address = |step: &Step| matches!(step, Step::Assignment(assignment) if assignment.name == ".");
-    let is_boundary = |step: &Step| sets_address(step) || rank_of(step).is_some();
-    // The first address that the script sets is where the image starts, so nothing goes before it.
-    let start = match (previous, steps.iter().position(is_boundary)) {
-        (Some(previous), _) => previous + 1,
-        (None, Some(first)) => first + usize::from(sets_address(&steps[first])),
-        (None, None) => 0,
-    };
+    if !steps[start..].iter().any(Step::is_section) {
+        return steps.len();
+    }
     // Symbols that mark the end of the previous section stay with it.
-    let rest = &steps[start..];
-    let is_last = rest.iter().all(|step| rank_of(step).is_none());
-    start + rest.iter().position(is_boundary).filter(|_| !is_last).unwrap_or(rest.len())
+    start + leading_symbols(&steps[start..])
+}
+
+/// Of the sections that share the most leading traits with `rank`: the last that may precede it, or else the first.
+fn most_alike(steps: &[Step], rank: Rank) -> Option<(usize, Rank)> {
+    let (mut nearest, mut most_shared) = (None, 0);
+    for (index, step) in steps.iter().enumerate() {
+        let Step::Section(_, other) = *step else { continue };
+        let shared = rank.iter().zip(&other).take_while(|(left, right)| left == right).count();
+        if nearest.is_none() || shared > most_shared || shared == most_shared && other <= rank {
+            (nearest, most_shared) = (Some((index, other)), shared);
+        }
+    }
+    nearest
+}
+
+/// The first address that the script sets is where the image starts, so no section goes before it.
+fn start_of_image(steps: &[Step]) -> usize {
+    let first = leading_symbols(steps);
+    if steps.get(first).is_some_and(Step::sets_address) { first + 1 } else { first }
+}
+
+/// How many assignments to symbols come first.
+fn leading_symbols(steps: &[Step]) -> usize {
+    steps.iter().take_while(|step| step.assigns_symbol()).count()
 }

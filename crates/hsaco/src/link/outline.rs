@@ -111,11 +111,14 @@ impl Outline<'_> {
 
     /// The section that holds a table, and the table's index among its parts.
     pub fn find(&self, table: Table) -> Option<(usize, usize)> {
-        let is_it = |part: &Part| matches!(part, Part::Table(other) if *other == table);
-        self.sections
-            .iter()
-            .enumerate()
-            .find_map(|(index, section)| Some((index, section.parts.iter().position(is_it)?)))
+        for (index, section) in self.sections.iter().enumerate() {
+            if let Some(part) =
+                section.parts.iter().position(|part| matches!(*part, Part::Table(held) if held == table))
+            {
+                return Some((index, part));
+            }
+        }
+        None
     }
 }
 
@@ -147,14 +150,17 @@ pub fn gather<'a>(
         gatherer.by_name.entry((description.name.as_bytes().into(), None)).or_insert(index);
         gatherer.sections[index].description = Some(description);
     }
-    let ids = (0..program.sections.len()).filter(|&id| live.sections[id]);
-    let (common, rest): (Vec<_>, Vec<_>) = ids.partition(|&id| program.sections[id].name == b"COMMON");
-    let comes_last = |&id: &SectionId| {
-        let section = &program.sections[id];
-        section.is_unwind_table() && !options.is_relocatable() && !gatherer.passes_on(section)
-    };
-    let (unwind_tables, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(comes_last);
-    for id in common.into_iter().chain(rest).chain(unwind_tables) {
+    let (mut common, mut rest, mut unwind_tables) = (Vec::new(), Vec::new(), Vec::new());
+    for (id, input) in program.sections.iter().enumerate().filter(|&(id, _)| live.sections[id]) {
+        if input.name == b"COMMON" {
+            common.push(id);
+        } else if is_joined(input, options) && !gatherer.passes_on(input) {
+            unwind_tables.push(id);
+        } else {
+            rest.push(id);
+        }
+    }
+    for id in [common, rest, unwind_tables].concat() {
         gatherer.add_input(id);
     }
     for &(table, name, kind, flags, align, entry_size) in TABLES {
@@ -164,23 +170,46 @@ pub fn gather<'a>(
         }
     }
 
-    let (mut pools, mut destinations) = (Vec::new(), vec![None; program.sections.len()]);
-    let mut sections = gatherer.finish();
+    let (mut sections, mut pools) = (gatherer.finish(), Vec::new());
     for section in &mut sections {
         pool_parts(section, &mut pools, program, live, options, report);
+    }
+    let destinations = destinations(&sections, &pools, program);
+    Outline { sections, pools, destinations, last_assignments: Vec::new() }
+}
+
+/// Where each input section has gone.
+fn destinations(sections: &[OutputSection], pools: &[Pool], program: &Program) -> Vec<Option<Destination>> {
+    let mut destinations = vec![None; program.sections.len()];
+    for section in sections {
         for part in &section.parts {
-            let destination = |pool| Some(Destination { section: section.number, pool });
             match *part {
-                Part::Input(id) => destinations[id] = destination(None),
+                Part::Input(id) => destinations[id] = Some(Destination { section: section.number, pool: None }),
                 Part::Pool(pool) => {
-                    let members = pools[pool].members.iter().enumerate();
-                    members.for_each(|(member, &id)| destinations[id] = destination(Some((pool, member))));
+                    for (member, &id) in pools[pool].members.iter().enumerate() {
+                        destinations[id] = Some(Destination { section: section.number, pool: Some((pool, member)) });
+                    }
                 }
                 _ => {}
             }
         }
     }
-    Outline { sections, pools, destinations, last_assignments: Vec::new() }
+    destinations
+}
+
+/// Whether it is an unwind table that is joined with the others, entry by entry.
+fn is_joined(input: &InputSection, options: &Options) -> bool {
+    input.is_unwind_table() && !options.is_relocatable()
+}
+
+/// `.text` for `.text.f`, and so on. Any other name stays.
+fn family_name(name: &[u8]) -> &[u8] {
+    for family in FAMILIES {
+        if let Some([] | [b'.', ..]) = name.strip_prefix(family.as_bytes()) {
+            return family.as_bytes();
+        }
+    }
+    name
 }
 
 struct Gatherer<'a> {
@@ -242,12 +271,11 @@ impl<'a> Gatherer<'a> {
     }
 
     fn output_name(&self, name: &'a [u8]) -> &'a [u8] {
-        let is_of = |family: &&[u8]| name.strip_prefix(*family).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
         match name {
             _ if self.options.is_relocatable() => name,
             b"COMMON" => b".bss",
             _ if self.options.script.places_sections || self.options.arranged(name).is_some() => name,
-            _ => FAMILIES.iter().map(|family| family.as_bytes()).find(is_of).unwrap_or(name),
+            _ => family_name(name),
         }
     }
 
@@ -287,7 +315,6 @@ impl<'a> Gatherer<'a> {
 
     /// Puts the parts of each section in order.
     fn finish(mut self) -> Vec<OutputSection<'a>> {
-        let input = |part: &Part| if let Part::Input(id) = *part { Some(&self.program.sections[id]) } else { None };
         for (section, mut filed) in self.sections.iter_mut().zip(self.filed) {
             let commands = section.description.map_or(&[][..], |description| &description.commands);
             for (index, command) in commands.iter().enumerate() {
@@ -306,7 +333,9 @@ impl<'a> Gatherer<'a> {
                     Some(Command::Take(pattern)) => pattern.sorting,
                     _ => by_default,
                 };
-                (*command, input(part).map(|input| (sorting.key(input), leader(input))).unwrap_or(Sorting::LAST))
+                let Part::Input(id) = *part else { return (*command, Sorting::LAST) };
+                let input = &self.program.sections[id];
+                (*command, (sorting.key(input), leader(input)))
             });
             section.parts = filed.into_iter().map(|(_, part)| part).collect();
         }
@@ -323,29 +352,41 @@ fn pool_parts(
     options: &Options,
     report: &mut Report,
 ) {
-    let is_joined = |input: &InputSection| input.is_unwind_table() && !options.is_relocatable();
     let mut groups = Vec::<Vec<SectionId>>::new();
-    section.parts.retain_mut(|part| {
-        let Part::Input(id) = *part else { return true };
-        let input = &program.sections[id];
-        if !is_joined(input) && !merge::is_mergeable(input, options) {
-            return true;
-        }
-        let fits = |first: &InputSection| is_joined(first) == is_joined(input) && merge::are_alike(first, input);
-        if let Some(group) = groups.iter_mut().find(|group| fits(&program.sections[group[0]])) {
-            group.push(id);
-            return false;
-        }
-        *part = Part::Pool(pools.len() + groups.len());
-        groups.push(vec![id]);
-        true
-    });
-    for members in groups {
-        let pool = match is_joined(&program.sections[members[0]]) {
-            true => unwind::join(members, program, live),
-            false => merge::merge(members, program, live, options),
+    for part in std::mem::take(&mut section.parts) {
+        let id = match part {
+            Part::Input(id) if is_pooled(&program.sections[id], options) => id,
+            _ => {
+                section.parts.push(part);
+                continue;
+            }
         };
-        let fail = |cause| report.error(format_args!("cannot make {}: {cause}", shown(&section.name)));
-        pools.push(pool.map_err(fail).unwrap_or_default());
+        let input = &program.sections[id];
+        match groups.iter_mut().find(|group| share_a_pool(&program.sections[group[0]], input, options)) {
+            Some(group) => group.push(id),
+            None => {
+                section.parts.push(Part::Pool(pools.len() + groups.len()));
+                groups.push(vec![id]);
+            }
+        }
     }
+    for members in groups {
+        let pool = if is_joined(&program.sections[members[0]], options) {
+            unwind::join(members, program, live)
+        } else {
+            merge::merge(members, program, live, options)
+        };
+        if let Err(cause) = &pool {
+            report.error(format_args!("cannot make {}: {cause}", shown(&section.name)));
+        }
+        pools.push(pool.unwrap_or_default());
+    }
+}
+
+fn is_pooled(input: &InputSection, options: &Options) -> bool {
+    is_joined(input, options) || merge::is_mergeable(input, options)
+}
+
+fn share_a_pool(first: &InputSection, other: &InputSection, options: &Options) -> bool {
+    is_joined(first, options) == is_joined(other, options) && merge::are_alike(first, other)
 }

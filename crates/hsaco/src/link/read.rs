@@ -55,9 +55,10 @@ pub fn sections<'a>(
         let name = names.get(header.name_offset.into()).map_or_else(|| elf.section_name(&header), Ok)?;
         let mut section = InputSection { name, file: Some(file), header, ..InputSection::default() };
         section.is_wanted = is_wanted(&section, options);
-        if section.is_wanted {
-            let named = |Fault(cause)| Fault(format!("section {}: {cause}", shown(name)));
-            read_contents(elf, &mut section, first, count).map_err(named)?;
+        if section.is_wanted
+            && let Err(Fault(cause)) = read_contents(elf, &mut section, first, count)
+        {
+            return Err(format!("section {}: {cause}", shown(name)).into());
         }
         sections.push(section);
     }
@@ -129,8 +130,9 @@ pub fn group<'a>(
     };
     sections[header.index].is_wanted &= !is_repeat;
     for index in words {
-        let missing = || format!("group {} lists section {index}, which does not exist", shown(signature));
-        let member = sections.get_mut(index as usize).ok_or_else(missing)?;
+        let Some(member) = sections.get_mut(index as usize) else {
+            return Err(format!("group {} lists section {index}, which does not exist", shown(signature)).into());
+        };
         member.group = Some(first + header.index);
         member.is_wanted &= !is_repeat;
         sections[header.index].members.push(first + index as usize);
@@ -145,8 +147,9 @@ pub fn relocations(
     symbols: &[SymbolId],
     sections: &mut [InputSection],
 ) -> Result<(), Fault> {
-    let missing = || format!("section {} relocates section {}, which does not exist", header.index, header.info);
-    let section = sections.get_mut(header.info as usize).ok_or_else(missing)?;
+    let Some(section) = sections.get_mut(header.info as usize) else {
+        return Err(format!("section {} relocates section {}, which does not exist", header.index, header.info).into());
+    };
     if !section.is_wanted {
         return Ok(());
     }
@@ -154,18 +157,31 @@ pub fn relocations(
     section.relocations_kind = header.kind;
     section.relocations.reserve(entries.len());
     for entry in entries {
-        let fault = |cause: String| format!("the relocation at {}+{:#x} {cause}", shown(section.name), entry.offset);
-        let kind = Kind::with_number(entry.kind).ok_or_else(|| match relocation_name(entry.kind) {
-            Some(name) => fault(format!("is an {name}, which only a linked file can hold")),
-            None => fault(format!("has the unknown type {}", entry.kind)),
-        })?;
-        let symbol = *symbols
-            .get(entry.symbol as usize)
-            .ok_or_else(|| fault(format!("names symbol {}, and there are only {}", entry.symbol, symbols.len())))?;
-        let place = bytes_at(&section.data, entry.offset, kind.field.size() as u64)
-            .ok_or_else(|| fault(format!("lies outside the section's {} bytes", section.data.len())))?;
-        let addend = entry.addend.unwrap_or_else(|| kind.field.read_addend(place));
-        section.relocations.push(Relocation { offset: entry.offset, kind, symbol, addend });
+        match read_relocation(&entry, &section.data, symbols) {
+            Ok(relocation) => section.relocations.push(relocation),
+            Err(cause) => {
+                return Err(format!("the relocation at {}+{:#x} {cause}", shown(section.name), entry.offset).into());
+            }
+        }
     }
     Ok(())
+}
+
+/// The error is the rest of a sentence about the relocation.
+#[inline]
+fn read_relocation(entry: &crate::object::Relocation, data: &[u8], symbols: &[SymbolId]) -> Result<Relocation, String> {
+    let Some(kind) = Kind::with_number(entry.kind) else {
+        return Err(match relocation_name(entry.kind) {
+            Some(name) => format!("is an {name}, which only a linked file can hold"),
+            None => format!("has the unknown type {}", entry.kind),
+        });
+    };
+    let Some(&symbol) = symbols.get(entry.symbol as usize) else {
+        return Err(format!("names symbol {}, and there are only {}", entry.symbol, symbols.len()));
+    };
+    let Some(field) = bytes_at(data, entry.offset, kind.field.size() as u64) else {
+        return Err(format!("lies outside the section's {} bytes", data.len()));
+    };
+    let addend = entry.addend.unwrap_or_else(|| kind.field.read_addend(field));
+    Ok(Relocation { offset: entry.offset, kind, symbol, addend })
 }

@@ -29,12 +29,11 @@ pub fn check_format(source: &[u8]) -> Result<(), String> {
 /// The options, as the recipes in the inputs change them.
 pub(super) fn follow<'a>(inputs: &[Input], options: &'a Options, report: &mut Report) -> Cow<'a, Options> {
     let mut options = Cow::Borrowed(options);
+    if options.is_relocatable() {
+        return options;
+    }
     for input in inputs.iter().filter(|input| Elf::has_magic(input.bytes)) {
-        let recipe = || {
-            let elf = Elf::parse(input.bytes).ok()?;
-            elf.section_data(&elf.section_named(SECTION).ok()??).ok()
-        };
-        let Some(recipe) = recipe().filter(|_| !options.is_relocatable()) else { continue };
+        let Some(recipe) = recipe_in(input.bytes) else { continue };
         for line in recipe.split(|&byte| byte == 0).filter(|line| !line.is_empty()) {
             if apply(&String::from_utf8_lossy(line), options.to_mut()).is_none() {
                 report.error(format_args!("{}: {SECTION} has the unknown setting '{}'", input.name, shown(line)));
@@ -42,6 +41,11 @@ pub(super) fn follow<'a>(inputs: &[Input], options: &'a Options, report: &mut Re
         }
     }
     options
+}
+
+fn recipe_in(object: &[u8]) -> Option<&[u8]> {
+    let elf = Elf::parse(object).ok()?;
+    elf.section_data(&elf.section_named(SECTION).ok()??).ok()
 }
 
 /// Follows one setting; `None` if it is not one.

@@ -47,6 +47,39 @@ struct Object<'a> {
 /// An undefined symbol in a file, and the global that it means.
 type Reference<'a> = (SymbolId, Symbol<'a>);
 
+/// Of two definitions of a name, the stronger wins.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Strength {
+    Undefined,
+    Weak,
+    Common,
+    Global,
+}
+
+impl Strength {
+    fn of(symbol: &Symbol) -> Self {
+        match symbol.home {
+            _ if !symbol.is_defined() => Self::Undefined,
+            Home::Common => Self::Common,
+            _ if symbol.binding == STB_GLOBAL => Self::Global,
+            _ => Self::Weak,
+        }
+    }
+}
+
+/// Where a symbol is defined, for a message.
+fn describe_definition(program: &Program, symbol: &Symbol) -> String {
+    let file = program.file_name(symbol.file);
+    match symbol.home {
+        Home::Section(id) => format!("{file}:({}+{:#x})", shown(program.sections[id].name), symbol.value),
+        _ => file.into(),
+    }
+}
+
+fn damaged_archive(cause: ::object::Error) -> String {
+    format!("the archive is damaged: {cause}")
+}
+
 impl<'a> Resolver<'a, '_> {
     fn add_input(&mut self, input: &Input<'a>) -> Result<(), Fault> {
         let name = printable(input.name).into_owned();
@@ -63,13 +96,12 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn add_archive(&mut self, name: &str, input: &Input<'a>) -> Result<(), Fault> {
-        let damaged = |cause| format!("the archive is damaged: {cause}");
-        for member in ArchiveFile::parse(input.bytes).map_err(damaged)?.members() {
-            let member = member.map_err(damaged)?;
+        for member in ArchiveFile::parse(input.bytes).map_err(damaged_archive)?.members() {
+            let member = member.map_err(damaged_archive)?;
             if member.is_thin() {
                 return Err("a thin archive holds only the names of its members: give those files instead".into());
             }
-            let (short_name, bytes) = (shown(member.name()), member.data(input.bytes).map_err(damaged)?);
+            let (short_name, bytes) = (shown(member.name()), member.data(input.bytes).map_err(damaged_archive)?);
             let name = format!("{name}({short_name})");
             let in_member = |Fault(cause)| Fault(format!("member {short_name}: {cause}"));
             let is_whole = input.inclusion == Inclusion::All;
@@ -219,22 +251,16 @@ impl<'a> Resolver<'a, '_> {
 
     fn define(&mut self, id: SymbolId, new: Symbol<'a>) {
         let old = self.program.symbols[id];
-        let strength = |symbol: &Symbol| match symbol.home {
-            _ if !symbol.is_defined() => 0,
-            Home::Common => 2,
-            _ if symbol.binding == STB_GLOBAL => 3,
-            _ => 1,
-        };
-        let mut winner = match (strength(&old), strength(&new)) {
-            (2, 2) => {
+        let mut winner = match (Strength::of(&old), Strength::of(&new)) {
+            (Strength::Common, Strength::Common) => {
                 let larger = if new.size > old.size { new } else { old };
                 Symbol { value: old.value.max(new.value), ..larger }
             }
-            (3, 3) => {
+            (Strength::Global, Strength::Global) => {
                 self.report_duplicate(&old, &new);
                 old
             }
-            (0, 2) => Symbol { size: new.size.max(old.size), ..new },
+            (Strength::Undefined, Strength::Common) => Symbol { size: new.size.max(old.size), ..new },
             (before, now) if now > before => new,
             _ => old,
         };
@@ -250,14 +276,8 @@ impl<'a> Resolver<'a, '_> {
         if self.options.allow_multiple_definition || is_same_number {
             return;
         }
-        let program = &self.program;
-        let place = |symbol: &Symbol| match symbol.home {
-            Home::Section(id) => {
-                format!("{}:({}+{:#x})", program.file_name(symbol.file), shown(program.sections[id].name), symbol.value)
-            }
-            _ => program.file_name(symbol.file).into(),
-        };
-        let (name, first, second) = (program.describe_symbol(old), place(old), place(new));
+        let name = self.program.describe_symbol(old);
+        let (first, second) = (describe_definition(&self.program, old), describe_definition(&self.program, new));
         self.report.error(format_args!("duplicate symbol: {name}\n>>> defined at {first}\n>>> defined at {second}"));
     }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use ::object::elf::*;
 
-use super::layout::Layout;
-use super::outline::Table;
+use super::layout::{HIGHEST_ADDRESS, Layout};
+use super::outline::{Outline, OutputSection, Table};
 use super::{Options, Plan, Separation};
 use crate::object::{Section, Segment};
 
@@ -22,48 +22,116 @@ pub struct Span {
     pub has_headers: bool,
 }
 
+impl Span {
+    fn new(kind: u32, flags: u32, sections: Range<usize>) -> Self {
+        Self { kind, flags, sections, has_headers: false }
+    }
+
+    /// The sections in it.
+    fn members<'h>(&self, headers: &'h [Section]) -> impl DoubleEndedIterator<Item = &'h Section> {
+        headers[self.sections.clone()].iter().filter(|header| header.is_loaded())
+    }
+
+    fn align(&self, headers: &[Section], options: &Options) -> u64 {
+        let least = match self.kind {
+            PT_PHDR => return 8,
+            PT_GNU_RELRO => return 1,
+            PT_LOAD => options.max_page_size,
+            _ => 0,
+        };
+        self.members(headers).map(|header| header.align).fold(least, u64::max)
+    }
+
+    /// Whether the output has it. A `PT_LOAD` with nothing in it is left out.
+    fn is_needed(&self, layout: &Layout) -> bool {
+        let loads_headers = layout.header_address.is_some();
+        match self.kind {
+            PT_PHDR => loads_headers,
+            PT_LOAD if self.has_headers && loads_headers => true,
+            PT_LOAD => match (self.members(&layout.headers).next(), self.members(&layout.headers).next_back()) {
+                (Some(first), Some(last)) => first.address != last.address + last.size,
+                _ => false,
+            },
+            _ => true,
+        }
+    }
+}
+
 fn permissions(header: &Section) -> u32 {
     PF_R | if header.has_flag(SHF_WRITE) { PF_W } else { 0 } | if header.is_code() { PF_X } else { 0 }
+}
+
+fn size_in_file(header: &Section) -> u64 {
+    if header.kind == SHT_NOBITS { 0 } else { header.size }
 }
 
 pub fn group(Plan { options, outline, .. }: Plan) -> Result<Vec<Span>, String> {
     if options.is_relocatable() {
         return Ok(Vec::new());
     }
-    let span = |kind, flags, sections| Span { kind, flags, sections, has_headers: false };
-    let loaded = || outline.sections.iter().enumerate().filter(|(_, section)| section.header.is_loaded());
-    let mut loads = vec![Span { has_headers: true, ..span(PT_LOAD, PF_R, 0..0) }];
-    let (mut relro, mut notes) = (None::<Span>, Vec::<Span>::new());
-    let mut previous = None::<usize>;
-    for (index, section) in loaded() {
-        let (header, before) = (&section.header, previous.map(|previous| &outline.sections[previous]));
-        let (is_relro, was_relro) = (section.is_relro(options), before.is_some_and(|it| it.is_relro(options)));
-        let follows_zeros = before.is_some_and(|it| it.header.kind == SHT_NOBITS) && header.kind != SHT_NOBITS;
-        let is_break = was_relro && !is_relro || follows_zeros && !options.script.places_sections;
-        match loads.last_mut() {
-            Some(load) if load.flags == permissions(header) && !is_break => load.sections.end = index + 1,
-            _ => loads.push(span(PT_LOAD, permissions(header), index..index + 1)),
-        }
-        match &mut relro {
-            _ if !is_relro => {}
-            None => relro = Some(span(PT_GNU_RELRO, PF_R, index..index + 1)),
-            Some(relro) if was_relro => relro.sections.end = index + 1,
-            Some(_) => {
-                let name = super::program::shown(&section.name);
-                return Err(format!("{name} is not next to the other RELRO sections: move it, or use -z norelro"));
-            }
-        }
-        let is_like_note = before.is_some_and(|it| (it.header.kind, it.header.align) == (SHT_NOTE, header.align));
-        match notes.last_mut() {
-            _ if header.kind != SHT_NOTE => {}
-            Some(note) if is_like_note => note.sections.end = index + 1,
-            _ => notes.push(span(PT_NOTE, permissions(header), index..index + 1)),
-        }
-        previous = Some(index);
+    let mut spans = vec![Span::new(PT_PHDR, PF_R, 0..0)];
+    spans.extend(load_segments(outline, options));
+    if let Some((index, _)) = outline.find(Table::Dynamic) {
+        spans.push(Span::new(PT_DYNAMIC, PF_R | PF_W, index..index + 1));
     }
-    let dynamic = outline.find(Table::Dynamic).map(|(index, _)| span(PT_DYNAMIC, PF_R | PF_W, index..index + 1));
-    let (table, stack) = (span(PT_PHDR, PF_R, 0..0), span(PT_GNU_STACK, PF_R | PF_W, 0..0));
-    Ok([table].into_iter().chain(loads).chain(dynamic).chain(relro).chain([stack]).chain(notes).collect())
+    spans.extend(relro_segment(outline, options)?);
+    spans.push(Span::new(PT_GNU_STACK, PF_R | PF_W, 0..0));
+    spans.extend(note_segments(outline));
+    Ok(spans)
+}
+
+fn loaded_sections<'o>(outline: &'o Outline) -> impl Iterator<Item = (usize, &'o OutputSection<'o>)> {
+    outline.sections.iter().enumerate().filter(|(_, section)| section.header.is_loaded())
+}
+
+/// A new one starts where permissions change, where RELRO ends, and where contents follow zeros.
+fn load_segments(outline: &Outline, options: &Options) -> Vec<Span> {
+    let mut loads = vec![Span { has_headers: true, ..Span::new(PT_LOAD, PF_R, 0..0) }];
+    let (mut was_relro, mut was_nobits) = (false, false);
+    for (index, section) in loaded_sections(outline) {
+        let (is_relro, is_nobits) = (section.is_relro(options), section.header.kind == SHT_NOBITS);
+        let is_break = was_relro && !is_relro || was_nobits && !is_nobits && !options.script.places_sections;
+        let flags = permissions(&section.header);
+        match loads.last_mut() {
+            Some(load) if load.flags == flags && !is_break => load.sections.end = index + 1,
+            _ => loads.push(Span::new(PT_LOAD, flags, index..index + 1)),
+        }
+        (was_relro, was_nobits) = (is_relro, is_nobits);
+    }
+    loads
+}
+
+fn relro_segment(outline: &Outline, options: &Options) -> Result<Option<Span>, String> {
+    let (mut relro, mut has_ended) = (None, false);
+    for (index, section) in loaded_sections(outline) {
+        if !section.is_relro(options) {
+            has_ended = relro.is_some();
+        } else if has_ended {
+            let name = super::program::shown(&section.name);
+            return Err(format!("{name} is not next to the other RELRO sections: move it, or use -z norelro"));
+        } else {
+            relro.get_or_insert(Span::new(PT_GNU_RELRO, PF_R, index..index)).sections.end = index + 1;
+        }
+    }
+    Ok(relro)
+}
+
+/// Notes share one if they are neighbours, and have the same alignment.
+fn note_segments(outline: &Outline) -> Vec<Span> {
+    let mut notes = Vec::<Span>::new();
+    let mut previous_align = None;
+    for (index, OutputSection { header, .. }) in loaded_sections(outline) {
+        if header.kind != SHT_NOTE {
+            previous_align = None;
+            continue;
+        }
+        match notes.last_mut() {
+            Some(note) if previous_align == Some(header.align) => note.sections.end = index + 1,
+            _ => notes.push(Span::new(PT_NOTE, permissions(header), index..index + 1)),
+        }
+        previous_align = Some(header.align);
+    }
+    notes
 }
 
 /// The address at which a `PT_LOAD` may start when the one before it ends at `end`.
@@ -79,85 +147,89 @@ pub fn start_after(end: u64, previous: &Span, next: &Span, options: &Options) ->
 }
 
 /// Sets the sections' offsets and makes the segments.
-pub fn place(layout: &mut Layout, spans: Vec<Span>, plan: Plan) {
-    let (headers, base) = (&mut layout.headers, layout.header_address);
-    let members = |span: &Span, headers: &[Section]| -> Vec<usize> {
-        span.sections.clone().filter(|&index| headers[index].is_loaded()).collect()
-    };
-    let is_needed = |span: &Span| match (span.kind, members(span, headers).as_slice()) {
-        (PT_PHDR, _) => base.is_some(),
-        (PT_LOAD, _) if span.has_headers && base.is_some() => true,
-        (PT_LOAD, members) => members
-            .first()
-            .zip(members.last())
-            .is_some_and(|(&first, &last)| headers[first].address != headers[last].address + headers[last].size),
-        _ => true,
-    };
-    // An empty segment is dropped too late to give back its room in the table, unless that is not loaded.
+pub fn place(layout: &mut Layout, mut spans: Vec<Span>, plan: Plan) {
     let planned = spans.len();
-    let spans: Vec<_> = spans.into_iter().filter(is_needed).collect();
-    let table_size = SEGMENT_SIZE * if base.is_some() { planned } else { spans.len() } as u64;
-    let align_of = |span: &Span, headers: &[Section]| {
-        let least = if span.kind == PT_LOAD { plan.options.max_page_size } else { 0 };
-        members(span, headers).into_iter().map(|index| headers[index].align).fold(least, u64::max)
-    };
+    spans.retain(|span| span.is_needed(layout));
+    // An empty segment is dropped too late to give back its room in the table, unless that is not loaded.
+    let table_size = SEGMENT_SIZE * if layout.header_address.is_some() { planned } else { spans.len() } as u64;
+    assign_offsets(layout, &spans, table_size, plan.options);
+    for span in &spans {
+        layout.segments.push(program_header(span, layout, table_size, plan.options));
+    }
+}
 
-    let (mut offset, mut origin) = (HEADER_SIZE + table_size, None);
+/// A `PT_LOAD` whose place in the file is settled.
+#[derive(Clone, Copy)]
+struct Mapping {
+    /// An index into the spans.
+    load: usize,
+    /// An address in it, less the offset of that byte in the file.
+    bias: u64,
+}
+
+/// Puts the loaded sections after the program headers, then the others, and then the section headers.
+fn assign_offsets(layout: &mut Layout, spans: &[Span], table_size: u64, options: &Options) {
+    let headers = &mut layout.headers;
+    let mut offset = HEADER_SIZE + table_size;
+    let mut mapping = None;
     let (loaded, others): (Vec<_>, Vec<_>) = (0..headers.len()).partition(|&index| headers[index].is_loaded());
     for index in loaded.into_iter().chain(others) {
-        let Section { address, size, align, kind, .. } = headers[index];
-        let holds = |span: &Span| span.kind == PT_LOAD && span.sections.contains(&index) && headers[index].is_loaded();
-        let load = spans.iter().position(holds);
-        if let Some(load) = load.filter(|&load| spans[load].has_headers) {
-            origin = base.map(|base| (load, base)).or(origin);
+        let header = headers[index];
+        let load = load_of(&header, index, spans);
+        if let (Some(load), Some(bias)) = (load, layout.header_address)
+            && spans[load].has_headers
+        {
+            mapping = Some(Mapping { load, bias });
         }
-        offset = match (load, origin) {
-            (Some(load), _) if origin.is_none_or(|(started, _)| started != load) => {
-                let start = offset + address.wrapping_sub(offset) % align_of(&spans[load], headers);
-                origin = Some((load, address.wrapping_sub(start)));
-                start
+        match (load, mapping) {
+            (Some(load), Some(mapping)) if mapping.load == load => {
+                if header.kind != SHT_NOBITS {
+                    offset = header.address.wrapping_sub(mapping.bias);
+                }
             }
-            _ if kind == SHT_NOBITS => offset,
-            (Some(_), Some((_, difference))) => address.wrapping_sub(difference),
-            _ => offset.next_multiple_of(align),
-        };
+            // A segment's offset and its address must be equal modulo its alignment.
+            (Some(load), _) => {
+                offset += header.address.wrapping_sub(offset) % spans[load].align(headers, options);
+                mapping = Some(Mapping { load, bias: header.address.wrapping_sub(offset) });
+            }
+            (None, _) if header.kind == SHT_NOBITS => {}
+            (None, _) => offset = offset.next_multiple_of(header.align),
+        }
         headers[index].offset = offset;
-        offset = offset.saturating_add(if kind == SHT_NOBITS { 0 } else { size }).min(super::layout::HIGHEST_ADDRESS);
+        offset = offset.saturating_add(size_in_file(&header)).min(HIGHEST_ADDRESS);
     }
     layout.sections_offset = offset.next_multiple_of(8);
+}
 
-    for span in &spans {
-        let (members, align) = (members(span, headers), align_of(span, headers));
-        let start = base.map(|address| Section { address, size: HEADER_SIZE + table_size, ..Section::default() });
-        let start = match span.kind {
-            PT_PHDR => start.map(|it| Section {
-                address: it.address + HEADER_SIZE,
-                offset: HEADER_SIZE,
-                size: table_size,
-                ..it
-            }),
-            _ => start.filter(|_| span.has_headers),
-        };
-        let first = start.or(members.first().map(|&index| headers[index])).unwrap_or_default();
-        let last = members.last().map_or(first, |&index| headers[index]);
-        layout.segments.push(Segment {
-            index: layout.segments.len(),
-            kind: span.kind,
-            flags: span.flags,
-            offset: first.offset,
-            address: first.address,
-            physical_address: first.address,
-            file_size: last.offset.wrapping_sub(first.offset).wrapping_add(if last.kind == SHT_NOBITS {
-                0
-            } else {
-                last.size
-            }),
-            memory_size: (last.address + last.size).wrapping_sub(first.address),
-            align: match span.kind {
-                PT_PHDR => 8,
-                PT_GNU_RELRO => 1,
-                _ => align,
-            },
-        });
+/// The `PT_LOAD` that holds the section with this index.
+fn load_of(header: &Section, index: usize, spans: &[Span]) -> Option<usize> {
+    if !header.is_loaded() {
+        return None;
+    }
+    spans.iter().position(|span| span.kind == PT_LOAD && span.sections.contains(&index))
+}
+
+fn program_header(span: &Span, layout: &Layout, table_size: u64, options: &Options) -> Segment {
+    // The file's own headers count as a section here.
+    let first = match layout.header_address {
+        Some(base) if span.kind == PT_PHDR => {
+            Section { address: base + HEADER_SIZE, offset: HEADER_SIZE, size: table_size, ..Section::default() }
+        }
+        Some(base) if span.has_headers => {
+            Section { address: base, size: HEADER_SIZE + table_size, ..Section::default() }
+        }
+        _ => span.members(&layout.headers).next().copied().unwrap_or_default(),
+    };
+    let last = span.members(&layout.headers).next_back().unwrap_or(&first);
+    Segment {
+        index: layout.segments.len(),
+        kind: span.kind,
+        flags: span.flags,
+        offset: first.offset,
+        address: first.address,
+        physical_address: first.address,
+        file_size: last.offset.wrapping_sub(first.offset).wrapping_add(size_in_file(last)),
+        memory_size: (last.address + last.size).wrapping_sub(first.address),
+        align: span.align(&layout.headers, options),
     }
 }

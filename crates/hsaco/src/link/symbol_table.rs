@@ -3,7 +3,7 @@
 use ::object::elf::*;
 
 use super::live::Live;
-use super::outline::{Outline, Part};
+use super::outline::{Destination, Outline, Part};
 use super::program::{Home, Program, Symbol, SymbolId};
 use super::{Discard, Options};
 
@@ -33,39 +33,30 @@ pub fn binding(symbol: &Symbol, options: &Options) -> u8 {
 }
 
 pub fn plan(program: &Program, live: &Live, outline: &Outline, options: &Options) -> SymbolTable {
-    let is_present = |&id: &SymbolId| match program.symbols[id].home {
-        Home::Section(section) => outline.destinations[section].is_some_and(|destination| {
-            let offset = program.symbols[id].value;
-            destination.pool.is_none_or(|(pool, member)| outline.pools[pool].place_of(member, offset).is_some())
-        }),
-        Home::Undefined | Home::Member(_) | Home::Library(_) => live.uses(id),
-        Home::Mark(_) if program.symbols[id].name.starts_with(b"__start_") => live.uses(id),
-        Home::Mark(_) if program.symbols[id].name.starts_with(b"__stop_") => live.uses(id),
-        _ => true,
-    };
-    let named = program.globals.iter().copied().filter(|&id| program.symbols[id].is_named_by_object);
-    let globals: Vec<_> = named.filter(is_present).collect();
-    let (private, public): (Vec<_>, Vec<_>) =
-        globals.iter().partition(|&&id| binding(&program.symbols[id], options) == STB_LOCAL);
-
-    let mut is_relocated = vec![false; program.symbols.len()];
-    if options.keeps_relocations() {
-        let relocations = program.sections.iter().flat_map(|section| &section.relocations);
-        relocations.for_each(|relocation| is_relocated[relocation.symbol] = true);
-    }
-    let is_kept = |&id: &SymbolId| {
+    let (mut globals, mut private, mut public) = (Vec::new(), Vec::new(), Vec::new());
+    for &id in &program.globals {
         let symbol = &program.symbols[id];
-        let is_null = symbol.name.is_empty() && symbol.home == Home::Absolute && symbol.kind == STT_NOTYPE;
+        if symbol.is_named_by_object && is_in_output(id, program, live, outline) {
+            globals.push(id);
+            if binding(symbol, options) == STB_LOCAL { private.push(id) } else { public.push(id) }
+        }
+    }
+
+    let is_relocated = relocated_symbols(program, options);
+    let mut locals = Vec::new();
+    for id in program.files.iter().flat_map(|file| file.locals.clone()) {
+        let symbol = &program.symbols[id];
         let is_wanted = is_relocated[id] || !is_discarded(program, symbol, options.discard);
-        symbol.kind != STT_SECTION && symbol.is_defined() && !is_null && is_wanted
-    };
-    let with_file = |id: SymbolId| (program.symbols[id].file, Entry::Symbol(id));
-    let locals = program.files.iter().flat_map(|file| file.locals.clone()).filter(is_kept).filter(is_present);
-    let mut locals: Vec<_> = locals.map(with_file).collect();
+        if is_wanted && is_ordinary_definition(symbol) && is_in_output(id, program, live, outline) {
+            locals.push((symbol.file, Entry::Symbol(id)));
+        }
+    }
     if options.keeps_relocations() {
         locals.extend(section_entries(program, outline));
     }
-    locals.extend(private.into_iter().map(with_file));
+    for id in private {
+        locals.push((program.symbols[id].file, Entry::Symbol(id)));
+    }
     // An `STT_FILE` symbol speaks for the local ones that follow it.
     locals.sort_by_key(|(file, _)| file.unwrap_or(usize::MAX));
 
@@ -90,6 +81,39 @@ pub fn plan(program: &Program, live: &Live, outline: &Outline, options: &Options
     table
 }
 
+/// Whether what defines a symbol is in the output or, if no input does, whether something there uses it.
+fn is_in_output(id: SymbolId, program: &Program, live: &Live, outline: &Outline) -> bool {
+    let symbol = &program.symbols[id];
+    match symbol.home {
+        Home::Section(section) => match outline.destinations[section] {
+            Some(Destination { pool: Some((pool, member)), .. }) => {
+                outline.pools[pool].place_of(member, symbol.value).is_some()
+            }
+            destination => destination.is_some(),
+        },
+        Home::Undefined | Home::Member(_) | Home::Library(_) => live.uses(id),
+        Home::Mark(_) if symbol.name.starts_with(b"__start_") || symbol.name.starts_with(b"__stop_") => live.uses(id),
+        _ => true,
+    }
+}
+
+/// For each symbol, whether a relocation that is passed on to the output names it.
+fn relocated_symbols(program: &Program, options: &Options) -> Vec<bool> {
+    let mut is_relocated = vec![false; program.symbols.len()];
+    if options.keeps_relocations() {
+        for relocation in program.sections.iter().flat_map(|section| &section.relocations) {
+            is_relocated[relocation.symbol] = true;
+        }
+    }
+    is_relocated
+}
+
+/// Neither a section's symbol nor an input's null entry, which the output has its own of.
+fn is_ordinary_definition(symbol: &Symbol) -> bool {
+    let is_null = symbol.name.is_empty() && symbol.home == Home::Absolute && symbol.kind == STT_NOTYPE;
+    symbol.kind != STT_SECTION && symbol.is_defined() && !is_null
+}
+
 fn is_discarded(program: &Program, symbol: &Symbol, discard: Discard) -> bool {
     let is_merged = matches!(symbol.home, Home::Section(id) if program.sections[id].header.has_flag(SHF_MERGE));
     match discard {
@@ -104,12 +128,17 @@ fn is_discarded(program: &Program, symbol: &Symbol, discard: Discard) -> bool {
 fn section_entries(program: &Program, outline: &Outline) -> Vec<(Option<usize>, Entry)> {
     let mut indices: Vec<_> = (0..outline.sections.len()).collect();
     indices.sort_by_key(|&index| outline.sections[index].number);
-    let file_of = |part: &Part| match *part {
-        Part::Input(id) if *outline.sections[outline.destinations[id]?.section].name == *b"COMMON" => None,
-        Part::Input(id) => Some(program.sections[id].file),
-        Part::Pool(pool) => (!program.sections[outline.pools[pool].members[0]].is_unwind_table()).then_some(None),
-        _ => None,
-    };
-    let entry = |index: usize| Some((outline.sections[index].parts.iter().find_map(file_of)?, Entry::Section(index)));
-    indices.into_iter().filter_map(entry).collect()
+    let mut entries = Vec::new();
+    for index in indices {
+        for part in &outline.sections[index].parts {
+            let file = match *part {
+                Part::Input(id) if *outline.sections[index].name != *b"COMMON" => program.sections[id].file,
+                Part::Pool(pool) if !program.sections[outline.pools[pool].members[0]].is_unwind_table() => None,
+                _ => continue,
+            };
+            entries.push((file, Entry::Section(index)));
+            break;
+        }
+    }
+    entries
 }

@@ -17,14 +17,24 @@ pub struct Entry {
     pub common: Option<usize>,
 }
 
+fn word_at(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+fn damaged(program: &Program, section: SectionId, at: usize) -> String {
+    format!("{}: the unwind entry is damaged", program.describe_place(section, at as u64))
+}
+
 /// The entries up to the end or a terminator. The error is the offset of one that is damaged.
 pub fn entries(bytes: &[u8]) -> Result<Vec<Entry>, usize> {
-    let word = |at: usize| bytes.get(at..)?.first_chunk().map(|&word| u32::from_le_bytes(word) as usize);
     let (mut entries, mut start) = (Vec::new(), 0);
-    while start < bytes.len() && word(start) != Some(0) {
-        let fits = |&length: &usize| length >= 4 && length <= bytes.len() - start - LINK;
-        let end = start + LINK + word(start).filter(fits).ok_or(start)?;
-        let common = match word(start + LINK).ok_or(start)? {
+    while start < bytes.len() {
+        let end = match word_at(bytes, start) {
+            Some(0) => break,
+            Some(length @ 4..) if length <= bytes.len() - start - LINK => start + LINK + length,
+            _ => return Err(start),
+        };
+        let common = match word_at(bytes, start + LINK).ok_or(start)? {
             0 => None,
             distance => Some((start + LINK).checked_sub(distance).ok_or(start)?),
         };
@@ -43,10 +53,9 @@ pub fn join(members: Vec<SectionId>, program: &Program, live: &Live) -> Result<P
     let (mut family_of, mut pieces) = (HashMap::default(), Vec::new());
     for (member, &id) in members.iter().enumerate() {
         let section = &program.sections[id];
-        let damaged = |at: usize| format!("{}: the unwind entry is damaged", program.describe_place(id, at as u64));
         let mut references: Vec<_> = section.relocations.iter().map(|it| (it.offset as usize, it.symbol)).collect();
         references.sort_unstable();
-        let entries = entries(&section.data).map_err(damaged)?;
+        let entries = entries(&section.data).map_err(|at| damaged(program, id, at))?;
         let mut own_families = HashMap::default();
         for (piece, Entry { range, common }) in entries.iter().enumerate() {
             let found = (&section.data[range.clone()], member, piece);
@@ -60,7 +69,7 @@ pub fn join(members: Vec<SectionId>, program: &Program, live: &Live) -> Result<P
                 own_families.insert(range.start, family);
                 continue;
             };
-            let family = *own_families.get(common).ok_or_else(|| damaged(range.start))?;
+            let family = *own_families.get(common).ok_or_else(|| damaged(program, id, range.start))?;
             if symbol.is_some_and(|id| matches!(program.symbols[id].home, Home::Section(code) if live.sections[code])) {
                 families[family].push(found);
             }
