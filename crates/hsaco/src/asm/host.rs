@@ -2,7 +2,7 @@
 
 use object::elf;
 
-use super::lex::{Cursor, Result, bail, shown};
+use super::lex::{Cursor, Result, fault, shown};
 use super::parse::Parser;
 use super::source::Place;
 
@@ -41,11 +41,12 @@ pub fn relocation_type(size: u8, relative: bool) -> u32 {
 impl Parser<'_> {
     /// Runs a directive that does not mean for a host what it means for a GPU, if `name` is one.
     pub fn host_directive(&mut self, name: &[u8], cursor: &mut Cursor, at: usize) -> Option<Result> {
-        let refuse = || bail!(at, "{ONLY_DATA}, so '{}' cannot be used", shown(name));
-        match name {
-            b".word" => Some(self.integers(cursor, 2)),
-            b".file" | b".loc" | b".reloc" => Some(refuse()),
-            _ => (name.starts_with(b".amd") || name.starts_with(b".cfi_")).then(refuse),
+        if name == b".word" {
+            return Some(self.integers(cursor, 2));
         }
+        if matches!(name, b".file" | b".loc" | b".reloc") || name.starts_with(b".amd") || name.starts_with(b".cfi_") {
+            return Some(Err(fault(at, format!("{ONLY_DATA}, so '{}' cannot be used", shown(name)))));
+        }
+        None
     }
 }

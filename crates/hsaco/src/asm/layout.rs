@@ -20,16 +20,10 @@ pub fn lay_out(unit: &mut Unit, sources: &mut Sources) -> Option<()> {
 /// On gfx10.1 a branch by 0x3f words goes astray, so it gets an `s_nop` after it, as does one whose distance is up to
 /// the linker. True if any was padded.
 fn pad_fragile_branches(unit: &mut Unit) -> bool {
-    const FAULTY_DISTANCE: i64 = 4 * (0x3f + 1);
     let mut branches = std::mem::take(&mut unit.fragile_branches);
     let mut evaluator = Evaluator::new(unit);
-    let mut is_safe = |fixup: &Fixup| match evaluator.sum(fixup.value) {
-        Ok(Sum { add: None, .. }) | Err(_) => true,
-        Ok(sum) => {
-            local_distance(unit, &mut evaluator, fixup.position, sum).is_some_and(|bytes| bytes != FAULTY_DISTANCE)
-        }
-    };
-    let faulty: Vec<usize> = branches.extract_if(.., |index| !is_safe(&unit.fixups[*index])).collect();
+    let faulty: Vec<usize> =
+        branches.extract_if(.., |index| !is_safe_branch(&unit.fixups[*index], unit, &mut evaluator)).collect();
     for &index in &faulty {
         let Fixup { position, place, .. } = unit.fixups[index];
         unit.fragments[position.fragment as usize].gap =
@@ -77,6 +71,14 @@ fn settle(unit: &mut Unit, sources: &mut Sources) -> Option<()> {
     None
 }
 
+fn is_safe_branch(branch: &Fixup, unit: &Unit, evaluator: &mut Evaluator) -> bool {
+    const FAULTY_DISTANCE: i64 = 4 * (0x3f + 1);
+    match evaluator.sum(branch.value) {
+        Ok(Sum { add: None, .. }) | Err(_) => true,
+        Ok(sum) => local_distance(unit, evaluator, branch.position, sum).is_some_and(|bytes| bytes != FAULTY_DISTANCE),
+    }
+}
+
 /// The size of the gap at `address` that ends a fragment.
 fn gap_size(unit: &Unit, index: usize, gap: Gap, address: u64) -> Result<u64, String> {
     let fragment = &unit.fragments[index];
@@ -85,7 +87,8 @@ fn gap_size(unit: &Unit, index: usize, gap: Gap, address: u64) -> Result<u64, St
     let mut number = |expr| evaluator.number(expr).map_err(|unknown| evaluator.explain(unknown));
     let size = match gap {
         Gap::Align { align, most, padding } => {
-            let size = Some(address.wrapping_neg() % align).filter(|&size| size <= most).unwrap_or(0);
+            let size = address.wrapping_neg() % align;
+            let size = if size <= most { size } else { 0 };
             if !size.is_multiple_of(padding.unit()) {
                 return Err(format!("{size} bytes of padding cannot be made of values of {} bytes", padding.unit()));
             }
@@ -117,10 +120,15 @@ fn gap_size(unit: &Unit, index: usize, gap: Gap, address: u64) -> Result<u64, St
 
 /// The offset that a number, or a label of a section plus a number, stands for.
 pub fn offset_in(section: usize, sum: Sum, unit: &Unit, evaluator: &mut Evaluator) -> Option<u64> {
-    let in_section = |position: &Position| unit.section_of(*position) == section;
     let base = match (sum.add, sum.subtract) {
         (None, None) => 0,
-        (Some(label), None) => unit.address(evaluator.position(label).filter(in_section)?)?,
+        (Some(label), None) => {
+            let position = evaluator.position(label)?;
+            if unit.section_of(position) != section {
+                return None;
+            }
+            unit.address(position)?
+        }
         _ => return None,
     };
     base.checked_add_signed(sum.constant)

@@ -28,6 +28,10 @@ pub fn shown(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(&text[..text.len().min(200)])
 }
 
+fn count_lines(text: &[u8]) -> u32 {
+    memchr::memchr_iter(b'\n', text).count() as u32
+}
+
 pub enum Number {
     Integer(u128),
     Real(f64),
@@ -77,10 +81,9 @@ impl<'t> Cursor<'t> {
 
     pub fn place(&mut self, at: usize) -> Place {
         let at = at.min(self.text.len());
-        let lines = |text: &[u8]| memchr::memchr_iter(b'\n', text).count() as u32;
         self.place.line = match at >= self.counted {
-            true => self.place.line.wrapping_add(lines(&self.text[self.counted..at])),
-            false => self.place.line.wrapping_sub(lines(&self.text[at..self.counted])),
+            true => self.place.line.wrapping_add(count_lines(&self.text[self.counted..at])),
+            false => self.place.line.wrapping_sub(count_lines(&self.text[at..self.counted])),
         };
         // Looking back no farther than the last place keeps many places on one long line cheap.
         let floor = if at >= self.counted { self.counted } else { 0 };

@@ -13,7 +13,7 @@ use super::unit::Unit;
 use crate::object::amdgpu::SHN_AMDGPU_LDS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Home {
+pub enum SymbolSection {
     /// One of the unit's sections.
     Section(usize),
     /// The section that lists the group which this symbol names.
@@ -24,7 +24,7 @@ pub enum Home {
 
 pub struct Entry {
     pub id: SymbolId,
-    pub home: Home,
+    pub section: SymbolSection,
     pub value: u64,
     pub size: u64,
     pub binding: u8,
@@ -42,8 +42,8 @@ pub fn build(unit: &Unit, relocations: &mut Relocations, sources: &mut Sources) 
     let mut evaluator = Evaluator::new(unit);
     let mut significant = Vec::new();
     for &id in unit.significant.iter().filter(|&&id| unit.symbols[id].rank != 0) {
-        let home = evaluator.position(id).filter(|_| unit.symbols[id].temporary);
-        let id = home.map_or(id, |position| unit.sections[unit.section_of(position)].symbol);
+        let label = evaluator.position(id).filter(|_| unit.symbols[id].temporary);
+        let id = label.map_or(id, |position| unit.sections[unit.section_of(position)].symbol);
         relocations.uses[id.index()] = relocations.uses[id.index()].max(Use::Direct);
         significant.push(id);
     }
@@ -83,7 +83,7 @@ fn entry(
     let symbol = &unit.symbols[id];
     let mut entry = Entry {
         id,
-        home: Home::Special(elf::SHN_UNDEF),
+        section: SymbolSection::Special(elf::SHN_UNDEF),
         value: 0,
         size: 0,
         binding: elf::STB_LOCAL,
@@ -93,7 +93,7 @@ fn entry(
     match (symbol.definition, evaluator.position(id)) {
         (_, Some(position)) => {
             let section = unit.section_of(position);
-            (entry.home, entry.value) = (Home::Section(section), unit.address(position).unwrap_or(0));
+            (entry.section, entry.value) = (SymbolSection::Section(section), unit.address(position).unwrap_or(0));
             // Another name for a label is like that label, in whatever it does not say itself.
             let mut base = id;
             while let Definition::Variable(value) = unit.symbols[base].definition
@@ -115,14 +115,14 @@ fn entry(
                 return Ok(None);
             }
             entry.value = sum.as_number().map_err(|unknown| evaluator.explain(unknown))? as u64;
-            entry.home = Home::Special(elf::SHN_ABS);
+            entry.section = SymbolSection::Special(elf::SHN_ABS);
         }
         (Definition::Common { size: bytes, align, lds }, _) => {
-            entry.home = Home::Special(if lds { SHN_AMDGPU_LDS } else { elf::SHN_COMMON });
+            entry.section = SymbolSection::Special(if lds { SHN_AMDGPU_LDS } else { elf::SHN_COMMON });
             (entry.value, size) = (align.into(), size.or(Some(Expr::Known(bytes as i64))));
         }
         (Definition::WeakReference(_), _) => return Ok(None),
-        _ if is_signature && usage == Use::None => entry.home = Home::Group,
+        _ if is_signature && usage == Use::None => entry.section = SymbolSection::Group,
         _ => entry.binding = if usage == Use::Weak { elf::STB_WEAK } else { elf::STB_GLOBAL },
     }
 

@@ -12,8 +12,8 @@ use super::limits;
 use super::relocate::Relocations;
 use super::source::{Place, Sources};
 use super::symbol::{Definition, SymbolId};
-use super::symbol_table::{Home, SymbolTable};
-use super::unit::{self, Gap, Unit};
+use super::symbol_table::{SymbolSection, SymbolTable};
+use super::unit::{self, Fragment, Gap, Unit};
 use crate::object::{Encoding, Header, Relocation, Section, StringTable, Symbol, Writer};
 
 const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
@@ -60,7 +60,9 @@ impl Plan {
             plan.sections.push(first);
             let last =
                 if relocations.sections[number].is_empty() { first } else { plan.add(Contents::Relocations(number)) };
-            group.into_iter().for_each(|group| plan.groups[group].words.extend(first..=last));
+            if let Some(group) = group {
+                plan.groups[group].words.extend(first..=last);
+            }
         }
         plan.contents.extend(unit.wants_significant.then_some(Contents::Significant));
         plan.add(Contents::Symbols);
@@ -140,12 +142,9 @@ fn check(unit: &Unit, plan: &Plan, relocations: &Relocations, sources: &mut Sour
             );
             break;
         }
-        let is_zero = |index: usize| {
-            let fragment = &unit.fragments[index];
-            let fills = matches!(fragment.gap, Some((Gap::Fill { padding, .. }, _)) if !padding.is_zero());
-            !fills && fragment.bytes.iter().all(|&byte| byte == 0)
-        };
-        if section.is_nobits() && !(relocations.is_empty() && section.fragments().all(is_zero)) {
+        if section.is_nobits()
+            && !(relocations.is_empty() && section.fragments().all(|index| holds_only_zeros(&unit.fragments[index])))
+        {
             let name = shown(&section.key.name);
             sources.error(section.place, format!("'{name}' takes no room in the file, so it can hold only zeros"));
         }
@@ -261,10 +260,10 @@ impl<'a> ObjectWriter<'a> {
                         name_offset: strings.offset(symbol_name(unit, entry.id)),
                         info: entry.binding << 4 | entry.kind,
                         other: unit.symbols[entry.id].visibility,
-                        section: match entry.home {
-                            Home::Section(number) => plan.sections[number] as u16,
-                            Home::Group => plan.groups[plan.group_indices[&entry.id]].index as u16,
-                            Home::Special(index) => index,
+                        section: match entry.section {
+                            SymbolSection::Section(number) => plan.sections[number] as u16,
+                            SymbolSection::Group => plan.groups[plan.group_indices[&entry.id]].index as u16,
+                            SymbolSection::Special(index) => index,
                         },
                         value: entry.value,
                         size: entry.size,
@@ -284,4 +283,9 @@ impl<'a> ObjectWriter<'a> {
             Contents::Strings => _ = out.raw(&strings.bytes),
         }
     }
+}
+
+fn holds_only_zeros(fragment: &Fragment) -> bool {
+    let fills = matches!(fragment.gap, Some((Gap::Fill { padding, .. }, _)) if !padding.is_zero());
+    !fills && fragment.bytes.iter().all(|&byte| byte == 0)
 }

@@ -4,7 +4,7 @@ use ::object::elf::*;
 
 use super::layout::Layout;
 use super::outline::Table;
-use super::program::{Home, InputSection, SectionId, SymbolId};
+use super::program::{Definition, InputSection, SectionId, SymbolId};
 use super::relocation::{Field, Formula, Relocation};
 use super::scan::{self, Binding, DynamicRelocation};
 use super::{Plan, Report};
@@ -27,8 +27,8 @@ impl<'a> Relocator<'a> {
         let Self { plan, layout, .. } = *self;
         let section = &plan.program.sections[id];
         for relocation in &section.relocations {
-            let Some(spot) = layout.spot_of_byte(plan, id, relocation.offset) else { continue };
-            let offset = spot.address - spot.section.map_or(0, |index| layout.headers[index].address);
+            let Some(location) = layout.locate_byte(plan, id, relocation.offset) else { continue };
+            let offset = location.address - location.section.map_or(0, |index| layout.headers[index].address);
             let field = relocation.kind.field;
             let outcome = match bytes.get_mut(offset as usize..).filter(|place| place.len() >= field.size()) {
                 None => Err("runs past the end of its entry".into()),
@@ -37,7 +37,7 @@ impl<'a> Relocator<'a> {
                     _ => Ok(()),
                 },
                 Some(place) => self
-                    .value(section, relocation, spot.address)
+                    .value(section, relocation, location.address)
                     .and_then(|it| it.map_or(Ok(()), |it| field.write(place, it))),
             };
             if let Err(cause) = outcome {
@@ -64,8 +64,8 @@ impl<'a> Relocator<'a> {
                 Binding::Symbolic if options.apply_dynamic_relocations && addend != 0 => addend as u64,
                 _ => return Ok(None),
             },
-            Formula::Address => match self.layout.spot_of(self.plan, &program.symbols[symbol], addend) {
-                Some(spot) => spot.address,
+            Formula::Address => match self.layout.locate_symbol(self.plan, &program.symbols[symbol], addend) {
+                Some(location) => location.address,
                 None if section.is_debug() => tombstone(section, kind.field),
                 None => addend as u64,
             },
@@ -82,7 +82,7 @@ impl<'a> Relocator<'a> {
     /// An undefined symbol counts as 0.
     pub fn address_of(&self, symbol: SymbolId, addend: i64) -> u64 {
         self.layout
-            .spot_of(self.plan, &self.plan.program.symbols[symbol], addend)
+            .locate_symbol(self.plan, &self.plan.program.symbols[symbol], addend)
             .map_or(addend as u64, |it| it.address)
     }
 
@@ -99,10 +99,12 @@ impl<'a> Relocator<'a> {
 
     pub fn write_dynamic_relocations(&self, out: &mut Writer) {
         let mut index_of = vec![0; self.plan.program.symbols.len()];
-        self.plan.dynamic.symbols.iter().zip(1..).for_each(|(&(id, _), index)| index_of[id] = index);
+        for (&(id, _), index) in self.plan.dynamic.symbols.iter().zip(1..) {
+            index_of[id] = index;
+        }
         let entry = |&DynamicRelocation { section, offset, symbol, addend, binding }: &DynamicRelocation| {
             let offset = match section {
-                Some(id) => self.layout.spot_of_byte(self.plan, id, offset).unwrap_or_default().address,
+                Some(id) => self.layout.locate_byte(self.plan, id, offset).unwrap_or_default().address,
                 None => self.got + offset,
             };
             let (kind, symbol, addend) = match binding {
@@ -127,11 +129,14 @@ impl<'a> Relocator<'a> {
     fn passed_on(&self, id: SectionId, relocation: &Relocation) -> object::Relocation {
         let Self { plan, layout, .. } = *self;
         let (symbol, addend) = (&plan.program.symbols[relocation.symbol], relocation.addend);
-        let place = layout.spot_of_byte(plan, id, relocation.offset);
-        let target = match (symbol.home, layout.spot_of(plan, symbol, addend)) {
-            (Home::Section(_), None) => None,
-            (Home::Section(_), Some(spot)) if symbol.kind == STT_SECTION => spot.section.map(|index| {
-                (plan.symbols.index_of_section[index], spot.address.wrapping_sub(layout.headers[index].address) as i64)
+        let place = layout.locate_byte(plan, id, relocation.offset);
+        let target = match (symbol.definition, layout.locate_symbol(plan, symbol, addend)) {
+            (Definition::Section(_), None) => None,
+            (Definition::Section(_), Some(location)) if symbol.kind == STT_SECTION => location.section.map(|index| {
+                (
+                    plan.symbols.index_of_section[index],
+                    location.address.wrapping_sub(layout.headers[index].address) as i64,
+                )
             }),
             _ => Some((plan.symbols.index_of_symbol[relocation.symbol], addend)),
         };

@@ -73,10 +73,13 @@ impl DynamicTables {
     }
 
     fn add_tags(&mut self, program: &Program, needs: &Needs, outline: &Outline, options: &Options) {
-        let bits = |bits: &[(bool, u32)]| bits.iter().filter(|bit| bit.0).map(|bit| u64::from(bit.1)).sum();
         let (now, text) = (options.bind_now, options.text_relocations);
-        let flags = bits(&[(options.symbolic == Symbolic::TOTAL, DF_SYMBOLIC), (now, DF_BIND_NOW), (text, DF_TEXTREL)]);
-        let more_flags = bits(&[(now, DF_1_NOW), (options.product == Product::Pie, DF_1_PIE)]);
+        let flags = flags_that_hold(&[
+            (options.symbolic == Symbolic::TOTAL, DF_SYMBOLIC),
+            (now, DF_BIND_NOW),
+            (text, DF_TEXTREL),
+        ]);
+        let more_flags = flags_that_hold(&[(now, DF_1_NOW), (options.product == Product::Pie, DF_1_PIE)]);
         let relocations = needs.dynamic.len() as u64;
         let relative = needs.dynamic.iter().filter(|relocation| relocation.binding == Binding::Relative).count() as u64;
         let tags = [
@@ -148,4 +151,8 @@ fn sysv_hash(symbols: &[(SymbolId, u32)], program: &Program) -> Vec<u8> {
         chains[index as usize] = std::mem::replace(&mut buckets[bucket], index);
     }
     [count as u32; 2].into_iter().chain(buckets).chain(chains).flat_map(u32::to_le_bytes).collect()
+}
+
+fn flags_that_hold(flags: &[(bool, u32)]) -> u64 {
+    flags.iter().filter(|(holds, _)| *holds).map(|&(_, flag)| u64::from(flag)).sum()
 }

@@ -2,11 +2,11 @@
 
 use ::object::elf::*;
 
-use super::locate::Spot;
+use super::locate::SectionedAddress;
 use super::outline::{OutputSection, Part, Table};
-use super::program::{Home, shown};
+use super::program::{Definition, shown};
 use super::script::{Assignment, Context, Expression};
-use super::segments::{self, HEADER_SIZE, SEGMENT_SIZE, Span};
+use super::segments::{self, HEADER_SIZE, SEGMENT_SIZE, SegmentPlan};
 use super::{Plan, build_id, write};
 use crate::object::{Section, Segment};
 
@@ -30,37 +30,45 @@ pub struct Layout {
     pub part_offsets: Vec<Vec<u64>>,
     pub input_offsets: Vec<u64>,
     pub pool_offsets: Vec<u64>,
-    /// The values of the symbols that the script sets, by their marks.
-    pub assigned: Vec<Spot>,
+    /// The values of the symbols that the script sets, indexed like [`Program::synthetics`](super::program::Program::synthetics).
+    pub assigned: Vec<SectionedAddress>,
 }
 
 pub fn lay_out(plan: Plan) -> Result<Layout, String> {
     let Plan { outline, program, options, .. } = plan;
-    let spans = segments::group(plan)?;
+    let segments = segments::group(plan)?;
     let layout = Layout {
         headers: outline.sections.iter().map(|section| section.header).collect(),
         part_offsets: outline.sections.iter().map(|section| vec![0; section.parts.len()]).collect(),
         input_offsets: vec![0; program.sections.len()],
         pool_offsets: vec![0; outline.pools.len()],
-        assigned: vec![Spot::default(); program.marks.len()],
+        assigned: vec![SectionedAddress::default(); program.synthetics.len()],
         ..Layout::default()
     };
-    let headers_size = HEADER_SIZE + SEGMENT_SIZE * spans.len() as u64;
-    let mut walk = Walk { plan, spans: &spans, layout, headers_size, here: Spot::default(), contents: 0, fault: None };
-    walk.run();
+    let headers_size = HEADER_SIZE + SEGMENT_SIZE * segments.len() as u64;
+    let mut assigner = AddressAssigner {
+        plan,
+        segments: &segments,
+        layout,
+        headers_size,
+        here: SectionedAddress::default(),
+        contents: 0,
+        fault: None,
+    };
+    assigner.run();
     let mut rounds = 1..MOST_ROUNDS;
     while !options.script.statements.is_empty() {
         rounds.next().ok_or("the script's addresses depend on one another, and do not settle")?;
-        let before = walk.layout.clone();
-        walk.run();
-        if walk.layout == before {
+        let before = assigner.layout.clone();
+        assigner.run();
+        if assigner.layout == before {
             break;
         }
     }
-    let Walk { mut layout, contents, fault, .. } = walk;
+    let AddressAssigner { mut layout, contents, fault, .. } = assigner;
     fault.map_or(Ok(()), Err)?;
     check_overlaps(&layout, plan)?;
-    segments::place(&mut layout, spans, plan);
+    segments::place(&mut layout, segments, plan);
     let end = layout.headers.iter().map(|header| header.offset).fold(layout.sections_offset, u64::max);
     if end > contents + MOST_PADDING {
         return Err(format!(
@@ -71,32 +79,33 @@ pub fn lay_out(plan: Plan) -> Result<Layout, String> {
 }
 
 /// One pass over the sections.
-struct Walk<'a> {
+struct AddressAssigner<'a> {
     plan: Plan<'a>,
-    spans: &'a [Span],
+    segments: &'a [SegmentPlan],
     layout: Layout,
     headers_size: u64,
     /// The script's `.`.
-    here: Spot,
+    here: SectionedAddress,
     /// How many bytes of the file are not padding.
     contents: u64,
     /// The first of this pass. Only that of the last pass counts.
     fault: Option<String>,
 }
 
-impl Walk<'_> {
+impl AddressAssigner<'_> {
     fn run(&mut self) {
         let Plan { options, outline, .. } = self.plan;
         let is_fixed = !options.is_position_independent() && !options.script.places_sections;
         let base = options.image_base.unwrap_or(if is_fixed { EXECUTABLE_BASE } else { 0 });
         (self.contents, self.fault) = (0, None);
-        self.here = Spot { section: None, address: 0 };
+        self.here = SectionedAddress { section: None, address: 0 };
         self.move_to(base.saturating_add(if options.script.places_sections { 0 } else { self.headers_size }));
         for (index, section) in outline.sections.iter().enumerate() {
             section.earlier_assignments.iter().for_each(|assignment| self.assign(assignment));
             let before = self.here;
             let has_address = section.header.is_loaded() && !options.is_relocatable();
-            self.here = Spot { section: Some(index), address: if has_address { before.address } else { 0 } };
+            self.here =
+                SectionedAddress { section: Some(index), address: if has_address { before.address } else { 0 } };
             if has_address {
                 self.find_start(index, section);
             }
@@ -122,8 +131,8 @@ impl Walk<'_> {
         let lowest = options.arranged(&section.name).map_or(0, |index| options.arrangement[index].lowest_address);
         let is_placed = options.script.places_sections || lowest >= self.here.address;
         let starts_here =
-            |pair: &&[Span]| pair[1].kind == PT_LOAD && !pair[1].has_headers && pair[1].sections.start == index;
-        if let Some([previous, next]) = self.spans.windows(2).find(starts_here).filter(|_| !is_placed) {
+            |pair: &&[SegmentPlan]| pair[1].kind == PT_LOAD && !pair[1].has_headers && pair[1].sections.start == index;
+        if let Some([previous, next]) = self.segments.windows(2).find(starts_here).filter(|_| !is_placed) {
             self.move_to(segments::start_after(self.here.address, previous, next, options));
         }
         if let Some(align) = section.description.and_then(|description| description.align.as_ref()) {
@@ -217,12 +226,14 @@ impl Walk<'_> {
         if assignment.name == "." {
             let address = self.evaluate(&assignment.value).address;
             self.move_to(address);
-        } else if let Some(Home::Mark(mark)) = program.global(&assignment.name).map(|id| program.symbols[id].home) {
-            self.layout.assigned[mark] = self.evaluate(&assignment.value);
+        } else if let Some(Definition::Synthetic(synthetic)) =
+            program.global(&assignment.name).map(|id| program.symbols[id].definition)
+        {
+            self.layout.assigned[synthetic] = self.evaluate(&assignment.value);
         }
     }
 
-    fn evaluate(&mut self, expression: &Expression) -> Spot {
+    fn evaluate(&mut self, expression: &Expression) -> SectionedAddress {
         let context =
             Context { plan: self.plan, layout: &self.layout, here: self.here, headers_size: self.headers_size };
         expression.evaluate(&context).map_err(|cause| self.fail(format!("in the script: {cause}"))).unwrap_or_default()

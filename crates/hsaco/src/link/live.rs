@@ -4,8 +4,8 @@ use ::object::elf::*;
 use foldhash::HashMap;
 
 use super::Options;
-use super::program::{Home, InputSection, Mark, Program, SectionId, Symbol, SymbolId};
-use super::script::Fate;
+use super::program::{Definition, InputSection, Program, SectionId, Symbol, SymbolId, Synthetic};
+use super::script::Retention;
 
 pub struct Live {
     pub sections: Vec<bool>,
@@ -23,7 +23,7 @@ struct Reached {
 impl Live {
     /// Whether a symbol's section, if it has one, is in the output.
     pub fn has_home(&self, symbol: &Symbol) -> bool {
-        !matches!(symbol.home, Home::Section(section) if !self.sections[section])
+        !matches!(symbol.definition, Definition::Section(section) if !self.sections[section])
     }
 
     /// Whether what remains may refer to a symbol.
@@ -40,9 +40,11 @@ impl Live {
 }
 
 pub fn find(program: &Program, options: &Options) -> Live {
-    let fates: Vec<_> = program.sections.iter().map(|section| options.script.fate(program, section)).collect();
-    let is_allowed = |id: SectionId| program.sections[id].is_wanted && fates[id] != Fate::Discarded;
-    let allowed = (0..fates.len()).map(|id| is_allowed(id) && leader(&program.sections[id]).is_none_or(is_allowed));
+    let retentions: Vec<_> =
+        program.sections.iter().map(|section| options.script.retention(program, section)).collect();
+    let is_allowed = |id: SectionId| program.sections[id].is_wanted && retentions[id] != Retention::Discarded;
+    let allowed =
+        (0..retentions.len()).map(|id| is_allowed(id) && leader(&program.sections[id]).is_none_or(is_allowed));
     let allowed: Vec<_> = allowed.collect();
     if !options.gc_sections {
         return Live { sections: allowed, reached: None };
@@ -51,17 +53,19 @@ pub fn find(program: &Program, options: &Options) -> Live {
     let mut marker = Marker { program, unvisited: allowed.clone(), queue: Vec::new(), reached };
     let companions = companions(program);
     for (id, section) in program.sections.iter().enumerate() {
-        if fates[id] == Fate::Kept || is_root(section, &companions) {
+        if retentions[id] == Retention::Kept || is_root(section, &companions) {
             marker.mark_section(id, 0);
         }
     }
     let named = options.entry_name().into_iter().chain(["_init", "_fini"]).chain(options.script.used_symbols());
     let named = named.chain(options.wanted.iter().map(String::as_str)).filter_map(|name| program.global(name));
-    let is_exported = |&id: &SymbolId| {
+    for &id in &program.globals {
         let symbol = &program.symbols[id];
-        matches!(symbol.home, Home::Section(_)) && program.is_dynamic(symbol, options)
-    };
-    for id in program.globals.iter().copied().filter(is_exported).chain(named) {
+        if matches!(symbol.definition, Definition::Section(_)) && program.is_dynamic(symbol, options) {
+            marker.mark_symbol(id, 0);
+        }
+    }
+    for id in named {
         marker.mark_symbol(id, 0);
     }
     while let Some(id) = marker.queue.pop() {
@@ -126,8 +130,8 @@ impl Marker<'_, '_> {
             return;
         }
         for relocation in &section.relocations {
-            let home = self.program.symbols[relocation.symbol].home;
-            let is_code = matches!(home, Home::Section(id) if self.program.sections[id].header.is_code());
+            let definition = self.program.symbols[relocation.symbol].definition;
+            let is_code = matches!(definition, Definition::Section(id) if self.program.sections[id].header.is_code());
             if !(is_code && section.is_unwind_table()) {
                 self.mark_symbol(relocation.symbol, relocation.addend);
             }
@@ -137,13 +141,13 @@ impl Marker<'_, '_> {
     fn mark_symbol(&mut self, id: SymbolId, addend: i64) {
         let (program, symbol) = (self.program, &self.program.symbols[id]);
         let is_first = !std::mem::replace(&mut self.reached.symbols[id], true);
-        match symbol.home {
-            Home::Section(section) if symbol.kind == STT_SECTION => {
+        match symbol.definition {
+            Definition::Section(section) if symbol.kind == STT_SECTION => {
                 self.mark_section(section, symbol.value.wrapping_add_signed(addend));
             }
-            Home::Section(section) => self.mark_section(section, symbol.value),
-            Home::Mark(mark) if is_first => {
-                if let Mark::Start(name) | Mark::End(name) = program.marks[mark] {
+            Definition::Section(section) => self.mark_section(section, symbol.value),
+            Definition::Synthetic(synthetic) if is_first => {
+                if let Synthetic::Start(name) | Synthetic::End(name) = program.synthetics[synthetic] {
                     let bounded = (0..program.sections.len()).filter(|&id| program.sections[id].name == name);
                     bounded.for_each(|id| self.mark_section(id, 0));
                 }

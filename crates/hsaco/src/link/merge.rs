@@ -23,16 +23,16 @@ pub struct Piece {
     /// In its input section.
     pub start: u64,
     /// In the pool; `None` if it is left out.
-    pub place: Option<u64>,
+    pub output_offset: Option<u64>,
 }
 
 impl Pool {
     /// Where a byte of the member with this index went.
     #[inline]
-    pub fn place_of(&self, member: usize, offset: u64) -> Option<u64> {
+    pub fn output_offset(&self, member: usize, offset: u64) -> Option<u64> {
         let pieces = &self.pieces[member];
         let piece = pieces[..pieces.partition_point(|piece| piece.start <= offset)].last()?;
-        Some(piece.place?.wrapping_add(offset - piece.start))
+        Some(piece.output_offset?.wrapping_add(offset - piece.start))
     }
 }
 
@@ -48,10 +48,10 @@ pub fn is_mergeable(section: &InputSection, options: &Options) -> bool {
 
 /// Whether two mergeable sections of one output section share a pool.
 pub fn are_alike(left: &InputSection, right: &InputSection) -> bool {
-    let traits = |InputSection { header, .. }: &InputSection| {
-        (header.flags & !u64::from(SHF_GROUP), header.entry_size, header.has_flag(SHF_STRINGS).then_some(header.align))
-    };
-    traits(left) == traits(right)
+    let (left, right) = (&left.header, &right.header);
+    (left.flags ^ right.flags) & !u64::from(SHF_GROUP) == 0
+        && left.entry_size == right.entry_size
+        && (left.align == right.align || !left.has_flag(SHF_STRINGS))
 }
 
 /// A piece that is in the output.
@@ -75,7 +75,7 @@ pub fn merge(members: Vec<SectionId>, program: &Program, live: &Live, options: &
             if !section.header.is_loaded() || live.uses_bytes(id, start, start + bytes.len() as u64) {
                 constants.push(Constant { bytes, member, piece: own.len() });
             }
-            own.push(Piece { start, place: None });
+            own.push(Piece { start, output_offset: None });
         }
         pieces.push(own);
     }
@@ -92,10 +92,10 @@ pub fn merge(members: Vec<SectionId>, program: &Program, live: &Live, options: &
         // lld's order: 32 groups, by five bits of a hash.
         constants.sort_by_cached_key(|it| xxh3_64(&it.bytes[..it.bytes.len() - terminator]) as u32 >> 27);
     }
-    let (mut bytes, mut places) = (Vec::new(), HashMap::with_capacity(constants.len()));
+    let (mut bytes, mut output_offsets) = (Vec::new(), HashMap::with_capacity(constants.len()));
     let mut last: &[u8] = &[];
     for constant in constants {
-        let place = *places.entry(constant.bytes).or_insert_with(|| {
+        let output_offset = *output_offsets.entry(constant.bytes).or_insert_with(|| {
             let is_tail = shares_tails && last.ends_with(constant.bytes);
             if !is_tail || !(bytes.len() - constant.bytes.len()).is_multiple_of(align as usize) {
                 bytes.resize(bytes.len().next_multiple_of(align as usize), 0);
@@ -104,7 +104,7 @@ pub fn merge(members: Vec<SectionId>, program: &Program, live: &Live, options: &
             }
             (bytes.len() - constant.bytes.len()) as u64
         });
-        pieces[constant.member][constant.piece].place = Some(place);
+        pieces[constant.member][constant.piece].output_offset = Some(output_offset);
     }
     Ok(Pool { members, align, bytes, pieces })
 }

@@ -26,7 +26,7 @@ pub struct Program<'a> {
     pub globals: Vec<SymbolId>,
     pub names: HashMap<&'a [u8], SymbolId>,
     /// What the symbols that the linker defines stand for.
-    pub marks: Vec<Mark<'a>>,
+    pub synthetics: Vec<Synthetic<'a>>,
 }
 
 /// An object file that is part of the link.
@@ -70,7 +70,7 @@ pub struct Symbol<'a> {
     pub name: &'a [u8],
     /// The file that defines it or, if none does, the first that names it.
     pub file: Option<usize>,
-    pub home: Home,
+    pub definition: Definition,
     /// For a common symbol, its alignment.
     pub value: u64,
     pub size: u64,
@@ -83,7 +83,7 @@ pub struct Symbol<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Home {
+pub enum Definition {
     #[default]
     Undefined,
     /// The archive member with this number would define it.
@@ -93,13 +93,13 @@ pub enum Home {
     Common,
     Absolute,
     Section(SectionId),
-    /// An index into [`Program::marks`].
-    Mark(usize),
+    /// An index into [`Program::synthetics`].
+    Synthetic(usize),
 }
 
-/// A place in the output.
+/// What a symbol that the linker defines stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark<'a> {
+pub enum Synthetic<'a> {
     Header,
     /// Of the output section with a name. Without such a section, the header stands in.
     Start(&'a [u8]),
@@ -134,7 +134,7 @@ impl Symbol<'_> {
 
     /// Whether the output defines it.
     pub fn is_defined(&self) -> bool {
-        !matches!(self.home, Home::Undefined | Home::Member(_) | Home::Library(_))
+        !matches!(self.definition, Definition::Undefined | Definition::Member(_) | Definition::Library(_))
     }
 
     /// Whether nothing outside the output can see it.
@@ -187,9 +187,9 @@ impl<'a> Program<'a> {
 
     /// Whether a symbol's value stays the same wherever the output is loaded.
     pub fn is_absolute(&self, symbol: &Symbol) -> bool {
-        match symbol.home {
-            Home::Absolute | Home::Undefined | Home::Member(_) => true,
-            Home::Mark(mark) => self.marks[mark] == Mark::Assigned { is_absolute: true },
+        match symbol.definition {
+            Definition::Absolute | Definition::Undefined | Definition::Member(_) => true,
+            Definition::Synthetic(synthetic) => self.synthetics[synthetic] == Synthetic::Assigned { is_absolute: true },
             _ => false,
         }
     }
@@ -200,8 +200,8 @@ impl<'a> Program<'a> {
 
     /// A symbol as messages name it.
     pub fn describe_symbol(&self, symbol: &Symbol) -> String {
-        match symbol.home {
-            Home::Section(section) if symbol.kind == STT_SECTION => shown(self.sections[section].name),
+        match symbol.definition {
+            Definition::Section(section) if symbol.kind == STT_SECTION => shown(self.sections[section].name),
             _ => printable(&demangle(symbol.name)).into_owned(),
         }
     }
@@ -210,13 +210,15 @@ impl<'a> Program<'a> {
     pub fn describe_place(&self, id: SectionId, offset: u64) -> String {
         let section = &self.sections[id];
         let place = format!("{}:({}+{offset:#x})", self.file_name(section.file), shown(section.name));
-        let covers = |symbol: &&Symbol| {
-            symbol.home == Home::Section(id) && offset.checked_sub(symbol.value).is_some_and(|at| at < symbol.size)
-        };
-        match self.symbols.iter().find(covers) {
-            Some(symbol) => format!("{place} in {}", self.describe_symbol(symbol)),
-            None => place,
+        for symbol in &self.symbols {
+            if symbol.definition == Definition::Section(id)
+                && offset >= symbol.value
+                && offset - symbol.value < symbol.size
+            {
+                return format!("{place} in {}", self.describe_symbol(symbol));
+            }
         }
+        place
     }
 }
 

@@ -3,34 +3,34 @@
 use ::object::elf::*;
 
 use super::Options;
-use super::program::{Home, InputSection, Mark, Program, Symbol, SymbolId};
+use super::program::{Definition, InputSection, Program, Symbol, SymbolId, Synthetic};
 use crate::object::Section;
 
 const STAMP: &str = concat!("Linker: hsaco ", env!("CARGO_PKG_VERSION"), "\0");
 
 /// Each is defined only if an input refers to it.
-const SYMBOLS: &[(&str, Mark, u8)] = &[
-    ("__ehdr_start", Mark::Header, STV_HIDDEN),
-    ("__executable_start", Mark::Header, STV_HIDDEN),
-    ("__dso_handle", Mark::Header, STV_HIDDEN),
-    ("_GLOBAL_OFFSET_TABLE_", Mark::Start(b".got"), STV_HIDDEN),
-    ("__preinit_array_start", Mark::Start(b".preinit_array"), STV_HIDDEN),
-    ("__preinit_array_end", Mark::End(b".preinit_array"), STV_HIDDEN),
-    ("__init_array_start", Mark::Start(b".init_array"), STV_HIDDEN),
-    ("__init_array_end", Mark::End(b".init_array"), STV_HIDDEN),
-    ("__fini_array_start", Mark::Start(b".fini_array"), STV_HIDDEN),
-    ("__fini_array_end", Mark::End(b".fini_array"), STV_HIDDEN),
+const SYMBOLS: &[(&str, Synthetic, u8)] = &[
+    ("__ehdr_start", Synthetic::Header, STV_HIDDEN),
+    ("__executable_start", Synthetic::Header, STV_HIDDEN),
+    ("__dso_handle", Synthetic::Header, STV_HIDDEN),
+    ("_GLOBAL_OFFSET_TABLE_", Synthetic::Start(b".got"), STV_HIDDEN),
+    ("__preinit_array_start", Synthetic::Start(b".preinit_array"), STV_HIDDEN),
+    ("__preinit_array_end", Synthetic::End(b".preinit_array"), STV_HIDDEN),
+    ("__init_array_start", Synthetic::Start(b".init_array"), STV_HIDDEN),
+    ("__init_array_end", Synthetic::End(b".init_array"), STV_HIDDEN),
+    ("__fini_array_start", Synthetic::Start(b".fini_array"), STV_HIDDEN),
+    ("__fini_array_end", Synthetic::End(b".fini_array"), STV_HIDDEN),
 ];
 
 /// The same, unless a script places the sections.
-const BOUNDS: &[(&str, Mark, u8)] = &[
-    ("__bss_start", Mark::Start(b".bss"), STV_DEFAULT),
-    ("end", Mark::EndOfImage, STV_DEFAULT),
-    ("_end", Mark::EndOfImage, STV_DEFAULT),
-    ("etext", Mark::EndOfReadOnly, STV_DEFAULT),
-    ("_etext", Mark::EndOfReadOnly, STV_DEFAULT),
-    ("edata", Mark::EndOfData, STV_DEFAULT),
-    ("_edata", Mark::EndOfData, STV_DEFAULT),
+const BOUNDS: &[(&str, Synthetic, u8)] = &[
+    ("__bss_start", Synthetic::Start(b".bss"), STV_DEFAULT),
+    ("end", Synthetic::EndOfImage, STV_DEFAULT),
+    ("_end", Synthetic::EndOfImage, STV_DEFAULT),
+    ("etext", Synthetic::EndOfReadOnly, STV_DEFAULT),
+    ("_etext", Synthetic::EndOfReadOnly, STV_DEFAULT),
+    ("edata", Synthetic::EndOfData, STV_DEFAULT),
+    ("_edata", Synthetic::EndOfData, STV_DEFAULT),
 ];
 
 pub fn complete<'a>(mut program: Program<'a>, options: &'a Options) -> Program<'a> {
@@ -40,8 +40,8 @@ pub fn complete<'a>(mut program: Program<'a>, options: &'a Options) -> Program<'
             false => Some(program.intern(assignment.name.as_bytes())),
         };
         if let Some(id) = id {
-            let mark = Mark::Assigned { is_absolute: !assignment.value.is_address(&program) };
-            define(&mut program, id, mark, if assignment.is_hidden { STV_HIDDEN } else { STV_DEFAULT });
+            let synthetic = Synthetic::Assigned { is_absolute: !assignment.value.is_address(&program) };
+            define(&mut program, id, synthetic, if assignment.is_hidden { STV_HIDDEN } else { STV_DEFAULT });
         }
     }
     allocate_common_symbols(&mut program, options);
@@ -54,16 +54,18 @@ pub fn complete<'a>(mut program: Program<'a>, options: &'a Options) -> Program<'
     let data = STAMP.as_bytes().into();
     program.sections.push(InputSection { name: b".comment", header, data, is_wanted: true, ..InputSection::default() });
 
-    for &(name, mark, visibility) in SYMBOLS.iter().chain(BOUNDS.iter().filter(|_| !options.script.places_sections)) {
+    for &(name, synthetic, visibility) in
+        SYMBOLS.iter().chain(BOUNDS.iter().filter(|_| !options.script.places_sections))
+    {
         if let Some(id) = missing(&program, name) {
-            define(&mut program, id, mark, visibility);
+            define(&mut program, id, synthetic, visibility);
         }
     }
     define_section_bounds(&mut program);
     if program.has_dynamic_tables(options) {
         let id = program.intern(b"_DYNAMIC");
         if !program.symbols[id].is_defined() {
-            define(&mut program, id, Mark::Start(b".dynamic"), STV_HIDDEN);
+            define(&mut program, id, Synthetic::Start(b".dynamic"), STV_HIDDEN);
         }
     }
     program
@@ -73,13 +75,13 @@ fn missing(program: &Program, name: &str) -> Option<SymbolId> {
     program.global(name).filter(|&id| program.symbols[id].is_named_by_object && !program.symbols[id].is_defined())
 }
 
-fn define<'a>(program: &mut Program<'a>, id: SymbolId, mark: Mark<'a>, visibility: u8) {
-    let (symbol, home) = (&mut program.symbols[id], Home::Mark(program.marks.len()));
+fn define<'a>(program: &mut Program<'a>, id: SymbolId, synthetic: Synthetic<'a>, visibility: u8) {
+    let (symbol, definition) = (&mut program.symbols[id], Definition::Synthetic(program.synthetics.len()));
     let Symbol { name, other, is_named_by_library, .. } = *symbol;
     let (binding, is_named_by_object) = (STB_GLOBAL, true);
-    *symbol = Symbol { name, home, binding, other, is_named_by_object, is_named_by_library, ..Symbol::default() };
+    *symbol = Symbol { name, definition, binding, other, is_named_by_object, is_named_by_library, ..Symbol::default() };
     symbol.restrict(visibility);
-    program.marks.push(mark);
+    program.synthetics.push(synthetic);
 }
 
 /// `__start_NAME` and `__stop_NAME`, for the sections that C could name.
@@ -87,15 +89,15 @@ fn define_section_bounds(program: &mut Program) {
     for index in 0..program.globals.len() {
         let id = program.globals[index];
         let symbol = &program.symbols[id];
-        let (name, mark) = match (symbol.name.strip_prefix(b"__start_"), symbol.name.strip_prefix(b"__stop_")) {
+        let (name, synthetic) = match (symbol.name.strip_prefix(b"__start_"), symbol.name.strip_prefix(b"__stop_")) {
             _ if symbol.is_defined() || !symbol.is_named_by_object => continue,
-            (Some(name), _) => (name, Mark::Start(name)),
-            (_, Some(name)) => (name, Mark::End(name)),
+            (Some(name), _) => (name, Synthetic::Start(name)),
+            (_, Some(name)) => (name, Synthetic::End(name)),
             _ => continue,
         };
         let is_identifier = name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if is_identifier && program.sections.iter().any(|section| section.is_wanted && section.name == name) {
-            define(program, id, mark, STV_PROTECTED);
+            define(program, id, synthetic, STV_PROTECTED);
         }
     }
 }
@@ -103,12 +105,12 @@ fn define_section_bounds(program: &mut Program) {
 fn allocate_common_symbols(program: &mut Program, options: &Options) {
     for &id in &program.globals {
         let symbol = &mut program.symbols[id];
-        if symbol.home == Home::Common {
+        if symbol.definition == Definition::Common {
             let (flags, size, align) = ((SHF_ALLOC | SHF_WRITE).into(), symbol.size, symbol.value);
             let header = Section { kind: SHT_NOBITS, flags, size, align, ..Section::default() };
             // In a relocatable output the symbol stays common. lld still makes its section.
             if !options.is_relocatable() {
-                (symbol.home, symbol.value) = (Home::Section(program.sections.len()), 0);
+                (symbol.definition, symbol.value) = (Definition::Section(program.sections.len()), 0);
             }
             let (name, file) = (b"COMMON", symbol.file);
             program.sections.push(InputSection { name, file, header, is_wanted: true, ..InputSection::default() });

@@ -101,10 +101,6 @@ impl Field {
     /// Stores a result at the start of `place`, or says why it does not fit.
     #[inline]
     pub fn write(self, place: &mut [u8], value: i64) -> Result<(), String> {
-        let within = |value: i64, range: RangeInclusive<i64>| match range.contains(&value) {
-            true => Ok(value),
-            false => Err(format!("out of range: {value} is not in [{}, {}]", range.start(), range.end())),
-        };
         let stored = match self {
             Self::None | Self::Whole64 | Self::Low32 => value,
             Self::High32 => value >> 32,
@@ -116,4 +112,12 @@ impl Field {
         place[..self.size()].copy_from_slice(&stored.to_le_bytes()[..self.size()]);
         Ok(())
     }
+}
+
+#[inline]
+fn within(value: i64, range: RangeInclusive<i64>) -> Result<i64, String> {
+    if !range.contains(&value) {
+        return Err(format!("out of range: {value} is not in [{}, {}]", range.start(), range.end()));
+    }
+    Ok(value)
 }

@@ -4,7 +4,7 @@ use ::object::elf::*;
 use ::object::read::archive::ArchiveFile;
 use foldhash::HashSet;
 
-use super::program::{File, Home, Library, Program, SectionId, Symbol, SymbolId, shown};
+use super::program::{Definition, File, Library, Program, SectionId, Symbol, SymbolId, shown};
 use super::read::{self, Fault};
 use super::{Inclusion, Input, Options, Report};
 use crate::container::Kind;
@@ -58,9 +58,9 @@ enum Strength {
 
 impl Strength {
     fn of(symbol: &Symbol) -> Self {
-        match symbol.home {
+        match symbol.definition {
             _ if !symbol.is_defined() => Self::Undefined,
-            Home::Common => Self::Common,
+            Definition::Common => Self::Common,
             _ if symbol.binding == STB_GLOBAL => Self::Global,
             _ => Self::Weak,
         }
@@ -70,8 +70,8 @@ impl Strength {
 /// Where a symbol is defined, for a message.
 fn describe_definition(program: &Program, symbol: &Symbol) -> String {
     let file = program.file_name(symbol.file);
-    match symbol.home {
-        Home::Section(id) => format!("{file}:({}+{:#x})", shown(program.sections[id].name), symbol.value),
+    match symbol.definition {
+        Definition::Section(id) => format!("{file}:({}+{:#x})", shown(program.sections[id].name), symbol.value),
         _ => file.into(),
     }
 }
@@ -124,8 +124,8 @@ impl<'a> Resolver<'a, '_> {
         for entry in table.iter().filter(|entry| entry.binding() != STB_LOCAL && !entry.is_undefined()) {
             let id = self.program.intern(table.name(&entry)?);
             let symbol = &mut self.program.symbols[id];
-            if symbol.home == Home::Undefined {
-                symbol.home = Home::Member(member);
+            if symbol.definition == Definition::Undefined {
+                symbol.definition = Definition::Member(member);
                 if symbol.is_named_by_object && !symbol.is_weak() {
                     self.extract(member);
                     break;
@@ -187,9 +187,11 @@ impl<'a> Resolver<'a, '_> {
             let symbol = self.read_symbol(&table, &entry, file, first)?;
             let id = self.program.intern(symbol.name);
             ids[entry.index] = id;
-            match symbol.home {
-                Home::Undefined => references.push((id, symbol)),
-                Home::Section(section) if !self.program.sections[section].is_wanted => references.push((id, symbol)),
+            match symbol.definition {
+                Definition::Undefined => references.push((id, symbol)),
+                Definition::Section(section) if !self.program.sections[section].is_wanted => {
+                    references.push((id, symbol))
+                }
                 _ => self.define(id, symbol),
             }
         }
@@ -215,18 +217,18 @@ impl<'a> Resolver<'a, '_> {
     ) -> Result<Symbol<'a>, Fault> {
         let name = table.name(entry)?;
         let fault = |cause: String| Err(Fault(format!("symbol {} ({}) {cause}", entry.index, shown(name))));
-        let home = match (table.section_index(entry)?, entry.section) {
-            (Some(index), _) if first + index < self.program.sections.len() => Home::Section(first + index),
+        let definition = match (table.section_index(entry)?, entry.section) {
+            (Some(index), _) if first + index < self.program.sections.len() => Definition::Section(first + index),
             (Some(index), _) => return fault(format!("is in section {index}, which does not exist")),
-            (None, SHN_UNDEF) if entry.index != 0 => Home::Undefined,
-            (None, SHN_COMMON) if entry.value.is_power_of_two() && entry.value <= u32::MAX.into() => Home::Common,
+            (None, SHN_UNDEF) if entry.index != 0 => Definition::Undefined,
+            (None, SHN_COMMON) if entry.value.is_power_of_two() && entry.value <= u32::MAX.into() => Definition::Common,
             (None, SHN_COMMON) => return fault(format!("has the alignment {}", entry.value)),
             // Also a symbol in LDS, whose value is its alignment: lld gives it no address either.
-            (None, _) => Home::Absolute,
+            (None, _) => Definition::Absolute,
         };
         let object::Symbol { value, size, other, .. } = *entry;
         let (binding, kind) = (entry.binding(), entry.kind());
-        Ok(Symbol { name, file: Some(file), home, value, size, binding, kind, other, ..Symbol::default() })
+        Ok(Symbol { name, file: Some(file), definition, value, size, binding, kind, other, ..Symbol::default() })
     }
 
     /// Notes a reference, and returns the archive member that it calls for.
@@ -237,10 +239,10 @@ impl<'a> Resolver<'a, '_> {
         if !symbol.is_defined() && (is_first || !reference.is_weak()) {
             symbol.binding = reference.binding;
         }
-        match symbol.home {
-            Home::Member(member) if !reference.is_weak() => return Some(member),
-            Home::Library(library) => self.program.libraries[library].is_needed |= !reference.is_weak(),
-            Home::Undefined | Home::Member(_) if is_first => {
+        match symbol.definition {
+            Definition::Member(member) if !reference.is_weak() => return Some(member),
+            Definition::Library(library) => self.program.libraries[library].is_needed |= !reference.is_weak(),
+            Definition::Undefined | Definition::Member(_) if is_first => {
                 (symbol.file, symbol.kind) = (reference.file, reference.kind);
                 symbol.other |= reference.other & !3;
             }
@@ -272,7 +274,8 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn report_duplicate(&mut self, old: &Symbol, new: &Symbol) {
-        let is_same_number = (old.home, new.home, old.value) == (Home::Absolute, Home::Absolute, new.value);
+        let is_same_number =
+            (old.definition, new.definition, old.value) == (Definition::Absolute, Definition::Absolute, new.value);
         if self.options.allow_multiple_definition || is_same_number {
             return;
         }
@@ -303,11 +306,16 @@ impl<'a> Resolver<'a, '_> {
             let id = self.program.intern(table.name(&entry)?);
             let symbol = &mut self.program.symbols[id];
             symbol.is_named_by_library = true;
-            match symbol.home {
-                Home::Member(member) if entry.is_undefined() && entry.binding() != STB_WEAK => self.extract(member),
-                Home::Common => symbol.size = symbol.size.max(entry.size),
-                Home::Undefined | Home::Member(_) if !entry.is_undefined() && symbol.visibility() == STV_DEFAULT => {
-                    (symbol.home, symbol.kind, symbol.size) = (Home::Library(library), entry.kind(), entry.size);
+            match symbol.definition {
+                Definition::Member(member) if entry.is_undefined() && entry.binding() != STB_WEAK => {
+                    self.extract(member)
+                }
+                Definition::Common => symbol.size = symbol.size.max(entry.size),
+                Definition::Undefined | Definition::Member(_)
+                    if !entry.is_undefined() && symbol.visibility() == STV_DEFAULT =>
+                {
+                    (symbol.definition, symbol.kind, symbol.size) =
+                        (Definition::Library(library), entry.kind(), entry.size);
                     self.program.libraries[library].is_needed |= symbol.is_named_by_object && !symbol.is_weak();
                 }
                 _ => {}

@@ -4,7 +4,7 @@ use ::object::elf::*;
 use foldhash::HashMap;
 
 use super::live::Live;
-use super::program::{Home, InputSection, Program, SectionId, SymbolId, shown};
+use super::program::{Definition, InputSection, Program, SectionId, SymbolId, shown};
 use super::relocation::{Field, Formula, Relocation};
 use super::{Options, Report, Unresolved};
 
@@ -123,7 +123,7 @@ fn obstacle(
             Some("another code object could replace it; make it .protected or .hidden, or use @gotpcrel32")
         }
         (_, Binding::Symbolic) => Some("it is not defined here, so its distance is unknown; use @gotpcrel32"),
-        _ if options.is_position_independent() && symbol.home == Home::Absolute => {
+        _ if options.is_position_independent() && symbol.definition == Definition::Absolute => {
             Some("it is absolute, so its distance depends on where the code is loaded")
         }
         _ => None,
@@ -132,11 +132,11 @@ fn obstacle(
 
 fn unresolved(program: &Program, live: &Live, symbol: SymbolId, options: &Options) -> Unresolved {
     let symbol = &program.symbols[symbol];
-    match symbol.home {
+    match symbol.definition {
         _ if !live.has_home(symbol) => Unresolved::Error,
         _ if symbol.is_defined() || symbol.is_weak() => Unresolved::Nothing,
         _ if symbol.visibility() != STV_DEFAULT || symbol.binding == STB_LOCAL => Unresolved::Error,
-        Home::Library(_) => Unresolved::Nothing,
+        Definition::Library(_) => Unresolved::Nothing,
         _ => options.unresolved,
     }
 }
@@ -155,8 +155,8 @@ fn report_undefined(
         let symbol = &program.symbols[references[0].0];
         let message = || {
             let name = program.describe_symbol(symbol);
-            let mut message = match (symbol.home, symbol.visibility()) {
-                (Home::Section(id), _) => {
+            let mut message = match (symbol.definition, symbol.visibility()) {
+                (Definition::Section(id), _) => {
                     let (file, section) = (program.file_name(symbol.file), shown(program.sections[id].name));
                     format!("relocation refers to a discarded section: {name}\n>>> defined at {file}:({section})")
                 }

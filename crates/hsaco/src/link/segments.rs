@@ -13,7 +13,7 @@ pub const HEADER_SIZE: u64 = 64;
 pub const SEGMENT_SIZE: u64 = 56;
 
 /// A segment before addresses are known.
-pub struct Span {
+pub struct SegmentPlan {
     pub kind: u32,
     pub flags: u32,
     /// Those that are not loaded do not count.
@@ -22,7 +22,7 @@ pub struct Span {
     pub has_headers: bool,
 }
 
-impl Span {
+impl SegmentPlan {
     fn new(kind: u32, flags: u32, sections: Range<usize>) -> Self {
         Self { kind, flags, sections, has_headers: false }
     }
@@ -65,19 +65,19 @@ fn size_in_file(header: &Section) -> u64 {
     if header.kind == SHT_NOBITS { 0 } else { header.size }
 }
 
-pub fn group(Plan { options, outline, .. }: Plan) -> Result<Vec<Span>, String> {
+pub fn group(Plan { options, outline, .. }: Plan) -> Result<Vec<SegmentPlan>, String> {
     if options.is_relocatable() {
         return Ok(Vec::new());
     }
-    let mut spans = vec![Span::new(PT_PHDR, PF_R, 0..0)];
-    spans.extend(load_segments(outline, options));
+    let mut segments = vec![SegmentPlan::new(PT_PHDR, PF_R, 0..0)];
+    segments.extend(load_segments(outline, options));
     if let Some((index, _)) = outline.find(Table::Dynamic) {
-        spans.push(Span::new(PT_DYNAMIC, PF_R | PF_W, index..index + 1));
+        segments.push(SegmentPlan::new(PT_DYNAMIC, PF_R | PF_W, index..index + 1));
     }
-    spans.extend(relro_segment(outline, options)?);
-    spans.push(Span::new(PT_GNU_STACK, PF_R | PF_W, 0..0));
-    spans.extend(note_segments(outline));
-    Ok(spans)
+    segments.extend(relro_segment(outline, options)?);
+    segments.push(SegmentPlan::new(PT_GNU_STACK, PF_R | PF_W, 0..0));
+    segments.extend(note_segments(outline));
+    Ok(segments)
 }
 
 fn loaded_sections<'o>(outline: &'o Outline) -> impl Iterator<Item = (usize, &'o OutputSection<'o>)> {
@@ -85,8 +85,8 @@ fn loaded_sections<'o>(outline: &'o Outline) -> impl Iterator<Item = (usize, &'o
 }
 
 /// A new one starts where permissions change, where RELRO ends, and where contents follow zeros.
-fn load_segments(outline: &Outline, options: &Options) -> Vec<Span> {
-    let mut loads = vec![Span { has_headers: true, ..Span::new(PT_LOAD, PF_R, 0..0) }];
+fn load_segments(outline: &Outline, options: &Options) -> Vec<SegmentPlan> {
+    let mut loads = vec![SegmentPlan { has_headers: true, ..SegmentPlan::new(PT_LOAD, PF_R, 0..0) }];
     let (mut was_relro, mut was_nobits) = (false, false);
     for (index, section) in loaded_sections(outline) {
         let (is_relro, is_nobits) = (section.is_relro(options), section.header.kind == SHT_NOBITS);
@@ -94,14 +94,14 @@ fn load_segments(outline: &Outline, options: &Options) -> Vec<Span> {
         let flags = permissions(&section.header);
         match loads.last_mut() {
             Some(load) if load.flags == flags && !is_break => load.sections.end = index + 1,
-            _ => loads.push(Span::new(PT_LOAD, flags, index..index + 1)),
+            _ => loads.push(SegmentPlan::new(PT_LOAD, flags, index..index + 1)),
         }
         (was_relro, was_nobits) = (is_relro, is_nobits);
     }
     loads
 }
 
-fn relro_segment(outline: &Outline, options: &Options) -> Result<Option<Span>, String> {
+fn relro_segment(outline: &Outline, options: &Options) -> Result<Option<SegmentPlan>, String> {
     let (mut relro, mut has_ended) = (None, false);
     for (index, section) in loaded_sections(outline) {
         if !section.is_relro(options) {
@@ -110,15 +110,15 @@ fn relro_segment(outline: &Outline, options: &Options) -> Result<Option<Span>, S
             let name = super::program::shown(&section.name);
             return Err(format!("{name} is not next to the other RELRO sections: move it, or use -z norelro"));
         } else {
-            relro.get_or_insert(Span::new(PT_GNU_RELRO, PF_R, index..index)).sections.end = index + 1;
+            relro.get_or_insert(SegmentPlan::new(PT_GNU_RELRO, PF_R, index..index)).sections.end = index + 1;
         }
     }
     Ok(relro)
 }
 
 /// Notes share one if they are neighbours, and have the same alignment.
-fn note_segments(outline: &Outline) -> Vec<Span> {
-    let mut notes = Vec::<Span>::new();
+fn note_segments(outline: &Outline) -> Vec<SegmentPlan> {
+    let mut notes = Vec::<SegmentPlan>::new();
     let mut previous_align = None;
     for (index, OutputSection { header, .. }) in loaded_sections(outline) {
         if header.kind != SHT_NOTE {
@@ -127,7 +127,7 @@ fn note_segments(outline: &Outline) -> Vec<Span> {
         }
         match notes.last_mut() {
             Some(note) if previous_align == Some(header.align) => note.sections.end = index + 1,
-            _ => notes.push(Span::new(PT_NOTE, permissions(header), index..index + 1)),
+            _ => notes.push(SegmentPlan::new(PT_NOTE, permissions(header), index..index + 1)),
         }
         previous_align = Some(header.align);
     }
@@ -135,7 +135,7 @@ fn note_segments(outline: &Outline) -> Vec<Span> {
 }
 
 /// The address at which a `PT_LOAD` may start when the one before it ends at `end`.
-pub fn start_after(end: u64, previous: &Span, next: &Span, options: &Options) -> u64 {
+pub fn start_after(end: u64, previous: &SegmentPlan, next: &SegmentPlan, options: &Options) -> u64 {
     let page = options.max_page_size;
     let is_apart = match options.separation {
         Separation::None => false,
@@ -147,37 +147,37 @@ pub fn start_after(end: u64, previous: &Span, next: &Span, options: &Options) ->
 }
 
 /// Sets the sections' offsets and makes the segments.
-pub fn place(layout: &mut Layout, mut spans: Vec<Span>, plan: Plan) {
-    let planned = spans.len();
-    spans.retain(|span| span.is_needed(layout));
+pub fn place(layout: &mut Layout, mut segments: Vec<SegmentPlan>, plan: Plan) {
+    let planned = segments.len();
+    segments.retain(|segment| segment.is_needed(layout));
     // An empty segment is dropped too late to give back its room in the table, unless that is not loaded.
-    let table_size = SEGMENT_SIZE * if layout.header_address.is_some() { planned } else { spans.len() } as u64;
-    assign_offsets(layout, &spans, table_size, plan.options);
-    for span in &spans {
-        layout.segments.push(program_header(span, layout, table_size, plan.options));
+    let table_size = SEGMENT_SIZE * if layout.header_address.is_some() { planned } else { segments.len() } as u64;
+    assign_offsets(layout, &segments, table_size, plan.options);
+    for segment in &segments {
+        layout.segments.push(program_header(segment, layout, table_size, plan.options));
     }
 }
 
 /// A `PT_LOAD` whose place in the file is settled.
 #[derive(Clone, Copy)]
 struct Mapping {
-    /// An index into the spans.
+    /// An index into the planned segments.
     load: usize,
     /// An address in it, less the offset of that byte in the file.
     bias: u64,
 }
 
 /// Puts the loaded sections after the program headers, then the others, and then the section headers.
-fn assign_offsets(layout: &mut Layout, spans: &[Span], table_size: u64, options: &Options) {
+fn assign_offsets(layout: &mut Layout, segments: &[SegmentPlan], table_size: u64, options: &Options) {
     let headers = &mut layout.headers;
     let mut offset = HEADER_SIZE + table_size;
     let mut mapping = None;
     let (loaded, others): (Vec<_>, Vec<_>) = (0..headers.len()).partition(|&index| headers[index].is_loaded());
     for index in loaded.into_iter().chain(others) {
         let header = headers[index];
-        let load = load_of(&header, index, spans);
+        let load = load_of(&header, index, segments);
         if let (Some(load), Some(bias)) = (load, layout.header_address)
-            && spans[load].has_headers
+            && segments[load].has_headers
         {
             mapping = Some(Mapping { load, bias });
         }
@@ -189,7 +189,7 @@ fn assign_offsets(layout: &mut Layout, spans: &[Span], table_size: u64, options:
             }
             // A segment's offset and its address must be equal modulo its alignment.
             (Some(load), _) => {
-                offset += header.address.wrapping_sub(offset) % spans[load].align(headers, options);
+                offset += header.address.wrapping_sub(offset) % segments[load].align(headers, options);
                 mapping = Some(Mapping { load, bias: header.address.wrapping_sub(offset) });
             }
             (None, _) if header.kind == SHT_NOBITS => {}
@@ -202,34 +202,34 @@ fn assign_offsets(layout: &mut Layout, spans: &[Span], table_size: u64, options:
 }
 
 /// The `PT_LOAD` that holds the section with this index.
-fn load_of(header: &Section, index: usize, spans: &[Span]) -> Option<usize> {
+fn load_of(header: &Section, index: usize, segments: &[SegmentPlan]) -> Option<usize> {
     if !header.is_loaded() {
         return None;
     }
-    spans.iter().position(|span| span.kind == PT_LOAD && span.sections.contains(&index))
+    segments.iter().position(|segment| segment.kind == PT_LOAD && segment.sections.contains(&index))
 }
 
-fn program_header(span: &Span, layout: &Layout, table_size: u64, options: &Options) -> Segment {
+fn program_header(segment: &SegmentPlan, layout: &Layout, table_size: u64, options: &Options) -> Segment {
     // The file's own headers count as a section here.
     let first = match layout.header_address {
-        Some(base) if span.kind == PT_PHDR => {
+        Some(base) if segment.kind == PT_PHDR => {
             Section { address: base + HEADER_SIZE, offset: HEADER_SIZE, size: table_size, ..Section::default() }
         }
-        Some(base) if span.has_headers => {
+        Some(base) if segment.has_headers => {
             Section { address: base, size: HEADER_SIZE + table_size, ..Section::default() }
         }
-        _ => span.members(&layout.headers).next().copied().unwrap_or_default(),
+        _ => segment.members(&layout.headers).next().copied().unwrap_or_default(),
     };
-    let last = span.members(&layout.headers).next_back().unwrap_or(&first);
+    let last = segment.members(&layout.headers).next_back().unwrap_or(&first);
     Segment {
         index: layout.segments.len(),
-        kind: span.kind,
-        flags: span.flags,
+        kind: segment.kind,
+        flags: segment.flags,
         offset: first.offset,
         address: first.address,
         physical_address: first.address,
         file_size: last.offset.wrapping_sub(first.offset).wrapping_add(size_in_file(last)),
         memory_size: (last.address + last.size).wrapping_sub(first.address),
-        align: span.align(&layout.headers, options),
+        align: segment.align(&layout.headers, options),
     }
 }

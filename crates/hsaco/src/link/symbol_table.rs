@@ -4,7 +4,7 @@ use ::object::elf::*;
 
 use super::live::Live;
 use super::outline::{Destination, Outline, Part};
-use super::program::{Home, Program, Symbol, SymbolId};
+use super::program::{Definition, Program, Symbol, SymbolId};
 use super::{Discard, Options};
 
 #[derive(Default)]
@@ -84,15 +84,17 @@ pub fn plan(program: &Program, live: &Live, outline: &Outline, options: &Options
 /// Whether what defines a symbol is in the output or, if no input does, whether something there uses it.
 fn is_in_output(id: SymbolId, program: &Program, live: &Live, outline: &Outline) -> bool {
     let symbol = &program.symbols[id];
-    match symbol.home {
-        Home::Section(section) => match outline.destinations[section] {
+    match symbol.definition {
+        Definition::Section(section) => match outline.destinations[section] {
             Some(Destination { pool: Some((pool, member)), .. }) => {
-                outline.pools[pool].place_of(member, symbol.value).is_some()
+                outline.pools[pool].output_offset(member, symbol.value).is_some()
             }
             destination => destination.is_some(),
         },
-        Home::Undefined | Home::Member(_) | Home::Library(_) => live.uses(id),
-        Home::Mark(_) if symbol.name.starts_with(b"__start_") || symbol.name.starts_with(b"__stop_") => live.uses(id),
+        Definition::Undefined | Definition::Member(_) | Definition::Library(_) => live.uses(id),
+        Definition::Synthetic(_) if symbol.name.starts_with(b"__start_") || symbol.name.starts_with(b"__stop_") => {
+            live.uses(id)
+        }
         _ => true,
     }
 }
@@ -110,12 +112,13 @@ fn relocated_symbols(program: &Program, options: &Options) -> Vec<bool> {
 
 /// Neither a section's symbol nor an input's null entry, which the output has its own of.
 fn is_ordinary_definition(symbol: &Symbol) -> bool {
-    let is_null = symbol.name.is_empty() && symbol.home == Home::Absolute && symbol.kind == STT_NOTYPE;
+    let is_null = symbol.name.is_empty() && symbol.definition == Definition::Absolute && symbol.kind == STT_NOTYPE;
     symbol.kind != STT_SECTION && symbol.is_defined() && !is_null
 }
 
 fn is_discarded(program: &Program, symbol: &Symbol, discard: Discard) -> bool {
-    let is_merged = matches!(symbol.home, Home::Section(id) if program.sections[id].header.has_flag(SHF_MERGE));
+    let is_merged =
+        matches!(symbol.definition, Definition::Section(id) if program.sections[id].header.has_flag(SHF_MERGE));
     match discard {
         Discard::Nothing => false,
         Discard::MergedTemporaries => is_merged && symbol.name.starts_with(b".L"),

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::live::Live;
 use super::merge::{Piece, Pool};
-use super::program::{Home, Program, SectionId};
+use super::program::{Definition, Program, SectionId};
 
 /// Where in an entry its link to the common entry is, after the length.
 const LINK: usize = 4;
@@ -70,12 +70,14 @@ pub fn join(members: Vec<SectionId>, program: &Program, live: &Live) -> Result<P
                 continue;
             };
             let family = *own_families.get(common).ok_or_else(|| damaged(program, id, range.start))?;
-            if symbol.is_some_and(|id| matches!(program.symbols[id].home, Home::Section(code) if live.sections[code])) {
+            if symbol.is_some_and(
+                |id| matches!(program.symbols[id].definition, Definition::Section(code) if live.sections[code]),
+            ) {
                 families[family].push(found);
             }
         }
         let starts = entries.iter().map(|entry| entry.range.start).chain(entries.last().map(|last| last.range.end));
-        pieces.push(starts.map(|start| Piece { start: start as u64, place: None }).collect::<Vec<_>>());
+        pieces.push(starts.map(|start| Piece { start: start as u64, output_offset: None }).collect::<Vec<_>>());
     }
 
     let mut bytes = Vec::new();
@@ -83,7 +85,7 @@ pub fn join(members: Vec<SectionId>, program: &Program, live: &Live) -> Result<P
         let common = bytes.len();
         for (entry, member, piece) in family {
             let start = bytes.len();
-            pieces[member][piece].place = Some(start as u64);
+            pieces[member][piece].output_offset = Some(start as u64);
             bytes.extend_from_slice(entry);
             if start != common {
                 bytes[start + LINK..][..4].copy_from_slice(&((start + LINK - common) as u32).to_le_bytes());

@@ -7,7 +7,7 @@ use super::dynamic::Value;
 use super::layout::Layout;
 use super::live::leader;
 use super::outline::{Part, Table};
-use super::program::{Home, SectionId, SymbolId};
+use super::program::{Definition, SectionId, SymbolId};
 use super::segments::{HEADER_SIZE, SEGMENT_SIZE};
 use super::symbol_table::{self, Entry};
 use super::target::Target;
@@ -105,8 +105,8 @@ impl Output<'_> {
     fn entry(&self, report: &mut Report) -> u64 {
         let Plan { program, options, .. } = self.plan;
         let Some(name) = options.entry_name() else { return 0 };
-        let symbol = program.global(name).and_then(|id| self.layout.spot_of(self.plan, &program.symbols[id], 0));
-        symbol.map(|spot| spot.address).or(super::parse_number(name)).unwrap_or_else(|| {
+        let symbol = program.global(name).and_then(|id| self.layout.locate_symbol(self.plan, &program.symbols[id], 0));
+        symbol.map(|location| location.address).or(super::parse_number(name)).unwrap_or_else(|| {
             if options.product != Product::Shared || options.entry.is_some() {
                 report.warning(format_args!("cannot find entry symbol {name}; not setting start address"));
             }
@@ -205,9 +205,11 @@ impl Output<'_> {
 
     fn symbol(&self, id: SymbolId, name_offset: u32) -> object::Symbol {
         let symbol = &self.plan.program.symbols[id];
-        let (section, value, size) = match self.layout.spot_of(self.plan, symbol, 0) {
-            _ if symbol.home == Home::Common => (SHN_COMMON, symbol.value, symbol.size),
-            Some(spot) => (spot.section.map_or(SHN_ABS, |index| index as u16 + 1), spot.address, symbol.size),
+        let (section, value, size) = match self.layout.locate_symbol(self.plan, symbol, 0) {
+            _ if symbol.definition == Definition::Common => (SHN_COMMON, symbol.value, symbol.size),
+            Some(location) => {
+                (location.section.map_or(SHN_ABS, |index| index as u16 + 1), location.address, symbol.size)
+            }
             None => (SHN_UNDEF, 0, 0),
         };
         let info = symbol_table::binding(symbol, self.plan.options) << 4 | symbol.kind;
@@ -242,7 +244,7 @@ impl Output<'_> {
 
     fn index_of_symbol(&self, id: SymbolId) -> u32 {
         let symbol = &self.plan.program.symbols[id];
-        match self.layout.spot_of(self.plan, symbol, 0).and_then(|spot| spot.section) {
+        match self.layout.locate_symbol(self.plan, symbol, 0).and_then(|location| location.section) {
             Some(section) if symbol.kind == STT_SECTION => self.plan.symbols.index_of_section[section],
             _ => self.plan.symbols.index_of_symbol[id],
         }

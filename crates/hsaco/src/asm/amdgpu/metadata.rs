@@ -34,14 +34,17 @@ impl Unit {
     }
 }
 
+/// Whether only blanks come before an offset on its line.
+fn starts_line(text: &[u8], at: usize) -> bool {
+    matches!(text[..at].iter().rfind(|byte| !matches!(byte, b' ' | b'\t')), Some(b'\n' | b'\r'))
+}
+
 /// The document from the next line to the one that starts with `end`.
 fn document(cursor: &mut Cursor, end: &str, at: usize) -> Result<Value> {
     let start = cursor.at;
-    let starts_line = |&found: &usize| {
-        let before = cursor.text[..start + found].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
-        matches!(before, Some(b'\n' | b'\r'))
-    };
-    let Some(length) = memchr::memmem::find_iter(&cursor.text[start..], end).find(starts_line) else {
+    let Some(length) =
+        memchr::memmem::find_iter(&cursor.text[start..], end).find(|found| starts_line(cursor.text, start + found))
+    else {
         cursor.at = cursor.text.len();
         bail!(at, "this block has no '{end}'");
     };
@@ -54,15 +57,10 @@ fn registers(document: &mut Value) -> Option<&mut BTreeMap<Key, Value>> {
     fn entry<'v>(map: &'v mut Value, key: &str, default: Value) -> Option<&'v mut Value> {
         if let Value::Map(entries) = map { Some(entries.entry(key.into()).or_insert(default)) } else { None }
     }
-    let empty = || Value::Map(BTreeMap::new());
-    let Value::Array(pipelines) = entry(document, "amdpal.pipelines", Value::Array(vec![empty()]))? else {
-        return None;
-    };
-    if let Value::Map(registers) = entry(pipelines.first_mut()?, ".registers", empty())? {
-        Some(registers)
-    } else {
-        None
-    }
+    const EMPTY: Value = Value::Map(BTreeMap::new());
+    let Value::Array(pipelines) = entry(document, "amdpal.pipelines", Value::Array(vec![EMPTY]))? else { return None };
+    let Value::Map(registers) = entry(pipelines.first_mut()?, ".registers", EMPTY)? else { return None };
+    Some(registers)
 }
 
 impl Parser<'_> {
@@ -122,14 +120,13 @@ impl Parser<'_> {
         match std::mem::replace(&mut self.pal, PalMetadata::None) {
             PalMetadata::None => {}
             PalMetadata::Registers(registers) => {
-                let words = || registers.iter().flat_map(|(key, value)| [key, value]);
-                let data: Vec<u8> = words().flat_map(|word| word.to_le_bytes()).collect();
+                let (mut data, mut listed) = (Vec::new(), Vec::new());
+                for word in registers.into_iter().flat_map(|(key, value)| [key, value]) {
+                    data.extend(word.to_le_bytes());
+                    listed.push(format!("{word:#x}"));
+                }
                 self.unit.note(NOTE_OWNER_AMD, NT_AMD_PAL_METADATA, &data);
-                list!(
-                    self,
-                    "\t.amd_amdgpu_pal_metadata {}\n",
-                    words().map(|word| format!("{word:#x}")).collect::<Vec<_>>().join(",")
-                );
+                list!(self, "\t.amd_amdgpu_pal_metadata {}\n", listed.join(","));
             }
             PalMetadata::Document(mut document) => {
                 self.unit.note(NOTE_OWNER_AMDGPU, NT_AMDGPU_METADATA, &document.to_msgpack());

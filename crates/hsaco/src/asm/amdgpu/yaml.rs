@@ -38,6 +38,22 @@ fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }
 
+fn is_flow_indicator(byte: u8) -> bool {
+    matches!(byte, b',' | b'[' | b']' | b'{' | b'}')
+}
+
+#[inline]
+fn ends_plain_scalar(text: &[u8], at: usize, in_flow: bool) -> bool {
+    match text[at] {
+        b'a'..=b'z' | b'_' => false,
+        b'\n' | b'\r' | b';' => true,
+        b':' => text.get(at + 1).is_none_or(|&next| is_blank(next) || in_flow && is_flow_indicator(next)),
+        b'/' => matches!(text.get(at + 1), Some(b'/' | b'*')),
+        b'#' => is_blank(text[at - 1]),
+        byte => in_flow && is_flow_indicator(byte),
+    }
+}
+
 impl<'t> Reader<'t> {
     fn column(&self) -> usize {
         self.cursor.at - self.line
@@ -203,16 +219,7 @@ impl<'t> Reader<'t> {
 
     fn plain(&mut self, in_flow: bool) -> &'t [u8] {
         let (text, start) = (self.cursor.text, self.cursor.at);
-        let is_bracket = |byte| in_flow && matches!(byte, b',' | b'[' | b']' | b'{' | b'}');
-        let ends = |at: usize| match text[at] {
-            b'a'..=b'z' | b'_' => false,
-            b'\n' | b'\r' | b';' => true,
-            b':' => text.get(at + 1).is_none_or(|&next| is_blank(next) || is_bracket(next)),
-            b'/' => matches!(text.get(at + 1), Some(b'/' | b'*')),
-            b'#' => is_blank(text[at - 1]),
-            byte => is_bracket(byte),
-        };
-        self.cursor.at = (start..text.len()).find(|&at| ends(at)).unwrap_or(text.len());
+        self.cursor.at = (start..text.len()).find(|&at| ends_plain_scalar(text, at, in_flow)).unwrap_or(text.len());
         text[start..self.cursor.at].trim_ascii_end()
     }
 

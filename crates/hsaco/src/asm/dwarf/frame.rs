@@ -123,10 +123,6 @@ fn table(unit: &mut Unit, frames: &[Frame], eh: bool) {
     let section = unit.plain_section(name, Attributes::data(flags));
     unit.sections[section].align = unit.sections[section].align.max(8);
     unit.switch((section, 0));
-    let pad = |unit: &mut Unit, align: usize| {
-        let bytes = unit.bytes();
-        bytes.resize(bytes.len().next_multiple_of(align), 0);
-    };
     let mut common = unit.position();
     for (index, frame) in frames.iter().enumerate() {
         if index == 0 || frames[index - 1].common() != frame.common() {
@@ -177,10 +173,6 @@ fn common_entry(unit: &mut Unit, frame: &Frame, eh: bool) {
 
 fn rules(unit: &mut Unit, frame: &Frame) {
     let (mut last, mut frame_offset, mut remembered) = (frame.start, 0i64, Vec::new());
-    let emit = |unit: &mut Unit, opcode: u8, operands: &[i64]| {
-        unit.bytes().push(opcode);
-        operands.iter().for_each(|&operand| unit.unsigned(operand as u64));
-    };
     for (position, rule) in &frame.rules {
         advance(unit, unit.distance(last, *position).unwrap_or(0) as u64 / WORD);
         last = *position;
@@ -238,4 +230,17 @@ fn advance(unit: &mut Unit, words: u64) {
     };
     unit.bytes().push(opcode);
     unit.integer(words, size);
+}
+
+fn pad(unit: &mut Unit, align: usize) {
+    let bytes = unit.bytes();
+    bytes.resize(bytes.len().next_multiple_of(align), 0);
+}
+
+/// Writes an instruction whose operands are ULEB128.
+fn emit(unit: &mut Unit, opcode: u8, operands: &[i64]) {
+    unit.bytes().push(opcode);
+    for &operand in operands {
+        unit.unsigned(operand as u64);
+    }
 }

@@ -204,7 +204,9 @@ fn header(unit: &mut Unit, lines: &Lines, root_directory: &[u8], strings: &mut S
     directories.sort_by_key(|(_, index)| **index);
     let directory_of = |file: &File| lines.directories.get(&file.directory).map_or(0, |&index| index as u64);
     if lines.version < 5 {
-        directories.iter().for_each(|(name, _)| unit.bytes().extend([name, &[0][..]].concat()));
+        for (name, _) in &directories {
+            unit.bytes().extend([name, &[0][..]].concat());
+        }
         unit.bytes().push(0);
         for file in lines.files.values() {
             unit.bytes().extend([&file.name, &[0][..]].concat());
@@ -240,19 +242,13 @@ fn sequence<'r>(unit: &mut Unit, section: usize, rows: impl Iterator<Item = &'r 
     let mut last = Location { file: 1, line: 1, is_statement: true, ..Location::default() };
     let mut last_address = None;
     for &(position, location) in rows {
-        let set = |unit: &mut Unit, opcode, old: u32, new: u32| {
-            if old != new {
-                unit.bytes().push(opcode);
-                unit.unsigned(new.into());
-            }
-        };
-        set(unit, DW_LNS_SET_FILE, last.file, location.file);
-        set(unit, DW_LNS_SET_COLUMN, last.column.into(), location.column.into());
+        set_register(unit, DW_LNS_SET_FILE, last.file, location.file);
+        set_register(unit, DW_LNS_SET_COLUMN, last.column.into(), location.column.into());
         if location.discriminator != 0 && version >= 4 {
             unit.bytes().extend([0, location.discriminator.ilog2() as u8 / 7 + 2, DW_LNE_SET_DISCRIMINATOR]);
             unit.unsigned(location.discriminator.into());
         }
-        set(unit, DW_LNS_SET_ISA, last.isa.into(), location.isa.into());
+        set_register(unit, DW_LNS_SET_ISA, last.isa.into(), location.isa.into());
         let bytes = unit.bytes();
         bytes.extend((location.is_statement != last.is_statement).then_some(DW_LNS_NEGATE_STMT));
         bytes.extend(location.basic_block.then_some(DW_LNS_SET_BASIC_BLOCK));
@@ -285,16 +281,28 @@ fn add_row(unit: &mut Unit, mut lines: i64, words: u64) {
         unit.bytes().push(DW_LNS_ADVANCE_LINE);
         unit.signed(std::mem::take(&mut lines));
     }
-    let special = |words: u64| u8::try_from((lines - LINE_BASE) as u64 + OPCODE_BASE + words * LINE_RANGE).ok();
     if lines == 0 && words == 0 {
         unit.bytes().push(DW_LNS_COPY);
-    } else if let Some(opcode) = special(words) {
+    } else if let Some(opcode) = special_opcode(lines, words) {
         unit.bytes().push(opcode);
-    } else if let Some(opcode) = words.checked_sub(CONSTANT_ADVANCE).and_then(special) {
+    } else if let Some(opcode) = words.checked_sub(CONSTANT_ADVANCE).and_then(|rest| special_opcode(lines, rest)) {
         unit.bytes().extend([DW_LNS_CONST_ADD_PC, opcode]);
     } else {
         unit.bytes().push(DW_LNS_ADVANCE_PC);
         unit.unsigned(words);
-        unit.bytes().extend(if far { Some(DW_LNS_COPY) } else { special(0) });
+        unit.bytes().extend(if far { Some(DW_LNS_COPY) } else { special_opcode(lines, 0) });
     }
+}
+
+/// Changes a register of the line program's state, unless it has that value already.
+fn set_register(unit: &mut Unit, opcode: u8, old: u32, new: u32) {
+    if old != new {
+        unit.bytes().push(opcode);
+        unit.unsigned(new.into());
+    }
+}
+
+/// The one byte that advances both the line and the address, if there is one.
+fn special_opcode(lines: i64, words: u64) -> Option<u8> {
+    u8::try_from((lines - LINE_BASE) as u64 + OPCODE_BASE + words * LINE_RANGE).ok()
 }

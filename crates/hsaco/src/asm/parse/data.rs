@@ -75,11 +75,10 @@ impl Parser<'_> {
                 },
                 _ => bail!(at, "expected a real number"),
             };
-            // Rounding the text once is not always the same as rounding it twice.
-            let single = || shown(&cursor.text[at..cursor.at]).parse().unwrap_or(value as f32);
             let bits = match size {
                 _ if value.is_nan() => u64::MAX >> (65 - 8 * size),
-                4 => single().to_bits().into(),
+                // Rounding the text once is not always the same as rounding it twice.
+                4 => shown(&cursor.text[at..cursor.at]).parse().unwrap_or(value as f32).to_bits().into(),
                 _ => value.to_bits(),
             };
             parser.integer((bits | sign) as i64, size);

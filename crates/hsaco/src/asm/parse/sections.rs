@@ -61,9 +61,23 @@ fn implied(name: &[u8]) -> Attributes {
     }
 }
 
+/// A section of constants of one size, which the linker merges.
+fn constants(entry_size: u64) -> Attributes {
+    Attributes { entry_size, ..Attributes::data(SHF_ALLOC | SHF_MERGE) }
+}
+
+/// A name in `.section`, in quotes if it needs them.
+fn listed_name(name: &[u8]) -> String {
+    let text = String::from_utf8_lossy(name);
+    if name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte)) {
+        text.into()
+    } else {
+        format!("\"{text}\"")
+    }
+}
+
 /// What a section is if the source gives only its name.
 fn usual(name: &[u8]) -> Attributes {
-    let constants = |entry_size| Attributes { entry_size, ..Attributes::data(SHF_ALLOC | SHF_MERGE) };
     match name {
         b".debug_str" | b".debug_line_str" => Attributes::STRINGS,
         b".eh_frame" | b".gcc_except_table" => Attributes::data(SHF_ALLOC),
@@ -240,24 +254,29 @@ impl Parser<'_> {
         let Some(listing) = &mut self.listing else { return };
         let section = &self.unit.sections[section];
         let (key, Attributes { kind, flags, entry_size }) = (&section.key, section.attributes);
-        let name = |name: &[u8]| match name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte)) {
-            true => String::from_utf8_lossy(name).into_owned(),
-            false => format!("\"{}\"", String::from_utf8_lossy(name)),
-        };
         if matches!(&key.name[..], b".text" | b".data") && key.unique.is_none() && key.group.is_none() {
             let subsection = if subsection == 0 { String::new() } else { format!("\t{subsection}") };
-            return listing.add(format_args!("\t{}{subsection}\n", name(&key.name)));
+            return listing.add(format_args!("\t{}{subsection}\n", listed_name(&key.name)));
         }
         let letters: String = FLAGS.iter().filter(|flag| flags & flag.1 != 0).map(|flag| char::from(flag.0)).collect();
         let kind =
             TYPES.iter().find(|known| known.1 == kind).map_or_else(|| format!("{kind:#x}"), |known| known.0.into());
-        let mut parts = vec![name(&key.name), format!("\"{letters}\""), format!("@{kind}")];
-        let symbol_name = |symbol| name(self.unit.symbols.name(symbol));
-        parts.extend((entry_size != 0).then(|| entry_size.to_string()));
-        parts.extend((flags & elf::SHF_LINK_ORDER != 0).then(|| key.linked.map_or("0".into(), symbol_name)));
-        parts.extend(key.group.map(symbol_name));
-        parts.extend(section.comdat.then(|| "comdat".into()));
-        parts.extend(key.unique.map(|number| format!("unique,{number}")));
+        let mut parts = vec![listed_name(&key.name), format!("\"{letters}\""), format!("@{kind}")];
+        if entry_size != 0 {
+            parts.push(entry_size.to_string());
+        }
+        if flags & elf::SHF_LINK_ORDER != 0 {
+            parts.push(key.linked.map_or("0".into(), |symbol| listed_name(self.unit.symbols.name(symbol))));
+        }
+        if let Some(group) = key.group {
+            parts.push(listed_name(self.unit.symbols.name(group)));
+        }
+        if section.comdat {
+            parts.push("comdat".into());
+        }
+        if let Some(number) = key.unique {
+            parts.push(format!("unique,{number}"));
+        }
         listing.add(format_args!("\t.section\t{}\n", parts.join(",")));
         if subsection != 0 {
             listing.add(format_args!("\t.subsection\t{subsection}\n"));

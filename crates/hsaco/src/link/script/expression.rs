@@ -2,7 +2,7 @@
 
 use crate::link::Plan;
 use crate::link::layout::Layout;
-use crate::link::locate::Spot;
+use crate::link::locate::SectionedAddress;
 use crate::link::program::Program;
 
 /// The parser's limit on operands bounds the depth. Walks recurse, and so keep their frames small.
@@ -64,7 +64,7 @@ pub static OPERATORS: &[Operator] = &[
 pub struct Context<'a> {
     pub(in crate::link) plan: Plan<'a>,
     pub layout: &'a Layout,
-    pub here: Spot,
+    pub here: SectionedAddress,
     pub headers_size: u64,
 }
 
@@ -73,16 +73,16 @@ impl Context<'_> {
         self.plan.outline.named(name.as_bytes()).ok_or_else(|| format!("there is no section {name}"))
     }
 
-    fn symbol(&self, name: &str) -> Option<Spot> {
+    fn symbol(&self, name: &str) -> Option<SectionedAddress> {
         let program = self.plan.program;
-        self.layout.spot_of(self.plan, &program.symbols[program.global(name)?], 0)
+        self.layout.locate_symbol(self.plan, &program.symbols[program.global(name)?], 0)
     }
 }
 
 impl Operator {
-    fn evaluate(&self, left: Spot, right: Spot) -> Result<Spot, String> {
+    fn evaluate(&self, left: SectionedAddress, right: SectionedAddress) -> Result<SectionedAddress, String> {
         match (self.apply)(left.address, right.address) {
-            Some(address) => Ok(Spot { section: left.section.or(right.section), address }),
+            Some(address) => Ok(SectionedAddress { section: left.section.or(right.section), address }),
             None => Err(format!("{:#x} {} {:#x} has no value", left.address, self.name, right.address)),
         }
     }
@@ -130,9 +130,9 @@ impl Expression {
         }
     }
 
-    pub fn evaluate(&self, context: &Context) -> Result<Spot, String> {
+    pub fn evaluate(&self, context: &Context) -> Result<SectionedAddress, String> {
         match self {
-            Self::Absolute(inner) => Ok(Spot { section: None, ..inner.evaluate(context)? }),
+            Self::Absolute(inner) => Ok(SectionedAddress { section: None, ..inner.evaluate(context)? }),
             Self::Binary(operator, operands) => {
                 operator.evaluate(operands[0].evaluate(context)?, operands[1].evaluate(context)?)
             }
@@ -145,14 +145,14 @@ impl Expression {
     }
 
     #[inline(never)]
-    fn evaluate_leaf(&self, context: &Context) -> Result<Spot, String> {
+    fn evaluate_leaf(&self, context: &Context) -> Result<SectionedAddress, String> {
         let (options, headers) = (context.plan.options, &context.layout.headers);
         let number = match self {
             Self::Here => return Ok(context.here),
             Self::Symbol(name) => return context.symbol(name).ok_or_else(|| format!("undefined symbol: {name}")),
             Self::AddressOf(name) => {
                 let index = context.section(name)?;
-                return Ok(Spot { section: Some(index), address: headers[index].address });
+                return Ok(SectionedAddress { section: Some(index), address: headers[index].address });
             }
             Self::Number(number) => *number,
             Self::HeadersSize => context.headers_size,
@@ -162,6 +162,6 @@ impl Expression {
             Self::AlignmentOf(name) => headers[context.section(name)?].align,
             Self::Absolute(_) | Self::Binary(..) | Self::Choice(_) => return self.evaluate(context),
         };
-        Ok(Spot { section: None, address: number })
+        Ok(SectionedAddress { section: None, address: number })
     }
 }

@@ -72,8 +72,9 @@ pub enum Sorting {
 
 /// What the script says of an input section's life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Open,
+pub enum Retention {
+    /// It is kept if something needs it.
+    Collectable,
     Kept,
     Discarded,
 }
@@ -85,13 +86,23 @@ impl Sorting {
     pub const LAST: (SortKey<'static>, Option<SectionId>) = ((u64::MAX, b""), None);
 
     pub fn key<'a>(self, section: &InputSection<'a>) -> SortKey<'a> {
-        let priority = || str::from_utf8(section.name).ok()?.rsplit_once('.')?.1.parse().ok();
         match self {
             Self::None => (0, b""),
             Self::Name => (0, section.name),
             Self::Alignment => (u64::MAX - section.header.align, b""),
-            Self::Priority => (priority().unwrap_or(65536), b""),
+            Self::Priority => (priority(section.name).unwrap_or(65536), b""),
         }
+    }
+}
+
+/// The number after the last dot.
+fn priority(name: &[u8]) -> Option<u64> {
+    str::from_utf8(name).ok()?.rsplit_once('.')?.1.parse().ok()
+}
+
+impl Pattern {
+    fn matches(&self, file: &str, section: &str) -> bool {
+        self.file.matches(file) && self.sections.iter().any(|glob| glob.matches(section))
     }
 }
 
@@ -129,17 +140,17 @@ impl Script {
 
     /// The first pattern that takes a section: the indices of its description and of its command, and both.
     fn first_match(&self, file: &str, name: &[u8]) -> Option<(usize, usize, &Description, &Pattern)> {
-        self.descriptions().enumerate().find_map(|(index, description)| {
+        for (index, description) in self.descriptions().enumerate() {
             let name = String::from_utf8_lossy(name);
-            description.commands.iter().enumerate().find_map(|(number, command)| match command {
-                Command::Take(pattern)
-                    if pattern.file.matches(file) && pattern.sections.iter().any(|it| it.matches(&name)) =>
+            for (number, command) in description.commands.iter().enumerate() {
+                if let Command::Take(pattern) = command
+                    && pattern.matches(file, &name)
                 {
-                    Some((index, number, description, pattern))
+                    return Some((index, number, description, pattern));
                 }
-                _ => None,
-            })
-        })
+            }
+        }
+        None
     }
 
     /// The description and the command that take a section. The linker's own tables are never discarded.
@@ -148,11 +159,11 @@ impl Script {
         (description.name != DISCARD).then_some((index, command))
     }
 
-    pub(super) fn fate(&self, program: &Program, section: &InputSection) -> Fate {
+    pub(super) fn retention(&self, program: &Program, section: &InputSection) -> Retention {
         match self.first_match(program.file_name(section.file), section.name) {
-            Some((.., description, _)) if description.name == DISCARD => Fate::Discarded,
-            Some((.., pattern)) if pattern.is_kept => Fate::Kept,
-            _ => Fate::Open,
+            Some((.., description, _)) if description.name == DISCARD => Retention::Discarded,
+            Some((.., pattern)) if pattern.is_kept => Retention::Kept,
+            _ => Retention::Collectable,
         }
     }
 }
