@@ -43,6 +43,9 @@ fn utf16_gives_what_utf8_gives() {
     folder.ok("asm wide.s -o direct.co");
     folder.ok("asm -c main.s --gpu gfx90a -o é.o");
     folder.ok("ld @flags");
+    folder.write("data.s", ".incbin \"flags\"\n");
+    folder.ok("asm -c data.s --gpu gfx90a -o data.o");
+    assert!(folder.read("data.o").windows(6).any(|bytes| bytes == b"\xff\xfe-\0s\0"), "binary data stays as it is");
     assert!(folder.read("direct.co") == folder.read("want.co") && folder.read("linked.co") == folder.read("want.co"));
 }
 

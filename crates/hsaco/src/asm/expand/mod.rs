@@ -108,7 +108,7 @@ impl Parser<'_> {
     pub fn binary_file(&mut self, name: &[u8], at: usize) -> Result<Rc<Vec<u8>>> {
         if !self.expansion.binaries.contains_key(name) {
             let (_, bytes) = self.fetch(name, at)?;
-            self.expansion.binaries.insert(name.into(), Rc::new(hsaco_io::text::decode(&bytes).into_owned()));
+            self.expansion.binaries.insert(name.into(), Rc::new(bytes));
         }
         Ok(Rc::clone(&self.expansion.binaries[name]))
     }
@@ -125,7 +125,7 @@ impl Parser<'_> {
             None => {
                 self.admit(0, 1, at)?;
                 let (path, bytes) = self.fetch(&name, at)?;
-                let file = self.sources.add(&path, Text::Included(Rc::new(bytes)));
+                let file = self.sources.add(&path, Text::Included(Rc::new(hsaco_io::text::decode(&bytes).into_owned())));
                 *self.expansion.files.entry(name.into()).or_insert(file)
             }
         };

@@ -60,10 +60,6 @@ impl Parser<'_> {
     pub(super) fn enter_file(&mut self, file: u32, call: u32) -> bool {
         let text = self.sources.text(file);
         let place = Place { file, line: 0, column: 0, call };
-        if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
-            self.sources.error(place, "the file is in UTF-16: save it as UTF-8");
-            return false;
-        }
         if text.starts_with(b"\x7fELF") {
             self.sources.error(place, "this is an ELF file, not assembly source");
             return false;
