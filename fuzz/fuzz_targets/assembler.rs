@@ -1,8 +1,8 @@
 //! Any source gives an error, or else a listing and a sound ELF file.
 #![no_main]
 
-use hsaco::asm::{Job, Product, Style, Target};
-use hsaco::object::Elf;
+use hsaco_asm::{Job, Product, Style, Target};
+use hsaco_elf::Elf;
 
 /// Each is taken if the source's first line has its name, as those of the tests do.
 const PROCESSORS: [&str; 8] = ["gfx90a", "gfx700", "gfx803", "gfx900", "gfx1010", "gfx1100", "gfx1201", "gfx1250"];
@@ -11,7 +11,7 @@ const SYSTEMS: [&str; 3] = ["amdhsa", "amdpal", "mesa3d"];
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let first_line = String::from_utf8_lossy(source.split(|&byte| byte == b'\n').next().unwrap());
     let choose = |names: &[&'static str]| *names.iter().find(|name| first_line.contains(**name)).unwrap_or(&names[0]);
-    let isa = choose(&PROCESSORS).parse::<hsaco::TargetId>().unwrap().isa().unwrap();
+    let isa = hsaco_isa::Isa::of(&choose(&PROCESSORS).parse().unwrap()).unwrap();
     let style = Style { show_encoding: true, comment_column: 40, preserve_comments: true };
     for product in [Product::Listing(style), Product::Object] {
         let job = Job {

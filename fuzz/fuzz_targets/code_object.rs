@@ -1,17 +1,15 @@
 //! Any code object can be listed, measured and turned into source, or is refused.
 #![no_main]
 
-use hsaco::TargetId;
 use hsaco::analysis::CodeObject;
-use hsaco::disasm::{Readable, Source};
-use hsaco::object::Elf;
+use hsaco_disasm::Listing;
+use hsaco_elf::Elf;
 use hsaco_fuzz::run;
+use hsaco_source::Source;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(elf) = Elf::parse(bytes) else { return };
-    if let Some(isa) = TargetId::of_object(&elf).and_then(|target| target.isa())
-        && let Ok(listing) = Readable::new(elf, isa, |_| true)
-    {
+    if let Ok(listing) = Listing::new(elf, |_| true) {
         listing.write(&mut std::io::sink()).unwrap();
     }
     if let Ok(object) = CodeObject::parse(bytes) {

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use hsaco::container::{Origin, Search};
 use hsaco::rewrite::Prune;
+use hsaco_container::{Origin, Search};
 use hsaco_fuzz::file_with;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {

@@ -1,7 +1,7 @@
 //! Any object file or archive gives an error, or else a sound ELF file.
 #![no_main]
 
-use hsaco::object::Elf;
+use hsaco_elf::Elf;
 use hsaco_fuzz::run;
 
 const LINKS: [&str; 4] = [

@@ -19,9 +19,8 @@ use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use hsaco_compat::TOOLS;
-
 use commands::Command;
+use hsaco_compat::TOOLS;
 use terminal::Terminal;
 
 /// Look inside, disassemble, assemble and link AMD GPU code, without LLVM or ROCm.
@@ -38,7 +37,6 @@ fn definition() -> clap::Command {
 }
 
 /// Runs a command line, which starts with the program's name.
-#[doc(hidden)]
 pub fn run(words: Vec<OsString>) -> ExitCode {
     signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
@@ -53,7 +51,6 @@ pub fn run(words: Vec<OsString>) -> ExitCode {
 }
 
 /// The same inside an interpreter, where the program's file is the script that the first word names.
-#[doc(hidden)]
 pub fn run_as_script(words: Vec<OsString>) -> ExitCode {
     SCRIPT.get_or_init(|| words.first().map(PathBuf::from).unwrap_or_default());
     run(words)

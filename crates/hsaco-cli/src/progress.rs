@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use hsaco::container::Bundle;
+use hsaco_container::{Bundle, Origin};
 use hsaco_io::text::printable;
 
 use crate::table::bytes;
@@ -74,10 +74,14 @@ impl Progress {
         self.0.as_ref()?.lock().ok()
     }
 
-    pub fn reach(&self, bundle: &Bundle) {
+    pub fn reach_bundle(&self, bundle: &Bundle) {
+        self.reach(&bundle.origin, bundle.data.size());
+    }
+
+    pub fn reach(&self, file: &Origin, size: u64) {
         if let Some(mut line) = self.line() {
-            line.file = printable(&bundle.origin.to_string()).into_owned();
-            line.bytes += bundle.data.size();
+            line.file = printable(&file.to_string()).into_owned();
+            line.bytes += size;
         }
     }
 

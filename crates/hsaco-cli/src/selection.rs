@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use hsaco::TargetId;
 use hsaco::analysis::Inputs;
-use hsaco::container::{Bundle, Entry, Found, Payload, Search};
-use hsaco::object::amdgpu::STT_AMDGPU_HSA_KERNEL;
-use hsaco::object::{Elf, Symbols, demangle};
-use object::elf::{SHT_DYNSYM, SHT_SYMTAB, STT_FUNC};
+use hsaco_abi::Functions;
+use hsaco_container::{Bundle, Entry, Found, Payload, Search};
+use hsaco_elf::{Elf, demangle};
 use wildmatch::WildMatch;
 
 use crate::progress::Progress;
@@ -46,25 +45,21 @@ impl Selection {
     }
 
     fn has_kernel(&self, entry: &Entry) -> bool {
-        let is_in = |symbols: Symbols| {
-            let mut functions =
-                symbols.iter().filter(|symbol| matches!(symbol.kind(), STT_FUNC | STT_AMDGPU_HSA_KERNEL));
-            functions.any(|symbol| symbols.name(&symbol).is_ok_and(|name| self.wants_kernel(name)))
-        };
-        let search = |bytes: &[u8]| {
-            let elf = Elf::parse(bytes).ok()?;
-            let symbols = elf.symbols(SHT_SYMTAB).ok()?;
-            Some(is_in(if symbols.entries.is_empty() { elf.symbols(SHT_DYNSYM).ok()? } else { symbols }))
-        };
+        if self.kernels.is_empty() || entry.payload != Payload::CodeObject {
+            return self.kernels.is_empty();
+        }
+        let found = entry.read(|bytes| {
+            Functions::read(Elf::parse(bytes)?).map(|functions| functions.names().any(|name| self.wants_kernel(name)))
+        });
         // An object whose symbols cannot be read may well have the kernel.
-        self.kernels.is_empty()
-            || entry.payload == Payload::CodeObject && entry.data.with_bytes(search).ok().flatten().unwrap_or(true)
+        found.unwrap_or(true)
     }
 
     /// Runs `work` on the wanted code in each of several lists of paths, and shows its progress.
     pub fn read<const N: usize, T>(&self, paths: [&[PathBuf]; N], work: impl FnOnce([Inputs; N]) -> T) -> T {
         let progress = Progress::start("reading");
-        let (watcher, wanted) = (|bundle: &_| progress.reach(bundle), |name: &str| self.wants_kernel(name.as_bytes()));
+        let (watcher, wanted) =
+            (|origin: &_, size| progress.reach(origin, size), |name: &str| self.wants_kernel(name.as_bytes()));
         work(paths.map(|paths| {
             let inputs = Inputs::paths(paths).only_gpus(&self.gpus).watched_by(&watcher);
             if self.kernels.is_empty() { inputs } else { inputs.only_kernels(&wanted) }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use hsaco::container::Found;
+use hsaco_container::Found;
 use hsaco_io::text::{pretty_json, printable};
 
 /// Why a job could not be done. The exit code is 2.

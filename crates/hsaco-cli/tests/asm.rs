@@ -3,7 +3,8 @@
 mod common;
 
 use common::Folder;
-use hsaco::object::Elf;
+use hsaco_abi::amdgpu::AmdHeader;
+use hsaco_elf::Elf;
 
 const SCALE: &str = include_str!("../../../examples/scale.s");
 

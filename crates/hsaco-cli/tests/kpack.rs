@@ -3,7 +3,7 @@
 mod common;
 
 use common::{Folder, object};
-use hsaco::object::metadata::Value;
+use hsaco_abi::metadata::Value;
 
 fn text(text: &str) -> Value {
     Value::String(text.into())

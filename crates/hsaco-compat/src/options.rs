@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use clap_lex::OsStrExt;
 
-use crate::response_file;
-use crate::{Console, Failure};
+use crate::{Console, Failure, response_file};
 
 /// The release that the tools stand in for.
 pub const LLVM_VERSION: &str = "22.1.0";

@@ -157,7 +157,7 @@ fn shows_the_elf_members_of_an_archive() {
 #[test]
 fn lists_the_entries_of_a_bundle() {
     let mut bundle = Vec::new();
-    hsaco::container::plain::write(&[("hip-amdgcn-amd-amdhsa--gfx900", b"code")], 256, &mut bundle).unwrap();
+    hsaco_container::plain::write(&[("hip-amdgcn-amd-amdhsa--gfx900", b"code")], 256, &mut bundle).unwrap();
     let expected = "hip-amdgcn-amd-amdhsa--gfx900\tfile://FILE#offset=256&size=4\n";
     assert_eq!(run("readelf --offloading", bundle).text(), expected);
 }

@@ -7,8 +7,8 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use hsaco::object::Elf;
 use hsaco_compat::{Console, Failure, TOOLS};
+use hsaco_elf::Elf;
 use object::elf::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

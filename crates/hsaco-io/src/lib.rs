@@ -1,9 +1,12 @@
-//! Inputs, outputs and text. This crate is internal to hsaco, and knows nothing of GPUs.
+//! Inputs, outputs and text. This crate is internal to hsaco.
 
+pub mod digits;
 mod expansion;
 mod fault;
 mod input;
+pub mod kind;
 mod mapping;
+mod ordered;
 mod output;
 mod region;
 pub mod temporary;
@@ -11,5 +14,7 @@ pub mod text;
 
 pub use fault::Fault;
 pub use input::{FileId, find_include, read_include};
+pub use kind::Kind;
+pub use ordered::write_in_order;
 pub use output::{Output, Overwritten};
 pub use region::{Cursor, Loaded, Region};

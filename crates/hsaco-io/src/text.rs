@@ -37,6 +37,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// The same for bytes that need not be UTF-8.
+pub fn printable_bytes(text: &[u8]) -> String {
+    printable(&String::from_utf8_lossy(text)).into_owned()
+}
+
 /// JSON for `value`, on one line, that is as safe on a terminal as [`printable`] text.
 pub fn json(value: &impl Serialize) -> String {
     escape_in_json(serde_json::to_string(value).expect("every key is text"))

@@ -1,5 +1,6 @@
 //! A processor together with the features that change its instruction set.
 
+use hsaco_gpu::{TargetId, WaveSize, target};
 use hsaco_table::{Mode, Set};
 
 use crate::Processor;
@@ -45,6 +46,18 @@ impl Isa {
             _ => return false,
         }
         true
+    }
+
+    /// The instructions of a target, with its feature settings; `None` if hsaco does not know its processor.
+    pub fn of(target: &TargetId) -> Option<Self> {
+        Some(Self { xnack: target.xnack(), sramecc: target.sramecc(), ..Self::new(target::processor(target)?) })
+    }
+
+    /// The same instructions in waves of this size, which the processor must have.
+    #[must_use]
+    pub fn with_wave_size(mut self, size: WaveSize) -> Self {
+        self.waves[1] = size == WaveSize::Wave64;
+        self
     }
 
     pub fn processor(&self) -> &'static Processor {

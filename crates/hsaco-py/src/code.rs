@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use hsaco::TargetId;
 use hsaco::analysis::CodeObject;
-use hsaco::container::{Damage, Entry, Fault, Found, Holder, Loaded, Origin, Payload, Region, Row, Search};
-use hsaco::disasm::Readable;
-use hsaco::object::Elf;
+use hsaco_container::{BundleHandle, Damage, Entry, Found, Origin, Payload, Row, Search};
+use hsaco_disasm::Listing;
+use hsaco_elf::Elf;
+use hsaco_io::{Loaded, Region};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -19,7 +20,7 @@ use crate::{ReadError, metadata};
 /// The code objects that a search found, by number.
 #[pyclass(frozen, module = "_hsaco.native")]
 pub struct Code {
-    places: Vec<Place>,
+    places: Vec<ObjectLocation>,
     /// A loop over the objects of a bundle unpacks it once.
     unpacked: Recent<usize, Vec<Found<Entry>>>,
     /// A loop over the kernels of an object parses it once.
@@ -35,9 +36,9 @@ self_cell::self_cell!(
 );
 
 /// Where a code object is.
-struct Place {
-    holder: Arc<Holder>,
-    /// Its number among the holder's entries.
+struct ObjectLocation {
+    handle: Arc<BundleHandle>,
+    /// Its number among the handle's entries.
     entry: usize,
     origin: Origin,
     bundle: usize,
@@ -66,10 +67,10 @@ pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Co
             },
         };
         let found = search.map_headers(|bundle| {
-            let holder = Arc::new(Holder::of(&bundle, is_folder));
+            let handle = Arc::new(BundleHandle::of(&bundle, is_folder));
             let place = |(entry, found): (usize, Found<Entry>)| {
                 found.map(|Entry { origin, bundle, row, file_offset: offset, payload, .. }| {
-                    let place = Place { holder: holder.clone(), entry, origin, bundle, row, offset };
+                    let place = ObjectLocation { handle: handle.clone(), entry, origin, bundle, row, offset };
                     (payload == Payload::CodeObject).then_some(place)
                 })
             };
@@ -83,8 +84,8 @@ pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Co
                 .collect()
         });
         let damage = found.iter().filter_map(|found| found.as_ref().err()).map(complaint).collect();
-        let places: Vec<Place> = found.into_iter().flatten().collect();
-        let fields = places.iter().map(Place::fields).collect();
+        let places: Vec<ObjectLocation> = found.into_iter().flatten().collect();
+        let fields = places.iter().map(ObjectLocation::fields).collect();
         Ok((Code { places, unpacked: Recent::new(), parsed: Recent::new() }, fields, damage))
     })
 }
@@ -93,7 +94,7 @@ fn complaint(damage: &Damage) -> Complaint {
     (damage.to_string(), damage.origin.path.as_os_str().into(), damage.offset)
 }
 
-impl Place {
+impl ObjectLocation {
     fn fields(&self) -> Fields {
         let Self { origin: Origin { path, members, .. }, row, bundle, offset, .. } = self;
         let target = row.target.as_ref().map(TargetId::to_string);
@@ -107,16 +108,14 @@ impl Code {
     /// Gives an error the place of the code object.
     fn at<T>(&self, number: usize, outcome: Outcome<T>) -> PyResult<T> {
         outcome.map_err(|cause| {
-            let Place { origin, row, offset, .. } = &self.places[number];
-            let target = row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
-            let fault = Fault::Invalid(format!("the code object for {target}: {cause}"));
-            ReadError::new_err(complaint(&Damage { origin: origin.clone(), offset: *offset, fault }))
+            let ObjectLocation { origin, row, offset, .. } = &self.places[number];
+            ReadError::new_err(complaint(&Damage { origin: origin.clone(), offset: *offset, fault: row.fault(cause) }))
         })
     }
 
     fn load(&self, number: usize) -> Outcome<Loaded> {
         let place = &self.places[number];
-        let entries = self.unpacked.get(Arc::as_ptr(&place.holder).addr(), || Ok(place.holder.entries()))?;
+        let entries = self.unpacked.get(Arc::as_ptr(&place.handle).addr(), || Ok(place.handle.entries()))?;
         match entries.get(place.entry) {
             Some(Ok(entry)) if entry.row == place.row => Ok(entry.data.verify().and_then(|()| entry.data.load())?),
             Some(Err(damage)) => Err(damage.fault.to_string().into()),
@@ -169,10 +168,7 @@ impl Code {
 }
 
 fn listing(bytes: &[u8], kernel: Option<&str>, encoding: bool) -> Outcome<String> {
-    let elf = Elf::parse(bytes)?;
-    let isa = TargetId::of_object(&elf).and_then(|target| target.isa());
-    let isa = isa.ok_or("hsaco does not know its instructions")?;
-    let mut listing = Readable::new(elf, isa, |name| kernel.is_none_or(|kernel| kernel.as_bytes() == name))?;
+    let mut listing = Listing::new(Elf::parse(bytes)?, |name| kernel.is_none_or(|kernel| kernel.as_bytes() == name))?;
     listing.encodings = encoding;
     let mut text = Vec::new();
     listing.write(&mut text)?;

@@ -39,7 +39,7 @@ mod native {
 
     #[pyfunction]
     fn demangle(name: &str) -> String {
-        hsaco::object::demangle(name.as_bytes()).into_owned()
+        hsaco_elf::demangle(name.as_bytes()).into_owned()
     }
 
     /// Runs the `hsaco` command, and returns its exit code.

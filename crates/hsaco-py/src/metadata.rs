@@ -1,8 +1,7 @@
 //! Metadata as Python's own dicts, lists and scalars.
 
-use hsaco::analysis::metadata_documents;
-use hsaco::object::Elf;
-use hsaco::object::metadata::{Key, Value};
+use hsaco_abi::metadata::{Key, Value, documents};
+use hsaco_elf::Elf;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -13,7 +12,7 @@ const KERNEL_LISTS: [&str; 2] = ["amdhsa.kernels", "Kernels"];
 /// One map for all of a code object's notes. But for the kernels, the first note with a key gives its value.
 pub fn read(code_object: &[u8]) -> Result<Value, Box<dyn std::error::Error>> {
     let mut joined = std::collections::BTreeMap::new();
-    for document in metadata_documents(&Elf::parse(code_object)?) {
+    for document in documents(&Elf::parse(code_object)?) {
         let Value::Map(entries) = Value::from_msgpack(&document?)? else { return Err("its metadata is no map".into()) };
         for (key, value) in entries {
             match (joined.get_mut(&key), value) {

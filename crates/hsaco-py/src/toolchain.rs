@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use hsaco::asm::{Assembler, Diagnostic, Severity};
-use hsaco::container::Kind;
 use hsaco::link::Linker;
-use hsaco_io::read_include;
+use hsaco_io::{Kind, read_include};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 

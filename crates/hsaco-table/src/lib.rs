@@ -10,7 +10,6 @@ mod effects;
 mod expand;
 mod format;
 mod row;
-mod set;
 mod shape;
 pub mod snapshot;
 pub mod vocabulary;
@@ -22,6 +21,6 @@ pub use expand::{
     Expanded, Signs, expand, expand_all, expand_pair, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };
 pub use format::{Format, formats};
+pub use hsaco_gpu::{Generation, Mode, Set};
 pub use row::{Alias, OperandSpec, Row, SPAN_LENGTH_BITS, name_hash};
-pub use set::{Generation, Mode, Set};
 pub use shape::*;

@@ -8,27 +8,76 @@
 //! What these pages show keeps working in every later release, but for the words of messages. Reports implement serde's
 //! `Serialize`, with the fields of the commands' JSON.
 //!
-//! Items marked `#[doc(hidden)]` serve the `hsaco` command and the Python package. They are no part of the API, and any
-//! release may change them.
+//! The crates named `hsaco-…` hold the code. They are no part of the API, and any release may change them.
 #![warn(missing_docs)]
 
-pub mod analysis;
-pub mod asm;
-#[doc(hidden)]
-pub mod container;
-#[doc(hidden)]
-pub mod disasm;
-pub mod link;
-#[doc(hidden)]
-pub mod object;
-mod product;
-mod runtime;
-mod target;
+pub use hsaco_gpu::{TargetId, UnknownTarget};
 
-/// Makes libraries smaller: see [`Prune`](rewrite::Prune).
-pub mod rewrite {
-    #[doc(inline)]
-    pub use crate::container::rewrite::{Error, Prune, Rewritten};
+pub mod analysis {
+    //! Answers about GPU code: will it run, what does each kernel use, and what changed.
+    //!
+    //! [`extract`], [`check`], [`kernels`] and [`diff`] read [`Inputs`], which may be any container. [`CodeObject`] reads
+    //! one ELF file that is already in memory, down to its instructions.
+    //!
+    //! ```
+    //! use hsaco::analysis::{Inputs, check, kernels};
+    //!
+    //! let library = Inputs::paths(["../../examples/libsaxpy.so"]);
+    //! assert!(check(&library, &["MI300X".parse()?]).passes());
+    //! for (object, kernel) in kernels(&library).kernels() {
+    //!     println!("{}: {} VGPRs on {:?}", kernel.demangled(), kernel.vgprs, object.target);
+    //! }
+    //! # Ok::<(), Box<dyn std::error::Error>>(())
+    //! ```
+
+    pub use hsaco_analysis::{
+        Change, Check, CodeObject, Diff, DiffOptions, Error, Extracted, Gap, Inputs, Instruction, Inventory, Kernel,
+        Measure, Object, Verdict, check, diff, extract, kernels, machine_gpus,
+    };
+    pub use hsaco_container::Origin;
+    pub use hsaco_gpu::occupancy::{Limit, Resource};
 }
 
-pub use target::{TargetId, UnknownTarget};
+pub mod asm {
+    //! The assembler: source in, a relocatable code object or diagnostics out.
+    //!
+    //! It keeps no global state and touches no file, so any number of threads can use it at once.
+    //!
+    //! ```
+    //! use hsaco::asm::Assembler;
+    //!
+    //! let source = b".rodata\ntable: .fill COUNT, 4, 7\n";
+    //! let assembler = Assembler::new().target("gfx90a:xnack-".parse()?).define("COUNT", 16);
+    //! assert!(assembler.assemble("table.s", source)?.object.starts_with(b"\x7fELF"));
+    //! # Ok::<(), Box<dyn std::error::Error>>(())
+    //! ```
+
+    pub use hsaco_asm::{Assembled, Assembler, Diagnostic, Error, Location, Severity};
+}
+
+pub mod link {
+    //! The linker: object files in, a code object that the runtime can load out.
+    //!
+    //! Like the assembler, it keeps no global state and touches no file, so any number of threads can use it at once.
+    //!
+    //! ```
+    //! use hsaco::{asm::Assembler, link::Linker};
+    //!
+    //! let assembler = Assembler::new().target("gfx90a".parse()?);
+    //! let object = assembler.assemble("one.s", b".data\n.globl one\none: .long 1\n")?.object;
+    //! let linked = Linker::new().link(&[("one.o", &object)])?;
+    //!
+    //! // Or both steps in one call.
+    //! let built = Linker::new().build(&assembler, &[("one.s", b".data\n.globl one\none: .long 1\n")])?;
+    //! assert_eq!(built.code_object, linked.code_object);
+    //! # Ok::<(), Box<dyn std::error::Error>>(())
+    //! ```
+
+    pub use hsaco_build::{Error, Linked, Linker};
+}
+
+pub mod rewrite {
+    //! Makes libraries smaller: see [`Prune`].
+
+    pub use hsaco_rewrite::{Error, Prune, Rewritten};
+}

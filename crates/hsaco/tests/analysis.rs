@@ -28,9 +28,9 @@ s_cbranch_vccz 1f
 "#;
     let assembler = Assembler::new().target("gfx1100".parse().unwrap());
     let mut object = assembler.assemble("k.s", source.as_bytes()).unwrap().object;
-    let elf = hsaco::object::Elf::parse(&object).unwrap();
+    let elf = hsaco_elf::Elf::parse(&object).unwrap();
     let descriptor = elf.section_named(".rodata").unwrap().unwrap().offset as usize;
-    hsaco::object::descriptor::WAVE32.set(&mut object[descriptor..], 0);
+    hsaco_abi::descriptor::WAVE32.set(&mut object[descriptor..], 0);
     object
 }
 

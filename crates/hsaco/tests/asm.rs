@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hsaco::asm::{Assembler, Severity};
-use hsaco::object::Elf;
+use hsaco_elf::Elf;
 
 fn assembler<'a>() -> Assembler<'a> {
     Assembler::new().target("gfx90a".parse().unwrap())

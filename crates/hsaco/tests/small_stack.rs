@@ -1,9 +1,11 @@
 //! Input that nests as deeply as docs/limits.md allows, and a little deeper, on a thread with a small stack.
 
-use hsaco::asm::{Assembler, Job, Product, Style, Target};
-use hsaco::link::{self, Input, Options};
-use hsaco::object::demangle;
-use hsaco::object::metadata::{Document, Radix, Value};
+use hsaco::asm::Assembler;
+use hsaco_abi::metadata::{Document, Radix, Value};
+use hsaco_asm::{Job, Product, Style, Target};
+use hsaco_elf::demangle;
+use hsaco_link as link;
+use hsaco_link::{Input, Options};
 
 const STACK_SIZE: usize = 256 << 10;
 

@@ -1,9 +1,11 @@
 //! `disasm --source`: what it writes must give the code object back, and take edits as the real source would.
 
 use hsaco::asm::Assembler;
-use hsaco::disasm::Source;
-use hsaco::link::{self, BuildId, Input, Linker, Options, Product, Separation, Symbolic, Unresolved};
-use hsaco::object::{Elf, Section};
+use hsaco::link::Linker;
+use hsaco_elf::{Elf, Section};
+use hsaco_link as link;
+use hsaco_link::{BuildId, Input, Options, Product, Separation, Symbolic, Unresolved};
+use hsaco_source::Source;
 use md5::{Digest, Md5};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -47,9 +49,9 @@ fn loaded(code_object: &[u8]) -> Vec<String> {
 /// The source of a code object, which must give it back.
 #[track_caller]
 fn round_trip(code_object: &[u8]) -> (String, Vec<String>) {
-    let Source { text, warnings, flaw } = Source::of(code_object).unwrap();
+    let Source { text, warnings, mismatch } = Source::of(code_object).unwrap();
     let text = String::from_utf8(text).unwrap();
-    assert_eq!(flaw, None, "{text}");
+    assert_eq!(mismatch, None, "{text}");
     assert_eq!(loaded(&rebuild(&text)), loaded(code_object));
     (text, warnings)
 }
@@ -178,7 +180,7 @@ fn an_address_that_is_not_recovered_gets_a_comment_and_a_warning() {
 fn a_source_that_cannot_give_its_object_back_says_so() {
     let mut code_object = original("gfx900", ADDRESSES);
     patch(&mut code_object, ".hash", 8, 0x40);
-    assert_eq!(Source::of(&code_object).unwrap().flaw.unwrap(), "section .hash comes out differently");
+    assert_eq!(Source::of(&code_object).unwrap().mismatch.unwrap(), "section .hash comes out differently");
     assert!(Source::of(&assemble("gfx900", ADDRESSES)).err().unwrap().to_string().contains("not linked"));
 }
 
@@ -223,7 +225,7 @@ proptest! {
         for (place, byte) in changes {
             *place.get_mut(&mut code_object) = byte;
         }
-        if Source::of(&code_object).is_ok_and(|source| source.flaw.is_none()) {
+        if Source::of(&code_object).is_ok_and(|source| source.mismatch.is_none()) {
             round_trip(&code_object);
         }
     }

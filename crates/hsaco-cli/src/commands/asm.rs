@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use hsaco::TargetId;
 use hsaco::asm::{Assembler, Diagnostic};
-use hsaco::link::{Linker, parse_number};
+use hsaco::link::Linker;
 use hsaco_io::{FileId, Loaded, Output, find_include, read_include};
+use hsaco_link::parse_number;
 
 use crate::terminal::{Error, Outcome, Terminal};
 

@@ -2,8 +2,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
-use hsaco::TargetId;
-use hsaco::analysis::{self, Check, Gap, Inputs, OVERRIDE_VARIABLE, TOPOLOGY, Verdict};
+use hsaco::analysis::{Check, Gap, Inputs, Verdict};
+use hsaco::{TargetId, analysis};
+use hsaco_analysis::{OVERRIDE_VARIABLE, TOPOLOGY};
 use hsaco_io::text::printable;
 use serde::Serialize;
 
@@ -48,7 +49,10 @@ impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         let gpus = if self.gpus.is_empty() { self.machine_gpus(terminal)? } else { self.gpus.clone() };
         let progress = Progress::start("reading");
-        let check = analysis::check(&Inputs::paths(&self.paths).watched_by(&|bundle| progress.reach(bundle)), &gpus);
+        let check = analysis::check(
+            &Inputs::paths(&self.paths).watched_by(&|file: &_, size| progress.reach(file, size)),
+            &gpus,
+        );
         drop(progress);
         check.damage.iter().for_each(|damage| terminal.damage(damage));
         let passes = check.passes();
@@ -59,7 +63,7 @@ impl Options {
     }
 
     fn machine_gpus(&self, terminal: &mut Terminal) -> Result<Vec<TargetId>, Error> {
-        let gpus = analysis::gpus_in(&self.topology);
+        let gpus = hsaco_analysis::gpus_in(&self.topology);
         let gpus = gpus.map_err(|error| Error::Message(format!("{error}; name one with --gpu")))?;
         if std::env::var_os(OVERRIDE_VARIABLE).is_some_and(|text| !text.is_empty()) {
             terminal.note(format_args!("{OVERRIDE_VARIABLE} makes the runtime look for {}", joined(&gpus, ", ")));
@@ -103,7 +107,7 @@ fn reason(verdict: &Verdict) -> String {
     if *bundles > 1 {
         reason += &format!(" from each of {bundles} bundles");
     }
-    if loads.iter().any(|target| target.processor_name() == analysis::SPIRV) {
+    if loads.iter().any(|target| target.processor_name() == hsaco_runtime::SPIRV) {
         reason += "; the runtime must compile the SPIR-V";
     }
     reason

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use anstyle::Style;
 use clap::ColorChoice;
 use hsaco::TargetId;
-use hsaco::container::{Damage, Entry, Fault, Format, Found, Payload, Search};
-use hsaco::disasm::{Readable, Source};
-use hsaco::object::Elf;
+use hsaco_container::{Entry, Format, Found, Payload, Search};
+use hsaco_disasm::Listing;
+use hsaco_elf::Elf;
 use hsaco_io::text::printable;
+use hsaco_source::Source;
 
 use crate::progress::Progress;
 use crate::selection::Selection;
@@ -49,7 +50,7 @@ impl Options {
         let (mut listed, mut uncompiled) = (0, 0);
         for bundle in Search::new(&self.paths) {
             let entries = bundle.map(|bundle| {
-                progress.reach(&bundle);
+                progress.reach_bundle(&bundle);
                 self.selection.entries(&bundle)
             });
             for entry in entries.unwrap_or_else(|damage| vec![Err(damage)]) {
@@ -98,46 +99,28 @@ impl Options {
             entry.data.with_bytes(Source::of).map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
         terminal.out.write_all(&source.text)?;
         source.warnings.iter().for_each(|warning| terminal.warn(format_args!("{}: {warning}", entry.origin)));
-        if let Some(flaw) = source.flaw {
-            terminal.damage(format_args!("{}: this source does not give the code object back: {flaw}", entry.origin));
+        if let Some(mismatch) = source.mismatch {
+            terminal
+                .damage(format_args!("{}: this source does not give the code object back: {mismatch}", entry.origin));
         }
         Ok(ExitCode::SUCCESS)
     }
 
     fn list(&self, entry: &Entry, is_first: bool, terminal: &mut Terminal) -> io::Result<Found<()>> {
-        let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
-        entry
-            .data
-            .with_bytes(|bytes| self.list_bytes(entry, bytes, is_first, terminal))
-            .unwrap_or_else(|error| Ok(Err(damage(error.into()))))
+        let written = entry.read(|bytes| {
+            let listing = Listing::new(Elf::parse(bytes)?, |name| self.selection.wants_kernel(name));
+            listing.map(|listing| self.write(entry, listing, is_first, terminal))
+        });
+        written.map_or_else(|damage| Ok(Err(damage)), |written| written.map(Ok))
     }
 
-    fn list_bytes(
-        &self,
-        entry: &Entry,
-        bytes: &[u8],
-        is_first: bool,
-        terminal: &mut Terminal,
-    ) -> io::Result<Found<()>> {
-        let damage = |fault| Damage { origin: entry.origin.clone(), offset: entry.file_offset, fault };
-        let target = entry.row.target.as_ref().map_or("an unknown GPU".to_owned(), TargetId::to_string);
-        let mut listing = match self.prepare(bytes) {
-            Ok(listing) => listing,
-            Err(cause) => return Ok(Err(damage(Fault::Invalid(format!("the code object for {target}: {cause}"))))),
-        };
+    fn write(&self, entry: &Entry, mut listing: Listing, is_first: bool, terminal: &mut Terminal) -> io::Result<()> {
         (listing.colour, listing.encodings) = (terminal.colour, self.encoding);
         let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
-        let heading =
-            format!("; {}{place}: {target}{}", entry.origin, if listing.is_empty() { " (no code)" } else { "" });
+        let remark = if listing.is_empty() { " (no code)" } else { "" };
+        let heading = format!("; {}{place}: {}{remark}", entry.origin, entry.row.target_name());
         let (style, gap) = (terminal.style(Style::new().bold().underline()), if is_first { "" } else { "\n" });
         writeln!(terminal.out, "{gap}{style}{}{style:#}", printable(&heading))?;
-        listing.write(&mut terminal.out).map(Ok)
-    }
-
-    fn prepare<'a>(&self, bytes: &'a [u8]) -> Result<Readable<'a>, Box<dyn std::error::Error>> {
-        let elf = Elf::parse(bytes)?;
-        let isa =
-            TargetId::of_object(&elf).and_then(|target| target.isa()).ok_or("hsaco does not know its instructions")?;
-        Ok(Readable::new(elf, isa, |name| self.selection.wants_kernel(name))?)
+        listing.write(&mut terminal.out)
     }
 }

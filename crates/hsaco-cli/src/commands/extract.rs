@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use hsaco::container::{Bundle, Damage, Entry, Found, Payload, Search};
+use hsaco_container::{Bundle, Entry, Found, Payload, Search};
 use hsaco_io::FileId;
 use hsaco_io::temporary::Staged;
 use hsaco_io::text::file_name_part;
@@ -87,7 +87,7 @@ impl Options {
     fn stage_all(&self, search: Search) -> io::Result<Vec<Found<(Item, Staged)>>> {
         let (progress, failure) = (Progress::start("extracting"), OnceLock::new());
         let staged = search.map_all(|bundle| {
-            progress.reach(&bundle);
+            progress.reach_bundle(&bundle);
             match failure.get() {
                 Some(_) => Vec::new(),
                 None => self.stage_bundle(bundle).map_err(|error| failure.set(error)).unwrap_or_default(),
@@ -116,7 +116,7 @@ impl Options {
         let (mut file, staged) = Staged::create(&self.output)?;
         let copied = entry.data.copy_to(&mut file);
         if let Err(error) = entry.data.verify() {
-            return Ok(Err(Damage { origin: entry.origin, offset: entry.file_offset, fault: error.into() }));
+            return Ok(Err(entry.damage(error)));
         }
         copied.map(|()| Ok((Item::from(entry), staged)))
     }

@@ -76,7 +76,7 @@ impl Options {
         let copies = if self.json || self.csv { Vec::new() } else { fold_copies(&mut rows) };
         rows.truncate(self.top.unwrap_or(usize::MAX));
         if self.json {
-            analysis::write_json(&rows, &inventory.damage, &mut terminal.out)?;
+            hsaco_analysis::write_json(&rows, &inventory.damage, &mut terminal.out)?;
         } else if self.csv {
             print_csv(terminal, &rows)?;
         } else if !rows.is_empty() {

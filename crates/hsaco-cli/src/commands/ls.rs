@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::Style;
-use hsaco::container::compressed::Method;
-use hsaco::container::{Entry, Format, Origin, Payload, Search};
+use hsaco_container::compressed::Method;
+use hsaco_container::{Entry, Format, Origin, Payload, Search};
 use hsaco_io::text::printable;
 use serde::Serialize;
 
@@ -100,7 +100,7 @@ impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         let progress = Progress::start("reading");
         let found = Search::new(&self.paths).map_headers(|bundle| {
-            progress.reach(&bundle);
+            progress.reach_bundle(&bundle);
             self.selection.entries(&bundle).into_iter().map(|entry| entry.map(Item::from)).collect()
         });
         drop(progress);

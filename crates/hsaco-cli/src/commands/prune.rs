@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hsaco::container::rewrite::FileReport;
 use hsaco::rewrite::{Prune, Rewritten};
 use hsaco::{TargetId, UnknownTarget};
 use hsaco_io::text::printable;
+use hsaco_rewrite::FileReport;
 use serde::Serialize;
 
 use crate::destination::Destination;
@@ -79,7 +79,7 @@ impl Options {
         let (file, gpus) = self.file_and_gpus()?;
         let progress = Progress::start("pruning");
         let prune = Prune::keeping(gpus).compress(self.compress).force(self.force);
-        let pruned = prune.plan_with_progress(&file, |bundle| progress.reach(bundle));
+        let pruned = prune.plan_with_progress(&file, |file, size| progress.reach(file, size));
         drop(progress);
         let pruned = pruned?;
         self.destination.save(&pruned, terminal)?;
@@ -113,8 +113,8 @@ impl Options {
             output: self.destination.path(input).map(|path| path.to_string_lossy().into_owned()),
             old_size: pruned.old_size(),
             new_size: pruned.new_size(),
-            targets: targets(&pruned.report.files),
-            files: pruned.report.files.iter().map(file).collect(),
+            targets: targets(&hsaco_rewrite::report(pruned).files),
+            files: hsaco_rewrite::report(pruned).files.iter().map(file).collect(),
             warnings: pruned.warnings(),
         }
     }
@@ -127,7 +127,7 @@ fn targets(files: &[FileReport]) -> Vec<Target> {
         for (kept, rows) in [(true, &bundle.kept), (false, &bundle.removed)] {
             for (target, size) in rows.iter().filter_map(|row| Some((row.target.as_ref()?, row.size))) {
                 let new = || Target { target: target.to_string(), kept, objects: 0, size: 0 };
-                let sum = targets.entry((!kept, target.listing_order())).or_insert_with(new);
+                let sum = targets.entry((!kept, hsaco_gpu::target::listing_order(target))).or_insert_with(new);
                 (sum.objects, sum.size) = (sum.objects + 1, sum.size.saturating_add(size));
             }
         }

@@ -2,9 +2,9 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hsaco::container::Bundle;
-use hsaco::container::rewrite::{self, Place};
+use hsaco_container::Bundle;
 use hsaco_io::text::printable;
+use hsaco_rewrite::{EntryLocation, ReplaceError};
 use serde::Serialize;
 
 use crate::destination::Destination;
@@ -67,14 +67,15 @@ impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         let progress = Progress::start("searching");
         let choices = |bundle: &Bundle| {
-            progress.reach(bundle);
+            progress.reach_bundle(bundle);
             if self.wants(bundle) { self.selection.entries(bundle) } else { Vec::new() }
         };
-        let outcome = rewrite::replace(&self.file, &self.object, &choices, self.force);
+        let outcome = hsaco_rewrite::replace(&self.file, &self.object, &choices, self.force);
         drop(progress);
         let (replaced, place) = match outcome {
-            Err(rewrite::Error::Ambiguous(places)) => return Err(self.ask_for_one_of(&places, terminal)),
-            outcome => outcome?,
+            Err(ReplaceError::Ambiguous(places)) => return Err(self.ask_for_one_of(&places, terminal)),
+            Err(ReplaceError::Failed(error)) => return Err(error.into()),
+            Ok(replaced) => replaced,
         };
         self.destination.save(&replaced, terminal)?;
         if self.destination.takes_stdout() {
@@ -109,7 +110,7 @@ impl Options {
             && self.member.as_ref().is_none_or(|name| bundle.origin.members.contains(name))
     }
 
-    fn ask_for_one_of(&self, places: &[Place], terminal: &mut Terminal) -> Error {
+    fn ask_for_one_of(&self, places: &[EntryLocation], terminal: &mut Terminal) -> Error {
         for place in places.iter().take(MOST_PLACES_SHOWN) {
             let mut flags = format!("--bundle {}", place.bundle);
             if let Some(member) = place.origin.members.last() {

@@ -2,10 +2,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hsaco::analysis::{Inventory, write_report};
-use hsaco::container::Kind;
+use hsaco::analysis::Inventory;
+use hsaco_analysis::write_report;
 use hsaco_io::text::printable;
-use hsaco_io::{FileId, Output, Region};
+use hsaco_io::{FileId, Kind, Output, Region};
 
 use super::kernels;
 use crate::selection::{Selection, joined};

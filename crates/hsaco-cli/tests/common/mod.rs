@@ -89,13 +89,13 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
 /// A plain bundle of `(ID, contents)` entries.
 pub fn bundle(entries: &[(&str, &[u8])]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    hsaco::container::plain::write(entries, 1, &mut bytes).unwrap();
+    hsaco_container::plain::write(entries, 1, &mut bytes).unwrap();
     bytes
 }
 
 /// The example's code object for a GPU.
 pub fn object(gpu: &str) -> Vec<u8> {
-    use hsaco::container::{Origin, Search};
+    use hsaco_container::{Origin, Search};
     let entries = Search::within(Origin::new("".as_ref()), LIBRARY.to_vec().into()).map_all(|bundle| bundle.entries());
     entries.into_iter().flatten().find(|entry| entry.row.id.contains(gpu)).unwrap().data.load().unwrap().to_vec()
 }

@@ -1,6 +1,6 @@
 //! Writes a static archive in GNU's format, with no symbol index.
 
-use hsaco::container::Loaded;
+use hsaco_io::Loaded;
 
 /// `(name, contents)` members, with names in the table of long ones.
 pub fn write(members: &[(String, Loaded)]) -> Vec<u8> {

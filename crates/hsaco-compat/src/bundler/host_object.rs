@@ -1,7 +1,7 @@
 //! Bundled host objects: the host's ELF object, with one more section for each entry.
 
-use hsaco::container::plain::MAGIC;
-use hsaco::object::{Elf, Header, Result, Section, Writer};
+use hsaco_container::plain::MAGIC;
+use hsaco_elf::{Elf, Header, Result, Section, Writer};
 use object::elf::{SHF_EXCLUDE, SHN_LORESERVE, SHN_XINDEX, SHT_NOBITS, SHT_PROGBITS};
 
 /// The host's entry holds this, because the object itself is the entry.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hsaco::TargetId;
+use hsaco_gpu::TargetId;
 
 const KINDS: [&str; 4] = ["host", "hip", "hipv4", "openmp"];
 /// How the architectures of hosts and devices start.
@@ -83,7 +83,7 @@ impl Id {
     /// Whether this entry will do for `wanted`, which must state every feature that the entry does.
     pub fn serves(&self, wanted: &Self, hip_is_openmp: bool) -> bool {
         let is_like_hip = |id: &Self| id.is_hip() || hip_is_openmp && id.kind == "openmp";
-        let (ours, theirs) = (TargetId::from_file(&self.target), TargetId::from_file(&wanted.target));
+        let (ours, theirs) = (hsaco_gpu::target::from_file(&self.target), hsaco_gpu::target::from_file(&wanted.target));
         let allows =
             |setting: fn(&TargetId) -> Option<bool>| setting(&ours).is_none() || setting(&ours) == setting(&theirs);
         (self.kind == wanted.kind || is_like_hip(self) && is_like_hip(wanted))
@@ -96,7 +96,7 @@ impl Id {
     /// Two entries for one processor must state the same features, or a GPU could match both.
     pub fn first_conflict(ids: &[Self]) -> Option<(&Self, &Self)> {
         let conflict = |a: &Self, b: &Self| {
-            let (one, other) = (TargetId::from_file(&a.target), TargetId::from_file(&b.target));
+            let (one, other) = (hsaco_gpu::target::from_file(&a.target), hsaco_gpu::target::from_file(&b.target));
             let stated = |target: &TargetId| (target.xnack().is_some(), target.sramecc().is_some());
             (&a.kind, &a.triple, one.processor_name()) == (&b.kind, &b.triple, other.processor_name())
                 && stated(&one) != stated(&other)

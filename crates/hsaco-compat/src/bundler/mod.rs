@@ -11,16 +11,16 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
-use hsaco::container::compressed::{Compression, Method};
-use hsaco::container::{Format, Kind, Loaded, Region, plain};
-use hsaco::object::Elf;
+use hsaco_container::compressed::{Compression, Method};
+use hsaco_container::{Format, plain};
+use hsaco_elf::Elf;
 use hsaco_io::text::file_name_part;
-use hsaco_io::{FileId, Overwritten};
-
-use crate::{Console, Failure, Tool};
+use hsaco_io::{FileId, Kind, Loaded, Overwritten, Region};
 use id::Id;
 use options::{FileType, Mode, Settings};
 use read::Input;
+
+use crate::{Console, Failure, Tool};
 
 pub const BUNDLER: Tool = Tool {
     command: "bundler",

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use hsaco::container::{Bundle, Format, Kind, Loaded, Origin, Region, Search, compressed};
-use hsaco::object::Elf;
+use hsaco_container::{Bundle, Format, Origin, Search, compressed};
+use hsaco_elf::Elf;
+use hsaco_io::{Kind, Loaded, Region};
 use object::elf::ET_REL;
 
 use super::id::Id;

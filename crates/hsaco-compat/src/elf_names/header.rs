@@ -1,7 +1,7 @@
 //! Names for what the file header holds: machine, OS ABI and AMDGPU's flags.
 
-use hsaco::object::amdgpu::*;
-use hsaco::object::{Elf, Header};
+use hsaco_abi::amdgpu::*;
+use hsaco_elf::{Elf, Header};
 use hsaco_isa::Processor;
 use object::elf::*;
 

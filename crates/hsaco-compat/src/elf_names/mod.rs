@@ -3,12 +3,11 @@
 mod header;
 mod tables;
 
-use hsaco::object::amdgpu;
-use object::elf::*;
-
 pub use header::{
     HeaderFlag, MACHINES, Machine, OS_ABIS, architecture, format, header_flags, os_abi, shown_header_flags,
 };
+use hsaco_abi::amdgpu;
+use object::elf::*;
 pub use tables::*;
 
 pub const SHF_X86_64_LARGE: u32 = 0x1000_0000;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hsaco::link::{
+use hsaco_link::{
     BuildId, Discard, Inclusion, Merging, Product, Separation, Strip, Symbolic, Unresolved, parse_number,
 };
 
@@ -146,7 +146,7 @@ fn choose<T: Copy>(word: &str, choices: &[(&str, T)]) -> Result<T, String> {
 }
 
 fn read_emulation(settings: &mut Settings, name: String) -> Result<(), String> {
-    settings.options.os_abi = Some(choose(&name, &[("elf64_amdgpu", hsaco::object::amdgpu::ELFOSABI_AMDGPU_HSA)])?);
+    settings.options.os_abi = Some(choose(&name, &[("elf64_amdgpu", hsaco_abi::amdgpu::ELFOSABI_AMDGPU_HSA)])?);
     Ok(())
 }
 

@@ -7,11 +7,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 
-use hsaco::link;
 use hsaco_io::{Loaded, Output};
+use hsaco_link as link;
+use settings::{Settings, Warnings};
 
 use crate::{Console, Failure, Tool};
-use settings::{Settings, Warnings};
 
 pub const LD: Tool =
     Tool { command: "ld", llvm_names: &["ld.lld", "lld"], about: "Link object files, like ld.lld", run };

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use clap_lex::OsStrExt;
-use hsaco::link::{Inclusion, Options, Product, Strip, Unresolved};
+use hsaco_link::{Inclusion, Options, Product, Strip, Unresolved};
 
 use super::flags::{Action, OPTIONS};
 use crate::options::{Argument, LLVM_VERSION};

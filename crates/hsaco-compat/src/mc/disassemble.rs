@@ -1,7 +1,7 @@
 //! `-disassemble`: instructions from bytes that are written as numbers.
 
-use hsaco::asm::{Listing, Outcome, Remarks, Severity};
-use hsaco::object::metadata::scalar;
+use hsaco_abi::metadata::scalar;
+use hsaco_asm::{Listing, Outcome, Remarks, Severity};
 use hsaco_isa::Isa;
 
 use super::settings::Settings;

@@ -7,12 +7,12 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
-use hsaco::asm::{Job, Outcome, Product, Severity};
+use hsaco_asm::{Job, Outcome, Product, Severity};
 use hsaco_io::{Loaded, read_include, text};
+use settings::{FileType, Settings, Warnings};
 
 use crate::tool::discard_output;
 use crate::{Console, Failure, Tool};
-use settings::{FileType, Settings, Warnings};
 
 pub const MC: Tool = Tool {
     command: "mc",

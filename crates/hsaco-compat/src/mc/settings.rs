@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use hsaco::asm::{CODE_OBJECT_VERSIONS, Os, Style, Target};
-use hsaco::object::metadata::scalar;
+use hsaco_abi::metadata::scalar;
+use hsaco_asm::{CODE_OBJECT_VERSIONS, Os, Style, Target};
 use hsaco_isa::{Isa, Processor};
 
 use crate::options::{Argument, Flag, Options};

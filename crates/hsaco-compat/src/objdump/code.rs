@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use hsaco::TargetId;
-use hsaco::disasm::{Block, CodeSection, Label, Program, steps, write_in_order};
-use hsaco::object::amdgpu::STT_AMDGPU_HSA_KERNEL;
-use hsaco::object::{descriptor, kernel_header};
+use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
+use hsaco_abi::{descriptor, kernel_header};
+use hsaco_code::{CodeSection, Label, LabelledRange, Program, steps};
+use hsaco_gpu::target;
+use hsaco_io::write_in_order;
 use hsaco_isa::{Isa, Processor};
 use object::elf::SHT_NOBITS;
 
@@ -66,7 +67,7 @@ impl<'a> Dump<'a, '_> {
         let mut pieces = Vec::new();
         for section in listed.into_iter().map(|index| &program.sections[index]) {
             let first = pieces.len();
-            pieces.extend(section.blocks().filter_map(|block| self.piece(section, block, &mut missing)));
+            pieces.extend(section.labelled_ranges().filter_map(|block| self.piece(section, block, &mut missing)));
             pieces.get_mut(first).into_iter().for_each(|piece| piece.opens_section = true);
         }
         let source = (settings.line_numbers || settings.source).then(|| Mutex::new(Source::new(&self.elf, settings)));
@@ -105,10 +106,9 @@ impl<'a> Dump<'a, '_> {
             ));
         }
         let processor: &Processor = match &settings.cpu {
-            Some(name) => TargetId::from_file(name)
-                .processor()
+            Some(name) => target::processor(&target::from_file(name))
                 .ok_or_else(|| Failure::Message(format!("'{name}' is not a recognized processor for this target")))?,
-            None => TargetId::of_object(&self.elf).and_then(|target| target.processor()).ok_or_else(|| {
+            None => hsaco_abi::target_of(&self.elf).as_ref().and_then(target::processor).ok_or_else(|| {
                 failure(self.origin, "the file names no processor that is known; name one with --mcpu")
             })?,
         };
@@ -128,7 +128,7 @@ impl<'a> Dump<'a, '_> {
     fn piece<'p>(
         &self,
         section: &'p CodeSection,
-        block: Block<'p>,
+        block: LabelledRange<'p>,
         missing: &mut BTreeSet<&[u8]>,
     ) -> Option<Piece<'p>> {
         let settings = self.settings;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use hsaco::disasm::digits;
-use hsaco::object::{Dynamic, Section, Segment, Strings, Table};
+use hsaco_elf::{Dynamic, Section, Segment, Strings, Table};
+use hsaco_io::digits;
 use object::elf::*;
 use object::pe::{IMAGE_FILE_MACHINE_AMD64, IMAGE_FILE_MACHINE_ARM64, IMAGE_FILE_MACHINE_I386};
 use object::read::archive::ArchiveMember;
@@ -14,7 +14,7 @@ use crate::{Failure, elf_names};
 const STRING_TAGS: [u32; 6] = [DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, DT_AUXILIARY, DT_FILTER];
 
 pub fn coff_format(bytes: &[u8]) -> &'static str {
-    let at = |offset: usize| hsaco::object::Encoding::AMDGCN.fields(bytes.get(offset..).unwrap_or_default());
+    let at = |offset: usize| hsaco_elf::Encoding::AMDGCN.fields(bytes.get(offset..).unwrap_or_default());
     let machine = match bytes {
         [b'M', b'Z', ..] => at(0x3c).u32() as usize + 4,
         [0, 0, ..] => 6,
@@ -81,7 +81,7 @@ impl Dump<'_, '_> {
     }
 
     /// From its segment, or else its section.
-    pub(super) fn dynamic_table(&self) -> hsaco::object::Result<Vec<Dynamic>> {
+    pub(super) fn dynamic_table(&self) -> hsaco_elf::Result<Vec<Dynamic>> {
         let bytes = match self.elf.segments()?.find(|segment| segment.kind == PT_DYNAMIC) {
             Some(segment) => self.elf.segment_data(&segment)?,
             None => {

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use hsaco::disasm::{CodeSection, Label, Program, Reference, Step, digits, directives};
-use hsaco::object::{descriptor, kernel_header};
+use hsaco_abi::amdgpu::AmdHeader;
+use hsaco_abi::{descriptor, kernel_header};
+use hsaco_code::{CodeSection, Label, Program, Reference, Step};
+use hsaco_io::digits;
 use hsaco_isa::{Instruction, Isa};
 use object::elf::SHT_NOBITS;
 
@@ -71,14 +73,15 @@ impl Listing<'_> {
     /// A kernel descriptor or header as directives, or else as bytes with the reason.
     fn print_record(&self, label: &Label, bytes: &[u8], out: &mut Vec<u8>) {
         let (fault, size) = match (label.described_kernel(), bytes.first_chunk(), bytes.first_chunk()) {
-            (None, _, Some(header)) => return directives::print_kernel_header(header, out),
+            (None, _, Some(header)) => return kernel_header::print(header, out),
             (None, _, None) => ("kernel header is cut short".to_owned(), kernel_header::SIZE),
             (Some(kernel), Some(bytes), _) if label.address.is_multiple_of(descriptor::SIZE as u64) => {
                 // LLVM reads the version from the file only from v4 on.
                 let version = self.program.elf.header.code_object_version().filter(|&version| version >= 4);
                 let version = version.or(self.settings.code_object_version).unwrap_or(NEWEST_CODE_OBJECT_VERSION);
-                match directives::descriptor_fault(bytes, self.isa.processor()) {
-                    None => return directives::print_descriptor(kernel, bytes, &self.isa, version, out),
+                let record = descriptor::Descriptor { bytes, processor: self.isa.processor() };
+                match record.fault() {
+                    None => return record.print_as_llvm(kernel, self.isa.xnack(), version, out),
                     Some(fault) => (fault, descriptor::SIZE),
                 }
             }
@@ -144,9 +147,15 @@ impl Listing<'_> {
     ) -> usize {
         let (step, line) = (Step::at(&self.isa, section.bytes, at), out.len());
         out.push(b'\t');
-        step.print(&self.isa, out);
         let branch = step.target(section.header.address);
-        let target = branch.filter(|&target| !name_target(section, target, line, out));
+        let label = branch.and_then(|target| section.branch_label(target));
+        match label {
+            Some(label) => step.print_naming(&self.isa, None, |out| push_label(label, out), out),
+            None => step.print(&self.isa, out),
+        }
+        // LLVM gives no comment on the target where the distance is not the only operand.
+        let target =
+            branch.filter(|_| label.is_none() && step.instruction.is_some_and(|it| it.arguments().count() == 1));
         digits::pad(out, line, COMMENT_COLUMN);
         push_address_comment(address, out);
         let address_at = out.len() - line - "00000000:".len();
@@ -182,18 +191,13 @@ impl Listing<'_> {
     }
 }
 
-/// Puts a label in the place of the distance in the branch at `line`, if there is one for it.
-/// True if the line needs no comment on its target, as LLVM gives none where the distance is not the only operand.
-fn name_target(section: &CodeSection, target: u64, line: usize, out: &mut Vec<u8>) -> bool {
-    let Some(label) = section.branch_label(target) else { return out[line..].contains(&b',') };
-    Step::unprint_distance(out);
+fn push_label(label: &Label, out: &mut Vec<u8>) {
     if label.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)) {
         out.extend_from_slice(&label.name);
     } else {
         let name = String::from_utf8_lossy(&label.name).replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         out.extend_from_slice(format!("\"{name}\"").as_bytes());
     }
-    true
 }
 
 /// Appends `// 000000001900:`.

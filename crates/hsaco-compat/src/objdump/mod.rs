@@ -18,13 +18,14 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use hsaco::container::{Kind, Origin, Region};
-use hsaco::object::{Demangler, Elf, Section, demangle};
+use hsaco_container::Origin;
+use hsaco_elf::{Demangler, Elf, Section, demangle};
+use hsaco_io::{Kind, Region};
 use object::elf::{ET_REL, SHT_NOBITS};
 use object::read::archive::{ArchiveFile, ArchiveMember};
+use options::{Settings, View};
 
 use crate::{Console, Failure, Tool, elf_names};
-use options::{Settings, View};
 
 pub const OBJDUMP: Tool = Tool {
     command: "objdump",
@@ -62,7 +63,7 @@ impl Job<'_> {
     fn dump_input(&mut self, path: &Path, console: &mut Console) -> Result<(), Failure> {
         let origin = Origin::new(if path == Path::new("-") { Path::new("<stdin>") } else { path });
         if self.settings.only_offloading() && path.is_dir() {
-            return self.unpacker.unpack(hsaco::container::Search::new(&[path]), self.settings, console);
+            return self.unpacker.unpack(hsaco_container::Search::new(&[path]), self.settings, console);
         }
         let file = Region::open(path).map_err(|error| failure(&origin, error))?;
         let outcome = self.dump_members(&origin, &file, console);
@@ -133,7 +134,7 @@ impl Job<'_> {
             }
         }
         if settings.shows(View::Offloading) && kind.is_container() {
-            self.unpacker.unpack(hsaco::container::Search::within(origin, file), settings, console)?;
+            self.unpacker.unpack(hsaco_container::Search::within(origin, file), settings, console)?;
         }
         Ok(())
     }

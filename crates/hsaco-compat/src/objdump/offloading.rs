@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use hsaco::TargetId;
-use hsaco::container::{Bundle, Damage, Fault, Format, Found, Image, Origin, Payload, Region, Row, Search};
-use hsaco_io::Output;
+use hsaco_container::{Bundle, Damage, Format, Found, Image, Origin, Payload, Row, Search};
+use hsaco_gpu::TargetId;
 use hsaco_io::text::file_name_part;
+use hsaco_io::{Fault, Output, Region};
 
 use super::options::Settings;
 use crate::{Console, Failure};
@@ -97,7 +97,7 @@ fn parts(bundle: &Bundle) -> Vec<Found<(Row, Region)>> {
 
 fn is_wanted(row: &Row, settings: &Settings) -> bool {
     let Some(name) = &settings.arch_name else { return true };
-    let (architecture, wanted) = (row.id.split('-').nth(1), TargetId::from_file(name));
+    let (architecture, wanted) = (row.id.split('-').nth(1), hsaco_gpu::target::from_file(name));
     architecture == Some(name)
         || row
             .target

@@ -38,7 +38,7 @@ impl Recent {
         let slot = (is_short | is_long).then_some(if is_short { short } else { long })?;
         let (text, line, length) = (&self.text[slot.start as usize..], out.len(), usize::from(slot.length));
         match text.first_chunk::<USUAL_LINE>().filter(|_| length <= USUAL_LINE) {
-            Some(usual) => hsaco::disasm::digits::push_first(out, usual, length),
+            Some(usual) => hsaco_io::digits::push_first(out, usual, length),
             None => out.extend_from_slice(&text[..length]),
         }
         out[line + usize::from(slot.address_at)..][..8].copy_from_slice(&address);

@@ -5,8 +5,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use hsaco::disasm::{CodeSection, Label, LineTable, SourceFile};
-use hsaco::object::Elf;
+use hsaco_code::{CodeSection, Label, LineTable, SourceFile};
+use hsaco_elf::Elf;
 
 use super::options::Settings;
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use hsaco::disasm::{Reference, ReferenceReader, digits};
-use hsaco::object::{Elf, Section, Symbol, Symbols};
+use hsaco_code::{Reference, ReferenceReader};
+use hsaco_elf::{Elf, Section, Symbol, Symbols};
+use hsaco_io::digits;
 use object::elf::*;
 
 use super::options::{Settings, View};
@@ -42,7 +43,7 @@ impl<'a> Dump<'a, '_> {
         is_dynamic: bool,
         versions: Option<&SymbolVersions>,
         line: &mut Vec<u8>,
-    ) -> hsaco::object::Result<()> {
+    ) -> hsaco_elf::Result<()> {
         let section = symbols.section_index(symbol)?.map(|index| self.elf.section(index)).transpose()?;
         let section_name = match (&section, symbol.section) {
             (Some(section), _) => self.elf.section_name(section)?,

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use hsaco::object::versions::{definitions, dependencies};
-use hsaco::object::{Elf, Result, Section, Symbol, Table};
+use hsaco_elf::versions::{definitions, dependencies};
+use hsaco_elf::{Elf, Result, Section, Symbol, Table};
 use object::elf::{SHT_GNU_VERDEF, SHT_GNU_VERNEED, SHT_GNU_VERSYM, VER_NDX_GLOBAL, VERSYM_HIDDEN, VERSYM_VERSION};
 
 use super::Dump;
@@ -83,6 +83,6 @@ impl<'a> SymbolVersions<'a> {
             Some((name, _)) => line.extend([b" (", *name, b")"].concat()),
             None => {}
         }
-        hsaco::disasm::digits::pad(line, start, 13);
+        hsaco_io::digits::pad(line, start, 13);
     }
 }

@@ -13,16 +13,16 @@ mod walk;
 use std::ffi::OsString;
 use std::path::Path;
 
-use hsaco::container::{Kind, Region};
-use hsaco::object::Elf;
+use hsaco_elf::Elf;
+use hsaco_io::{Kind, Region};
 use object::read::archive::ArchiveFile;
-
-use crate::{Console, Failure, Tool};
 use request::{Request, Show, Style};
 use structured::Scopes;
 use text::Text;
 use view::View;
 use walk::Walk;
+
+use crate::{Console, Failure, Tool};
 
 pub const READOBJ: Tool = Tool {
     command: "readobj",

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use hsaco::object::metadata::{Document, Radix};
-use hsaco::object::versions::{Definition, Dependency};
-use hsaco::object::{
+use hsaco_abi::metadata::{Document, Radix};
+use hsaco_elf::versions::{Definition, Dependency};
+use hsaco_elf::{
     CompressionHeader, Dynamic, GnuHashTable, HashTable, PackedRelocation, Relocation, Section, Segment, Symbol, unwind,
 };
 

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use hsaco::object::{Encoding, Writer};
+use hsaco_elf::{Encoding, Writer};
 use object::LittleEndian as LE;
 use object::pe::{IMAGE_SCN_ALIGN_MASK, IMAGE_SIZEOF_FILE_HEADER, IMAGE_SIZEOF_SECTION_HEADER, ImageFileHeader};
 use object::read::coff::CoffHeader;

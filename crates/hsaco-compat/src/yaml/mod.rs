@@ -12,13 +12,13 @@ mod yaml2obj;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hsaco::object::llvm::SHT_LLVM_CALL_GRAPH_PROFILE;
-use hsaco::object::{Dynamic, Encoding, Record, Relocation, Symbol};
+use hsaco_elf::llvm::SHT_LLVM_CALL_GRAPH_PROFILE;
+use hsaco_elf::{Dynamic, Encoding, Record, Relocation, Symbol};
+pub use obj2yaml::OBJ2YAML;
 use object::elf::*;
+pub use yaml2obj::YAML2OBJ;
 
 use crate::Failure;
-pub use obj2yaml::OBJ2YAML;
-pub use yaml2obj::YAML2OBJ;
 
 /// The sections that a description spells out under `DWARF`, in the order in which they are listed and laid out.
 const DWARF_SECTIONS: [&str; 4] = [".debug_str", ".debug_aranges", ".debug_ranges", ".debug_addr"];

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt::Display;
 
-use hsaco::object::metadata::scalar;
+use hsaco_abi::metadata::scalar;
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
 
 use crate::elf_names::Names;

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use hsaco::object::Elf;
+use hsaco_elf::Elf;
 use hsaco_io::Region;
 
 use super::{coff, from_elf, offload};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hsaco::object::{Encoding, StringTable, Strings, Writer, bytes_at};
+use hsaco_elf::{Encoding, StringTable, Strings, Writer, bytes_at};
 
 use super::node::{self, Node};
 use super::tree::{Map, Tree, list, map, named, text, word};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hsaco::object::metadata::scalar;
+use hsaco_abi::metadata::scalar;
 
 use crate::elf_names::Names;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use hsaco::object::metadata::scalar;
+use hsaco_abi::metadata::scalar;
 use hsaco_io::{Region, text};
 
 use super::node::{self, Document};

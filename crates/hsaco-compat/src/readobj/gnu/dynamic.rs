@@ -1,7 +1,7 @@
 //! The dynamic table, symbol versions and hash histograms.
 
-use hsaco::object::versions::{Definition, Dependency, NeededVersion};
-use hsaco::object::{Dynamic, Elf};
+use hsaco_elf::versions::{Definition, Dependency, NeededVersion};
+use hsaco_elf::{Dynamic, Elf};
 
 use super::digits;
 use crate::elf_names::{DYNAMIC_TAGS, Names};

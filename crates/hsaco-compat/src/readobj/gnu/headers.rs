@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hsaco::object::{Elf, Segment};
+use hsaco_elf::{Elf, Segment};
 use object::elf::{EV_CURRENT, PF_R, PF_W, PF_X};
 
 use super::digits;

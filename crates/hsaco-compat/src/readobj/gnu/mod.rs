@@ -5,13 +5,13 @@ mod headers;
 mod sections;
 mod symbols;
 
-use hsaco::object::Elf;
+pub use dynamic::{rows as dynamic_rows, tag_name};
+use hsaco_elf::Elf;
 
 use super::request::{Detail, Request};
 use super::structured::{self, Scopes};
 use super::text::{Text, put};
 use super::view::{Group, NoteContent, NoteGroup, NoteRow, View, write_metadata};
-pub use dynamic::{rows as dynamic_rows, tag_name};
 
 /// The number of hexadecimal digits in an address.
 fn digits(elf: &Elf) -> usize {

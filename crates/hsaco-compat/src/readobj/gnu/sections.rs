@@ -1,6 +1,6 @@
 //! The section headers, short and long.
 
-use hsaco::object::{Elf, Section};
+use hsaco_elf::{Elf, Section};
 use object::elf::*;
 
 use super::digits;

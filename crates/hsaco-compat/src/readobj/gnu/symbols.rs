@@ -1,6 +1,6 @@
 //! Symbols and relocations.
 
-use hsaco::object::{Elf, Symbol};
+use hsaco_elf::{Elf, Symbol};
 use object::elf::*;
 
 use super::digits;

@@ -1,7 +1,7 @@
 //! The dynamic table, the hash tables and symbol versions.
 
-use hsaco::object::versions::{Definition, Dependency};
-use hsaco::object::{Dynamic, Elf, GnuHashTable, HashTable};
+use hsaco_elf::versions::{Definition, Dependency};
+use hsaco_elf::{Dynamic, Elf, GnuHashTable, HashTable};
 
 use super::Scopes;
 use crate::elf_names::Names;

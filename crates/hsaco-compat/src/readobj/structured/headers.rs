@@ -1,6 +1,6 @@
 //! The file header, segments, sections and groups.
 
-use hsaco::object::{Elf, Header, Segment};
+use hsaco_elf::{Elf, Header, Segment};
 
 use super::Scopes;
 use super::symbols::{self, RelocationStyle};

@@ -7,13 +7,13 @@ mod scopes;
 mod symbols;
 mod unwind;
 
-use hsaco::object::Elf;
+use hsaco_elf::Elf;
+pub use scopes::{Layout, Scopes};
 
 use super::gnu;
 use super::request::{Detail, Request};
 use super::view::{OffloadEntry, View};
 use crate::elf_names;
-pub use scopes::{Layout, Scopes};
 
 pub fn print(out: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
     let machine = elf.header.machine;

@@ -1,7 +1,7 @@
 //! `.eh_frame` and its index. LLVM has only text for these; JSON gets the same fields.
 
-use hsaco::object::unwind::{Entry, Index, Instruction, Kind, Operand};
-use hsaco::object::{Section, Segment};
+use hsaco_elf::unwind::{Entry, Index, Instruction, Kind, Operand};
+use hsaco_elf::{Section, Segment};
 
 use super::Scopes;
 use crate::readobj::text::put;

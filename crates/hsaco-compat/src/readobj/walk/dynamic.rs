@@ -1,6 +1,6 @@
 //! The dynamic table and the hash tables.
 
-use hsaco::object::{Dynamic, DynamicTable, GnuHashTable, HashTable, Strings};
+use hsaco_elf::{Dynamic, DynamicTable, GnuHashTable, HashTable, Strings};
 use object::elf::*;
 
 use super::Walk;

@@ -11,13 +11,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use hsaco::object::{Demangler, DynamicTable, Elf, Error, Section, Segment, Table};
+use hsaco_elf::{Demangler, DynamicTable, Elf, Error, Section, Segment, Table};
 use object::elf::*;
+pub use offloading::offloading;
 
 use super::request::{Request, Show, Style};
 use super::view::{NamedSection, UNREADABLE, View};
 use crate::elf_names;
-pub use offloading::offloading;
 
 pub struct Walk<'a> {
     elf: Elf<'a>,

@@ -1,8 +1,9 @@
 //! Notes, as LLVM words them.
 
-use hsaco::object::amdgpu::*;
-use hsaco::object::metadata::Document;
-use hsaco::object::{AmdNote, Encoding, Error, IsaVersion, Note, Notes, Table};
+use hsaco_abi::amdgpu::*;
+use hsaco_abi::metadata::Document;
+use hsaco_abi::{AmdNote, IsaVersion};
+use hsaco_elf::{Encoding, Error, Note, Notes, Table};
 use object::elf::*;
 
 use super::Walk;
@@ -44,13 +45,13 @@ static PROPERTIES: &[(u32, &str, &[&str])] = &[
 
 impl<'a> Walk<'a> {
     pub(super) fn notes(&self) -> View<'a> {
-        let of_section = |header: hsaco::object::Section| NoteGroup {
+        let of_section = |header: hsaco_elf::Section| NoteGroup {
             name: Some(self.named(header).name),
             offset: header.offset,
             size: header.size,
             notes: self.note_rows("SHT_NOTE section", header.index, self.elf.section_notes(&header)),
         };
-        let of_segment = |segment: hsaco::object::Segment| NoteGroup {
+        let of_segment = |segment: hsaco_elf::Segment| NoteGroup {
             name: None,
             offset: segment.offset,
             size: segment.file_size,

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use hsaco::container::{Damage, Fault, Format, Origin, Region, Search};
+use hsaco_container::{Damage, Format, Origin, Search};
+use hsaco_io::{Fault, Region};
 
 use crate::readobj::view::OffloadEntry;
 

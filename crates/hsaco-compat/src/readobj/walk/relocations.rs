@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use hsaco::object::llvm::{self, SHT_LLVM_CALL_GRAPH_PROFILE, STACK_SIZES};
-use hsaco::object::{Encoding, PackedRelocation, Relocation, Section, Table};
+use hsaco_elf::llvm::{SHT_LLVM_CALL_GRAPH_PROFILE, STACK_SIZES};
+use hsaco_elf::{Encoding, PackedRelocation, Relocation, Section, Table, llvm};
 use object::elf::*;
 
 use super::Walk;

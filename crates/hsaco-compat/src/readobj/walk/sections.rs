@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use hsaco::object::llvm::{self, SHT_LLVM_LINKER_OPTIONS};
-use hsaco::object::metadata::scalar;
-use hsaco::object::{Section, Segment, Strings, unwind};
+use hsaco_abi::metadata::scalar;
+use hsaco_elf::llvm::SHT_LLVM_LINKER_OPTIONS;
+use hsaco_elf::{Section, Segment, Strings, llvm, unwind};
 use object::elf::*;
 
 use super::Walk;
@@ -133,7 +133,7 @@ impl<'a> Walk<'a> {
             Some(View::UnwindIndex { segment, section: section.map(|header| self.named(header).name), index })
         });
         let frames = self.sections.iter().filter(|header| self.named(*header).name == b".eh_frame").map(|section| {
-            let bytes = self.ok(CONTEXT, self.elf.relocated_data(&section)).unwrap_or_default();
+            let bytes = self.ok(CONTEXT, hsaco_abi::relocated_data(&self.elf, &section, |_| 0)).unwrap_or_default();
             let entries = unwind::entries(&bytes, section.address, encoding);
             View::Frames { section, entries: entries.into_iter().filter_map(|entry| self.ok(CONTEXT, entry)).collect() }
         });

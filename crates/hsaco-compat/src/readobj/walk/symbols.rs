@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use hsaco::object::llvm::{self, SHT_LLVM_ADDRSIG};
-use hsaco::object::versions::{definitions, dependencies};
-use hsaco::object::{Elf, Error, Section, Symbol, Symbols, Table};
+use hsaco_elf::llvm::SHT_LLVM_ADDRSIG;
+use hsaco_elf::versions::{definitions, dependencies};
+use hsaco_elf::{Elf, Error, Section, Symbol, Symbols, Table, llvm};
 use object::elf::*;
 
 use super::Walk;

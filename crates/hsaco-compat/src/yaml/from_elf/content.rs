@@ -1,7 +1,7 @@
 //! The keys that describe what is in a section. Content that does not have its type's form is given as bytes.
 
-use hsaco::object::llvm::{self, *};
-use hsaco::object::{Dynamic, GnuHashTable, HashTable, Note, Result, Section, Symbols, Table, versions};
+use hsaco_elf::llvm::*;
+use hsaco_elf::{Dynamic, GnuHashTable, HashTable, Note, Result, Section, Symbols, Table, llvm, versions};
 use object::elf::*;
 
 use super::Describer;
@@ -81,7 +81,7 @@ impl<'a> Describer<'a> {
                 map().with("Libraries", row(llvm::string_list(bytes).ok()?.into_iter().map(text)))
             }
             SHT_LLVM_CALL_GRAPH_PROFILE if !bytes.is_empty() && bytes.len().is_multiple_of(8) => {
-                let weights = Table::<u64>::new(bytes, hsaco::object::Encoding { is_64: true, ..encoding });
+                let weights = Table::<u64>::new(bytes, hsaco_elf::Encoding { is_64: true, ..encoding });
                 entries(list(weights.map(|weight| map().with("Weight", word(weight)))))
             }
             _ if !bytes.is_empty() && elf.section_name(section).ok()? == STACK_SIZES.as_bytes() => {

@@ -1,7 +1,7 @@
 //! The debug sections that are spelled out under `DWARF`, and not given as bytes.
 
-use hsaco::object::debug_tables::{self, RangeList, Unit};
-use hsaco::object::{Elf, Section, llvm};
+use hsaco_elf::debug_tables::{RangeList, Unit};
+use hsaco_elf::{Elf, Section, debug_tables, llvm};
 use object::elf::{SHF_COMPRESSED, SHF_MERGE, SHF_STRINGS, SHT_PROGBITS};
 
 use crate::yaml::tree::{Map, Tree, hex, list, map, text, word};
@@ -19,7 +19,7 @@ pub fn describe<'a>(elf: &Elf<'a>) -> Vec<(&'static str, Tree<'a>)> {
             ".debug_aranges" => list(debug_tables::address_ranges(data, encoding)?.into_iter().map(address_ranges)),
             ".debug_addr" => {
                 // LLVM applies the relocations of this section, and of no other.
-                let data = elf.relocated_data(&elf.section_named(name).ok()??).ok()?;
+                let data = hsaco_abi::relocated_data(elf, &elf.section_named(name).ok()??, |_| 0).ok()?;
                 list(debug_tables::address_tables(&data, encoding)?.into_iter().map(addresses))
             }
             _ => {

@@ -4,13 +4,13 @@ mod content;
 mod dwarf;
 mod naming;
 
-use hsaco::object::{Elf, Header, Record, Result, Section, Segment, Symbol, Symbols};
+use hsaco_elf::{Elf, Header, Record, Result, Section, Segment, Symbol, Symbols};
+use naming::Naming;
 use object::elf::*;
 
 use super::default_entry_size;
 use super::tree::{Map, Tree, bits, flags, hex, list, map, named, text, word};
 use crate::elf_names::{self as names, MACHINES, OS_ABIS};
-use naming::Naming;
 
 struct Describer<'a> {
     elf: Elf<'a>,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use hsaco::object::{Elf, Result, Section, Symbol, Symbols};
+use hsaco_elf::{Elf, Result, Section, Symbol, Symbols};
 use object::elf::{SHT_DYNSYM, STT_SECTION};
 
 pub type Name<'a> = Cow<'a, [u8]>;

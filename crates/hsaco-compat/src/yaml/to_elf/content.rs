@@ -1,8 +1,8 @@
 //! The bytes of each kind of section.
 
-use hsaco::object::llvm::*;
-use hsaco::object::metadata::scalar;
-use hsaco::object::{Relocation, Section, Symbol, Writer};
+use hsaco_abi::metadata::scalar;
+use hsaco_elf::llvm::*;
+use hsaco_elf::{Relocation, Section, Symbol, Writer};
 use object::elf::*;
 
 use super::dwarf;

@@ -1,6 +1,6 @@
 //! The four debug sections that `obj2yaml` spells out under `DWARF`.
 
-use hsaco::object::Writer;
+use hsaco_elf::Writer;
 
 use crate::yaml::node::{Node, Result};
 

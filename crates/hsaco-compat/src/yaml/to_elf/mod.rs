@@ -5,14 +5,14 @@ mod dwarf;
 mod plan;
 mod segments;
 
-use hsaco::object::llvm::{SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE};
-use hsaco::object::{Encoding, Header, Record, Section, Segment, Writer};
+use hsaco_elf::llvm::{SHT_LLVM_ADDRSIG, SHT_LLVM_CALL_GRAPH_PROFILE};
+use hsaco_elf::{Encoding, Header, Record, Section, Segment, Writer};
 use object::elf::*;
+use plan::{Kind, Part, Plan};
 
 use super::node::{Node, Result};
 use super::{default_entry_size, without_suffix};
 use crate::elf_names::{self as names, MACHINES, OS_ABIS};
-use plan::{Kind, Part, Plan};
 
 /// Where a part went.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hsaco::object::{Encoding, Header, StringTable};
+use hsaco_elf::{Encoding, Header, StringTable};
 use object::elf::*;
 
 use super::dwarf;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use hsaco::object::Segment;
+use hsaco_elf::Segment;
 
 use super::Extent;
 use crate::elf_names::{SEGMENT_FLAGS, SEGMENT_TYPES};

@@ -1,0 +1,67 @@
+//! The ways in which a kernel can get worse.
+
+use super::Change;
+use crate::Kernel;
+
+/// What [`Change::is_worse`] looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Measure {
+    /// More VGPRs or more AGPRs.
+    Vgprs,
+    /// More SGPRs.
+    Sgprs,
+    /// More LDS.
+    Lds,
+    /// More scratch, or a dynamic stack where there was none.
+    Scratch,
+    /// More spills of either kind.
+    Spills,
+    /// Fewer waves.
+    Occupancy,
+    /// More bytes of code.
+    Size,
+    /// The kernel is gone.
+    Missing,
+}
+
+impl Measure {
+    /// Every measure. A later release may add to them.
+    pub const ALL: &[Self] =
+        &[Self::Vgprs, Self::Sgprs, Self::Lds, Self::Scratch, Self::Spills, Self::Occupancy, Self::Size, Self::Missing];
+
+    /// What `hsaco diff --fail-on` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vgprs => "vgprs",
+            Self::Sgprs => "sgprs",
+            Self::Lds => "lds",
+            Self::Scratch => "scratch",
+            Self::Spills => "spills",
+            Self::Occupancy => "occupancy",
+            Self::Size => "size",
+            Self::Missing => "missing",
+        }
+    }
+}
+
+impl Change {
+    /// Whether this is a change for the worse. A kernel that was added never is, nor a figure that a side lacks.
+    pub fn is_worse(&self, measure: Measure) -> bool {
+        let (Some(old), Some(new)) = (&self.old, &self.new) else {
+            return measure == Measure::Missing && self.new.is_none();
+        };
+        let step = |figure: fn(&Kernel) -> Option<u32>| figure(old).zip(figure(new));
+        let rose = |figure| step(figure).is_some_and(|(old, new)| new > old);
+        match measure {
+            Measure::Vgprs => new.vgprs > old.vgprs || rose(|kernel| kernel.agprs),
+            Measure::Sgprs => rose(|kernel| kernel.sgprs),
+            Measure::Lds => new.lds_bytes > old.lds_bytes,
+            Measure::Scratch => new.scratch_bytes > old.scratch_bytes || new.dynamic_stack && !old.dynamic_stack,
+            Measure::Spills => rose(|kernel| kernel.vgpr_spills) || rose(|kernel| kernel.sgpr_spills),
+            Measure::Occupancy => step(|kernel| kernel.occupancy).is_some_and(|(old, new)| new < old),
+            Measure::Size => new.code_bytes > old.code_bytes,
+            Measure::Missing => false,
+        }
+    }
+}

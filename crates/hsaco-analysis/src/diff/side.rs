@@ -1,0 +1,134 @@
+//! One of the two builds: its kernels, and the way back to their code.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use hsaco_container::BundleHandle;
+use hsaco_gpu::TargetId;
+use hsaco_runtime::Fit;
+use object::elf::ET_REL;
+
+use crate::inputs::Files;
+use crate::inventory::survey;
+use crate::{CodeObject, Error, Inputs, Inventory, Kernel, Object, saved, sound_and_damaged};
+
+/// Enough of a file to tell JSON by.
+const START_SIZE: u64 = 256;
+
+pub struct Side {
+    /// Saved JSON has no code.
+    objects: Vec<(Object, Option<Code>)>,
+    pub is_saved: bool,
+}
+
+pub struct Code {
+    pub handle: Arc<BundleHandle>,
+    /// Its number among the handle's entries.
+    pub entry: usize,
+    /// For each kernel, of its bytes and of any that it might call. None before linking, when bytes do not tell all.
+    digests: Option<Vec<u64>>,
+}
+
+/// One kernel of a side.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub object: &'a Object,
+    pub code: Option<&'a Code>,
+    pub index: usize,
+}
+
+impl<'a> Member<'a> {
+    pub fn kernel(self) -> &'a Kernel {
+        &self.object.kernels[self.index]
+    }
+
+    pub fn digest(&self) -> Option<u64> {
+        Some(self.code?.digests.as_ref()?[self.index])
+    }
+
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        self.digest().is_some() && self.digest() == other.digest()
+    }
+}
+
+impl Side {
+    /// With a `gpu`, only the one target that suits it best is kept.
+    pub fn read(inputs: &Inputs, gpu: Option<&TargetId>) -> Result<Self, Error> {
+        let inputs = inputs.opened()?;
+        let mut side = match saved_inventory(&inputs).map_err(|cause| Error(format!("{inputs}: {cause}")))? {
+            Some(inventory) => Self::of_saved(inventory, &inputs)?,
+            None => Self::of_code(&inputs)?,
+        };
+        if let Some(gpu) = gpu {
+            let target = side.target_for(gpu).map_err(|cause| Error(format!("{inputs} {cause}")))?;
+            side.objects.retain(|(object, _)| object.target.as_ref() == Some(&target));
+        }
+        Ok(side)
+    }
+
+    fn of_saved(Inventory { mut objects, damage }: Inventory, inputs: &Inputs) -> Result<Self, Error> {
+        if let Some(first) = damage.first() {
+            return Err(Error(format!("{inputs} was saved from a damaged input: {first}")));
+        }
+        if objects.is_empty() {
+            return Err(Error(format!("{inputs} lists no kernels")));
+        }
+        objects.retain(|object| inputs.wants_target(object.target.as_ref()));
+        if let Some(wanted) = inputs.kernel_filter() {
+            objects.iter_mut().for_each(|object| object.kernels.retain(|kernel| wanted(&kernel.name)));
+        }
+        Ok(Self { objects: objects.into_iter().map(|object| (object, None)).collect(), is_saved: true })
+    }
+
+    fn of_code(inputs: &Inputs) -> Result<Self, Error> {
+        let (objects, damage) = sound_and_damaged(survey(inputs, |bundle| {
+            let handle = Arc::new(BundleHandle::of(bundle, matches!(inputs.files, Files::Paths(_))));
+            move |entry, object: &CodeObject| Some(Code { handle: handle.clone(), entry, digests: digests(object) })
+        }));
+        // A side that lacks only the wanted targets has lost or gained their kernels.
+        let has_no_code = || inputs.wants_target(None) || inputs.search().next().is_none();
+        match &damage[..] {
+            [] if objects.is_empty() && has_no_code() => Err(Error(format!("no compiled AMD GPU code in {inputs}"))),
+            [] => Ok(Self { objects, is_saved: false }),
+            [only] => Err(only.clone()),
+            [first, ..] => Err(Error(format!("{first} (the first of {} damaged parts)", damage.len()))),
+        }
+    }
+
+    fn target_for(&self, gpu: &TargetId) -> Result<TargetId, String> {
+        let targets: BTreeSet<&TargetId> =
+            self.objects.iter().filter_map(|(object, _)| object.target.as_ref()).collect();
+        let rank = |target: &TargetId| Some((target != gpu, Fit::of(target, gpu)?));
+        let best = targets.iter().filter_map(|target| rank(target)).min();
+        let list = |targets: Vec<&TargetId>| targets.iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ");
+        match targets.iter().copied().filter(|target| best.is_some() && rank(target) == best).collect::<Vec<_>>() {
+            none if none.is_empty() => Err(format!("has no code for {gpu}; it has {}", list(Vec::from_iter(targets)))),
+            one if one.len() == 1 => Ok(one[0].clone()),
+            several => Err(format!("has more than one target for {gpu}; name one of {}", list(several))),
+        }
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Member<'_>> {
+        self.objects.iter().flat_map(|(object, code)| {
+            (0..object.kernels.len()).map(move |index| Member { object, code: code.as_ref(), index })
+        })
+    }
+}
+
+/// `None` if the input is not JSON.
+fn saved_inventory(inputs: &Inputs) -> Result<Option<Inventory>, Error> {
+    match &inputs.files {
+        Files::Open(_, file) if saved::is_json(&file.window(0, START_SIZE).load().map_err(Error::new)?) => {
+            file.with_bytes(Inventory::from_json).map_err(Error::new)?.map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+fn digests(object: &CodeObject) -> Option<Vec<u64>> {
+    let hasher = foldhash::quality::FixedState::default();
+    let callees = object.callees.iter().fold(0, |digest: u64, callee| hasher.hash_one((digest, callee.code)));
+    let digests = object.bodies.iter().map(|body| hasher.hash_one((callees, body.map(|body| body.code))));
+    (object.elf.header.kind != ET_REL).then(|| digests.collect())
+}

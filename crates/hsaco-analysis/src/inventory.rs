@@ -1,0 +1,84 @@
+//! Every kernel in some files.
+
+use foldhash::HashMap;
+use hsaco_container::{Bundle, Entry, Found, Origin, Payload};
+use hsaco_gpu::TargetId;
+
+use super::{CodeObject, Error, Inputs, Kernel, sound_and_damaged};
+
+/// The code objects in some files, with their kernels.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Inventory {
+    /// In the order of the files.
+    pub objects: Vec<Object>,
+    /// The parts that could not be read, and whose kernels are missing.
+    pub damage: Vec<Error>,
+}
+
+/// Where a code object is, and its kernels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Object {
+    /// The file that it is in.
+    pub origin: Origin,
+    /// The number of its bundle in that file.
+    pub bundle: usize,
+    /// `None` if the file names no processor that hsaco knows.
+    pub target: Option<TargetId>,
+    /// In the order of [`CodeObject::kernels`].
+    pub kernels: Vec<Kernel>,
+}
+
+impl Inventory {
+    /// Every kernel, with the code object that it is in.
+    pub fn kernels(&self) -> impl Iterator<Item = (&Object, &Kernel)> {
+        self.objects.iter().flat_map(|object| object.kernels.iter().map(move |kernel| (object, kernel)))
+    }
+}
+
+/// Reads the resources of every kernel, on all cores. Bitcode and SPIR-V are passed over.
+pub fn kernels(inputs: &Inputs) -> Inventory {
+    let (objects, damage) = sound_and_damaged(survey(inputs, |_| |_: usize, _: &CodeObject| ()));
+    Inventory { objects: objects.into_iter().map(|(object, ())| object).collect(), damage }
+}
+
+/// Each code object, with what an inspector makes of it and of its number among the bundle's entries. Each bundle
+/// gets an inspector of its own, which sees only the wanted kernels.
+pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T>(
+    inputs: &Inputs,
+    inspector: impl Fn(&Bundle) -> I + Sync,
+) -> Vec<Found<(Object, T)>> {
+    inputs.search().map_all(|bundle| {
+        inputs.reach(&bundle);
+        let inspect = inspector(&bundle);
+        // The targets of a bundle have the same kernels, and a filter may have to demangle each.
+        let mut wanted = HashMap::<String, bool>::default();
+        let mut read = |number, entry: &Entry| {
+            with_object(entry, |mut object| {
+                if let Some(filter) = inputs.kernel_filter() {
+                    object.retain(|name| *wanted.entry(name.to_owned()).or_insert_with(|| filter(name)));
+                }
+                let inspected = inspect(number, &object);
+                let (origin, target) = (entry.origin.clone(), entry.row.target.clone());
+                Ok((Object { origin, bundle: entry.bundle, target, kernels: object.kernels }, inspected))
+            })
+        };
+        let counts =
+            |entry: &Entry| entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref());
+        let entries = bundle.entries().into_iter().enumerate().filter(|(_, entry)| entry.as_ref().map_or(true, counts));
+        entries.map(|(number, entry)| read(number, &entry?)).collect()
+    })
+}
+
+/// Loads and parses an entry for `work`. An error gets the entry's place.
+pub(crate) fn with_object<T>(entry: &Entry, work: impl FnOnce(CodeObject) -> Result<T, Error>) -> Found<T> {
+    entry.read(|bytes| CodeObject::parse(bytes).and_then(work))
+}
+
+impl CodeObject<'_> {
+    fn retain(&mut self, mut wanted: impl FnMut(&str) -> bool) {
+        let pairs = self.kernels.drain(..).zip(self.bodies.drain(..));
+        (self.kernels, self.bodies) = pairs.filter(|(kernel, _)| wanted(&kernel.name)).unzip();
+    }
+}

@@ -1,0 +1,43 @@
+//! Answers about GPU code. This crate is internal to hsaco, whose `analysis` module shows a part of it.
+
+mod check;
+mod code_object;
+mod diff;
+mod extract;
+mod inputs;
+mod instructions;
+mod inventory;
+mod kernel;
+mod machine;
+pub(crate) mod report;
+mod saved;
+
+pub use check::{Check, Gap, Verdict, check};
+pub use code_object::CodeObject;
+pub use diff::{Change, Diff, DiffOptions, Measure, diff};
+pub use extract::{Extracted, extract};
+pub use inputs::Inputs;
+pub use instructions::Instruction;
+pub use inventory::{Inventory, Object, kernels};
+pub use kernel::Kernel;
+pub use machine::{OVERRIDE_VARIABLE, TOPOLOGY, gpus_in, machine_gpus};
+pub use report::write_report;
+pub use saved::write_json;
+
+/// Why an input, or a part of one, cannot be read. The message names the file, the place and the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    fn new(message: impl ToString) -> Self {
+        Self(message.to_string())
+    }
+}
+
+/// Parts the results of a search into what is sound and what is damaged.
+fn sound_and_damaged<T>(found: Vec<hsaco_container::Found<T>>) -> (Vec<T>, Vec<Error>) {
+    let mut damaged = Vec::new();
+    let sound = found.into_iter().filter_map(|found| found.map_err(|damage| damaged.push(Error::new(damage))).ok());
+    (sound.collect(), damaged)
+}

@@ -1,0 +1,142 @@
+//! An [`Inventory`] as JSON. People keep these files as baselines, so every version stays readable.
+
+use std::io::{self, Write};
+use std::ops::{Range, RangeInclusive};
+use std::path::Path;
+
+use foldhash::HashMap;
+use hsaco_container::Origin;
+use hsaco_gpu::TargetId;
+use hsaco_io::text::{decode, json};
+use hsaco_io::write_in_order;
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Inventory, Kernel, Object};
+
+/// Goes up only when an older hsaco would misread the file: a new field needs none.
+const FORMAT_VERSION: u64 = 1;
+/// How many rows a thread renders at a time.
+const PIECE_SIZES: RangeInclusive<usize> = 256..=16_384;
+
+impl Inventory {
+    /// Writes what `hsaco kernels --json` prints.
+    pub fn write_json(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
+        write_json(&self.kernels().collect::<Vec<_>>(), &self.damage, out)
+    }
+
+    /// Reads what this or any earlier release wrote. Code objects without kernels are not in it.
+    pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u64,
+        }
+        let json = &*decode(json);
+        let unreadable = |error| Error(format!("this is not the output of 'hsaco kernels --json': {error}"));
+        match serde_json::from_slice::<Versioned>(json).map_err(unreadable)?.format_version {
+            FORMAT_VERSION => Ok(serde_json::from_slice::<Saved>(json).map_err(unreadable)?.into()),
+            other => Err(Error(format!("it has format version {other}; this hsaco reads version {FORMAT_VERSION}"))),
+        }
+    }
+}
+
+/// Whether a file that starts so is for [`Inventory::from_json`].
+pub(crate) fn is_json(start: &[u8]) -> bool {
+    decode(start).trim_ascii_start().starts_with(b"{")
+}
+
+/// The same as [`Inventory::write_json`], for any choice and order of kernels. Each takes one line.
+pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn Write + Send)) -> io::Result<()> {
+    write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", json(&damage))?;
+    out.write_all(b"\n  \"kernels\": [")?;
+    // The targets of a bundle have the same names, which are demangled once if they are in one piece.
+    let same_bundle = |a: &(&Object, _), b: &(&Object, _)| a.0.bundle == b.0.bundle && a.0.origin == b.0.origin;
+    let mut bundles = rows.chunk_by(same_bundle).flat_map(|bundle| bundle.chunks(*PIECE_SIZES.end()));
+    let mut end = 0;
+    let pieces = std::iter::from_fn(|| {
+        let start = end;
+        while end - start < *PIECE_SIZES.start()
+            && let Some(bundle) = bundles.next()
+        {
+            end += bundle.len();
+        }
+        (start < end).then_some(start..end)
+    });
+    let render = |piece: Range<usize>, text: &mut Vec<u8>| {
+        // Escaping long names again for every row would be a third of the work.
+        let mut names = HashMap::<&str, String>::default();
+        let mut is_first = piece.start == 0;
+        for rows in rows[piece].chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let Object { origin, bundle, target, .. } = rows[0].0;
+            let place = json(&ObjectFields { origin, bundle: *bundle, target });
+            for (_, kernel) in rows {
+                let both = || format!("{{\"name\":{},\"demangled\":{}", json(&kernel.name), json(&kernel.demangled()));
+                text.extend_from_slice(if std::mem::take(&mut is_first) { b"\n    " } else { b",\n    " });
+                text.extend_from_slice(names.entry(&kernel.name).or_insert_with(both).as_bytes());
+                push_figures(kernel, text);
+                text.extend_from_slice(&place.as_bytes()[1..]);
+            }
+        }
+    };
+    write_in_order(pieces, render, rows.len() > *PIECE_SIZES.start(), out)?;
+    out.write_all(b"\n  ]\n}\n")
+}
+
+/// Appends the fields of a kernel after its name, with a comma before and after.
+fn push_figures(kernel: &Kernel, text: &mut Vec<u8>) {
+    macro_rules! push {
+        ($($field:ident),*) => {
+            let Kernel { name: _, $($field),* } = kernel;
+            $(
+                text.extend_from_slice(concat!(",\"", stringify!($field), "\":").as_bytes());
+                serde_json::to_writer(&mut *text, $field).expect("memory takes any write");
+            )*
+        };
+    }
+    push! {
+        vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, scratch_bytes, dynamic_stack, lds_bytes, code_bytes, wave_size,
+        max_workgroup_size, occupancy, max_occupancy, limits, has_metadata
+    }
+    text.push(b',');
+}
+
+#[derive(Serialize)]
+struct ObjectFields<'a> {
+    #[serde(flatten)]
+    origin: &'a Origin,
+    bundle: usize,
+    target: &'a Option<TargetId>,
+}
+
+#[derive(Deserialize)]
+struct Saved {
+    #[serde(default)]
+    damage: Vec<String>,
+    kernels: Vec<SavedRow>,
+}
+
+#[derive(Deserialize)]
+struct SavedRow {
+    #[serde(flatten)]
+    kernel: Kernel,
+    file: String,
+    members: Vec<String>,
+    bundle: usize,
+    target: Option<String>,
+}
+
+impl From<Saved> for Inventory {
+    fn from(saved: Saved) -> Self {
+        let mut objects: Vec<Object> = Vec::new();
+        for SavedRow { kernel, file, members, bundle, target } in saved.kernels {
+            let origin = hsaco_container::origin(Path::new(&file).into(), members.into());
+            let target = target.as_deref().map(hsaco_gpu::target::from_file);
+            match objects.last_mut() {
+                Some(last) if (&last.origin, last.bundle, &last.target) == (&origin, bundle, &target) => {
+                    last.kernels.push(kernel);
+                }
+                _ => objects.push(Object { origin, bundle, target, kernels: vec![kernel] }),
+            }
+        }
+        Self { objects, damage: saved.damage.into_iter().map(Error).collect() }
+    }
+}

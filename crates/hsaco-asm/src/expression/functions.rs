@@ -1,0 +1,82 @@
+//! The functions with which compilers count a kernel's resources before they know its callees'.
+
+use std::ops::RangeInclusive;
+
+use hsaco_gpu::{Processor, SgprFile};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Max,
+    Or,
+    AlignTo,
+    ExtraSgprs,
+    TotalVgprs,
+    Occupancy,
+}
+
+static FUNCTIONS: [(Function, &str, RangeInclusive<usize>); 6] = [
+    (Function::Max, "max", 1..=usize::MAX),
+    (Function::Or, "or", 1..=usize::MAX),
+    (Function::AlignTo, "alignto", 2..=2),
+    (Function::ExtraSgprs, "extrasgprs", 3..=3),
+    (Function::TotalVgprs, "totalnumvgprs", 2..=2),
+    (Function::Occupancy, "occupancy", 7..=7),
+];
+
+impl Function {
+    pub(super) fn named(name: &[u8]) -> Option<Self> {
+        FUNCTIONS.iter().find(|row| row.1.as_bytes() == name).map(|row| row.0)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        FUNCTIONS[self as usize].1
+    }
+
+    pub(super) fn arity(self) -> &'static RangeInclusive<usize> {
+        &FUNCTIONS[self as usize].2
+    }
+
+    /// `None` for a division by zero.
+    pub(super) fn apply(self, arguments: &[i64], processor: &Processor) -> Option<i64> {
+        match (self, arguments) {
+            (Self::Max, _) => arguments.iter().copied().max(),
+            (Self::Or, _) => Some(arguments.iter().fold(0, |all, value| all | value)),
+            (Self::AlignTo, &[value, align]) => align_to(value, align),
+            (Self::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
+                Some(processor.hardware.special_sgprs(vcc != 0, flat_scratch != 0, xnack != 0).into())
+            }
+            (Self::TotalVgprs, &[agprs, vgprs]) if processor.has_unified_registers() && agprs != 0 => {
+                Some(align_to(vgprs, 4)?.wrapping_add(agprs))
+            }
+            (Self::TotalVgprs, &[agprs, vgprs]) => Some(agprs.max(vgprs)),
+            (Self::Occupancy, &[most, granule, all_vgprs, generation, initial, sgprs, vgprs]) => {
+                let by_sgprs = if sgprs == 0 { initial } else { waves_by_sgprs(sgprs, generation).unwrap_or(most) };
+                let by_vgprs = match vgprs {
+                    0 => initial,
+                    _ if vgprs < granule => most,
+                    _ => all_vgprs.checked_div(align_to(vgprs, granule)?)?.max(1).min(most),
+                };
+                Some(initial.min(by_sgprs).min(by_vgprs))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn align_to(value: i64, align: i64) -> Option<i64> {
+    (align != 0).then(|| (value as u64).div_ceil(align as u64).wrapping_mul(align as u64) as i64)
+}
+
+/// How many waves fit by their SGPRs, where those set a limit. LLVM's generation 7 is gfx8, and 9 is gfx10.
+fn waves_by_sgprs(sgprs: i64, generation: i64) -> Option<i64> {
+    let file = match generation {
+        9.. => return None,
+        7.. => SgprFile::GFX8,
+        _ => SgprFile::GFX6,
+    };
+    Some(file.waves(count_of(sgprs)).into())
+}
+
+fn count_of(value: i64) -> u32 {
+    value.clamp(0, u32::MAX.into()) as u32
+}

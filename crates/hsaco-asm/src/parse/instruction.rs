@@ -1,0 +1,197 @@
+//! Hands an instruction to the instruction set, and takes its bytes.
+
+use std::hash::BuildHasher;
+use std::io::Write as _;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hsaco_isa::{Encoding, FixupKind as LiteralKind, HighestRegisters};
+use hsaco_lex::{Cursor, Result, SourceLoc, bail};
+
+use super::Parser;
+use crate::expression::{Deferred, Known};
+use crate::listing::{fixup_size, list};
+use crate::symbol::SymbolId;
+use crate::unit::{Fixup, FixupKind, Gap, Padding, Position};
+use crate::{host, unused};
+
+/// The instruction set tries several forms, and so reads operands more than once, and some that prove to be no
+/// expressions. While it does, reading one must leave no trace.
+#[derive(Default)]
+pub struct Operands {
+    pub are_open: bool,
+    pub has_expression: bool,
+    /// What `.` stands for in this instruction.
+    pub here: Option<SymbolId>,
+}
+
+/// The results for lines that have no expression in them. Two in three of a compiler's lines are repeats.
+#[derive(Default)]
+pub struct Seen {
+    /// Indices of `lines`.
+    table: HashTable<u16>,
+    lines: Vec<Line>,
+    text: Vec<u8>,
+    hasher: RandomState,
+}
+
+struct Line {
+    hash: u64,
+    start: u32,
+    end: u32,
+    encoded: Encoded,
+}
+
+#[derive(Clone, Copy)]
+struct Encoded {
+    encoding: Encoding,
+    /// More bits for its second word.
+    zero_sources: u32,
+    registers: HighestRegisters,
+}
+
+impl Seen {
+    /// It starts again after so many, to stay in the processor's cache.
+    const MOST_LINES: usize = 7000;
+    const LONGEST_LINE: usize = 256;
+
+    #[inline]
+    fn find(&self, text: &[u8], hash: u64) -> Option<&Line> {
+        let line = |index: &u16| &self.lines[usize::from(*index)];
+        self.table
+            .find(hash, |index| self.text[line(index).start as usize..line(index).end as usize] == *text)
+            .map(line)
+    }
+
+    fn add(&mut self, text: &[u8], hash: u64, encoded: Encoded) {
+        if self.lines.len() == Self::MOST_LINES {
+            self.table.clear();
+            self.lines.clear();
+            self.text.clear();
+        }
+        self.table.insert_unique(hash, self.lines.len() as u16, |&index| self.lines[usize::from(index)].hash);
+        let start = self.text.len() as u32;
+        self.text.extend_from_slice(text);
+        self.lines.push(Line { hash, start, end: self.text.len() as u32, encoded });
+    }
+}
+
+impl Parser<'_> {
+    /// Sets the wave size of the instructions that follow.
+    pub(super) fn wave_size(&mut self, cursor: &mut Cursor) -> Result {
+        let (at, processor) = (cursor.start(), self.unit.target.processor());
+        let lanes = self.number(cursor)?;
+        if lanes != 64 && (lanes != 32 || !processor.hardware.has_wave32) {
+            bail!(at, "{} has no waves of {lanes} lanes", processor.name);
+        }
+        let _known = self.unit.target.isa.set_feature("wavefrontsize64", lanes == 64);
+        self.seen = Seen::default();
+        list!(self, "\t.hsaco_wave_size {lanes}\n");
+        Ok(())
+    }
+
+    /// Sets whether 16-bit operands are halves of registers.
+    pub(super) fn true16(&mut self, cursor: &mut Cursor) -> Result {
+        let setting = self.number_in(cursor, 0..=1, "the setting")?;
+        let _known = self.unit.target.isa.set_feature("real-true16", setting == 1);
+        self.seen = Seen::default();
+        list!(self, "\t.hsaco_true16 {setting}\n");
+        Ok(())
+    }
+
+    pub(super) fn zero_unused_sources(&mut self, cursor: &mut Cursor) -> Result {
+        let setting = self.number_in(cursor, 0..=1, "the setting")?;
+        (self.zeroes_unused, self.seen) = (setting == 1, Seen::default());
+        list!(self, "\t.hsaco_zero_unused_sources {setting}\n");
+        Ok(())
+    }
+
+    /// The mnemonic starts at offset `start` and ends at `operands`.
+    pub(super) fn instruction(&mut self, cursor: &mut Cursor, start: usize, operands: usize) -> Result {
+        cursor.at = operands;
+        let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
+        let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]).trim_ascii_end();
+        let hash = self.seen.hasher.hash_one(text);
+        let Encoded { encoding, zero_sources, registers } = match self.seen.find(text, hash) {
+            Some(line) => line.encoded,
+            None => self.new_instruction(text, hash, cursor, start)?,
+        };
+        self.registers.count(registers, &mut self.unit, start)?;
+        self.unit.mark_line();
+        let bytes = self.unit.bytes();
+        let first = bytes.len();
+        bytes.extend_from_slice(encoding.bytes());
+        if zero_sources != 0 {
+            unused::set_bits(&mut bytes[first..], zero_sources);
+        }
+        if let Some(fixup) = encoding.fixup() {
+            self.add_fixup(fixup, encoding.bytes(), cursor, start);
+        }
+        Ok(())
+    }
+
+    fn new_instruction(&mut self, text: &[u8], hash: u64, cursor: &mut Cursor, start: usize) -> Result<Encoded> {
+        if self.unit.target.is_host {
+            bail!(start, "{}, and this is no directive or macro", host::ONLY_DATA);
+        }
+        let (isa, nodes) = (self.unit.target.isa, self.unit.nodes.len());
+        self.operands.are_open = true;
+        self.operands.has_expression = false;
+        let parsed = isa.parse(text, self);
+        let Operands { has_expression, .. } = std::mem::take(&mut self.operands);
+        let instruction = parsed.map_err(|mut error| {
+            error.at += start;
+            Box::new(error)
+        })?;
+        let (encoding, registers) = (isa.encode(&instruction), instruction.highest_registers());
+        let zero_sources = if self.zeroes_unused { unused::zero_sources(&isa, encoding.bytes()) } else { 0 };
+        let encoded = Encoded { encoding, zero_sources, registers };
+        if let Some(listing) = &mut self.listing {
+            let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
+            listing.instruction(&isa, &instruction, &deferred, &|index| self.unit.nodes.is_relative(index));
+        }
+        if encoding.fixup().is_none() {
+            self.unit.nodes.truncate(nodes);
+        }
+        if let Some(warning) = instruction.warning() {
+            self.warn(cursor, start, warning);
+        } else if !has_expression && self.listing.is_none() && text.len() <= Seen::LONGEST_LINE {
+            self.seen.add(text, hash, encoded);
+        }
+        Ok(encoded)
+    }
+
+    /// `bytes` is the instruction, which has just been added.
+    fn add_fixup(&mut self, fixup: hsaco_isa::Fixup, bytes: &[u8], cursor: &mut Cursor, start: usize) {
+        let (place, unit) = (self.keep_place(cursor, start), &mut self.unit);
+        let kind = match fixup.kind {
+            LiteralKind::Branch => FixupKind::Branch,
+            kind => FixupKind::Data { size: fixup_size(kind), relative: unit.nodes.is_relative(fixup.expression) },
+        };
+        let offset = unit.position().offset - bytes.len() + usize::from(fixup.offset);
+        let position = Position { offset, ..unit.position() };
+        let value = Deferred(fixup.expression);
+        unit.nodes.visit(value, &mut |id| _ = unit.symbols.mention(id));
+        unit.fixups.push(Fixup { position, kind, value, place });
+        let is_sopp = matches!(bytes, [_, _, 0x80..=0xff, 0xbf]);
+        if unit.target.processor().hardware.has_branch_3f_fault && is_sopp {
+            unit.fragile_branches.push(unit.fixups.len() - 1);
+            unit.add_gap(Gap::Fill { count: Known(0), padding: Padding::Nops }, None, place);
+        }
+    }
+}
+
+/// A statement with spaces in place of its block comments.
+fn without_comments(statement: &[u8]) -> Vec<u8> {
+    let mut text = statement.to_vec();
+    let mut cursor = Cursor::new(statement, SourceLoc::default());
+    while !cursor.is_done() {
+        let start = cursor.at;
+        match cursor.ahead(0) {
+            b'"' => cursor.skip_quoted(),
+            _ if cursor.skip_block_comment() => text[start..cursor.at].fill(b' '),
+            _ => cursor.at += 1,
+        }
+    }
+    text
+}

@@ -1,0 +1,19 @@
+//! The model of a code object's code. This crate is internal to hsaco.
+//!
+//! Each part is worked out only when it is asked for, so a plain listing pays for none but the first two:
+//! 1. [`Program`] says where code, labels and relocations lie, and [`hsaco_abi::Functions`] where each function does.
+//! 2. [`steps`] decodes a function. Each instruction tells what it reads and writes, and where it goes.
+//! 3. [`addresses`] finds the branches and the addresses that are built from the program counter.
+//! 4. [`ControlFlow`] has the basic blocks, their edges and the calls.
+
+mod addresses;
+mod flow;
+mod lines;
+mod program;
+mod step;
+
+pub use addresses::{Address, Form, Part, addresses};
+pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
+pub use lines::{LineTable, SourceFile};
+pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
+pub use step::{Step, index_at, steps};

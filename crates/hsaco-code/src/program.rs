@@ -1,0 +1,274 @@
+//! Where a code object's code, labels and relocations lie.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
+use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
+use hsaco_isa::Isa;
+use object::elf::*;
+
+use crate::{Step, steps};
+
+/// A named address. Several at one address are ordered by name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Label<'a> {
+    pub address: u64,
+    pub name: Cow<'a, [u8]>,
+    /// One of `STT_`.
+    pub kind: u8,
+    pub size: u64,
+}
+
+impl Label<'_> {
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, STT_FUNC | STT_AMDGPU_HSA_KERNEL)
+    }
+
+    pub fn is_data(&self) -> bool {
+        matches!(self.kind, STT_OBJECT | STT_COMMON)
+    }
+
+    /// The kernel's name, if this is its descriptor.
+    pub fn described_kernel(&self) -> Option<&[u8]> {
+        self.name.strip_suffix(hsaco_abi::descriptor::SUFFIX).filter(|_| self.kind == STT_OBJECT)
+    }
+}
+
+/// A relocation, with its symbol by name.
+#[derive(Clone, Copy, Debug)]
+pub struct Reference<'a> {
+    pub relocation: Relocation,
+    /// The section's name for a section symbol; `None` if there is no symbol.
+    pub symbol: Option<&'a [u8]>,
+}
+
+impl Reference<'_> {
+    /// Appends `+0x4` or `-0x8`, or nothing for 0.
+    pub fn print_addend(&self, out: &mut Vec<u8>) {
+        if let Some(addend) = self.relocation.addend.filter(|&addend| addend != 0) {
+            out.extend_from_slice(if addend < 0 { b"-0x" } else { b"+0x" });
+            hsaco_io::digits::push_hex(out, addend.unsigned_abs(), 1);
+        }
+    }
+}
+
+/// Reads relocation sections. It keeps the last symbol table, because finding one goes through every section.
+pub struct ReferenceReader<'a> {
+    elf: Elf<'a>,
+    link: u32,
+    symbols: Symbols<'a>,
+}
+
+impl<'a> ReferenceReader<'a> {
+    pub fn new(elf: Elf<'a>) -> Self {
+        Self { elf, link: 0, symbols: Symbols::default() }
+    }
+
+    /// The entries of an `SHT_RELA` or `SHT_REL` section.
+    pub fn read(&mut self, table: &Section) -> Result<Vec<Reference<'a>>> {
+        if table.link != self.link && table.link != 0 {
+            self.symbols = self.elf.symbols_in(&self.elf.section(table.link as usize)?)?;
+            self.link = table.link;
+        }
+        let reference = |relocation: Relocation| {
+            let symbol = (relocation.symbol != 0).then(|| self.name(relocation.symbol)).transpose()?;
+            Ok(Reference { relocation, symbol })
+        };
+        self.elf.relocations(table)?.map(reference).collect()
+    }
+
+    fn name(&self, index: u32) -> Result<&'a [u8]> {
+        let symbol = self.symbols.get(index)?;
+        match self.symbols.section_index(&symbol)? {
+            Some(section) if symbol.kind() == STT_SECTION => self.elf.section_name(&self.elf.section(section)?),
+            _ => self.symbols.name(&symbol),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct CodeSection<'a> {
+    pub header: Section,
+    pub name: &'a [u8],
+    /// Empty until [`Program::load`].
+    pub bytes: &'a [u8],
+    /// In order.
+    pub labels: Vec<Label<'a>>,
+    /// In order, with offsets from the section's start. Empty until [`Program::load_references`].
+    pub references: Vec<Reference<'a>>,
+}
+
+/// The bytes from one labelled address to the next.
+#[derive(Clone, Debug)]
+pub struct LabelledRange<'a> {
+    pub labels: &'a [Label<'a>],
+    /// In its section.
+    pub range: Range<usize>,
+}
+
+impl<'a> CodeSection<'a> {
+    pub fn address_of(&self, offset: usize) -> u64 {
+        self.header.address.wrapping_add(offset as u64)
+    }
+
+    pub fn labelled_ranges(&self) -> impl Iterator<Item = LabelledRange<'_>> {
+        let start = self.header.address;
+        let size = if self.header.kind == SHT_NOBITS { self.header.size } else { self.bytes.len() as u64 };
+        let offset = move |label: &Label| label.address.saturating_sub(start).min(size) as usize;
+        let mut groups = self.labels.chunk_by(|a, b| a.address == b.address).peekable();
+        let blocks = std::iter::from_fn(move || {
+            let labels = groups.next()?;
+            Some(LabelledRange {
+                labels,
+                range: offset(&labels[0])..groups.peek().map_or(size as usize, |next| offset(&next[0])),
+            })
+        });
+        blocks.filter(move |block| !block.range.is_empty() && block.labels[0].address >= start)
+    }
+
+    /// The labels at the highest address that is not above `address`.
+    pub fn labels_before(&self, address: u64) -> &[Label<'a>] {
+        labels_before(&self.labels, address)
+    }
+
+    /// The label that stands for a branch target: one with no type, as an assembly programmer's are.
+    pub fn branch_label(&self, address: u64) -> Option<&Label<'a>> {
+        self.labels_before(address).iter().find(|label| label.address == address && label.kind == STT_NOTYPE)
+    }
+
+    /// The references from `offset` on.
+    pub fn references_from(&self, offset: usize) -> &[Reference<'a>] {
+        &self.references[self.references.partition_point(|reference| reference.relocation.offset < offset as u64)..]
+    }
+
+    /// The first reference into a step of the code that starts at `start`.
+    pub fn reference_in(&self, start: usize, step: &Step) -> Option<&Reference<'a>> {
+        let next = self.references_from(start + step.offset).first()?;
+        (next.relocation.offset < (start + step.end()) as u64).then_some(next)
+    }
+
+    /// Gives each branch target that has no label one: `L0`, `L1` and so on.
+    pub fn label_branch_targets(&mut self, isa: &Isa) {
+        let targets = steps(isa, self.bytes, 0..self.bytes.len()).filter_map(|step| step.target(self.header.address));
+        let mut targets: Vec<u64> = targets.filter(|&target| self.branch_label(target).is_none()).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        for (number, address) in targets.into_iter().enumerate() {
+            self.labels.push(Label {
+                address,
+                name: format!("L{number}").into_bytes().into(),
+                kind: STT_NOTYPE,
+                size: 0,
+            });
+        }
+        self.labels.sort();
+    }
+
+    /// Names the section's start after the section, if nothing else names it.
+    pub fn label_start(&mut self) {
+        let address = self.header.address;
+        let at = self.labels.partition_point(|label| label.address < address);
+        if self.labels.get(at).is_none_or(|first| first.address != address) {
+            let kind = if self.header.is_code() { STT_FUNC } else { STT_OBJECT };
+            self.labels.insert(at, Label { address, name: self.name.into(), kind, size: 0 });
+        }
+    }
+}
+
+fn labels_before<'l, 'a>(labels: &'l [Label<'a>], address: u64) -> &'l [Label<'a>] {
+    let before = &labels[..labels.partition_point(|label| label.address <= address)];
+    before.chunk_by(|a, b| a.address == b.address).next_back().unwrap_or_default()
+}
+
+#[derive(Debug)]
+pub struct Program<'a> {
+    pub elf: Elf<'a>,
+    /// Every section, by its index.
+    pub sections: Vec<CodeSection<'a>>,
+    /// The labels in no section.
+    absolute: Vec<Label<'a>>,
+    /// The sections' indices, by address and then size.
+    by_address: Vec<usize>,
+}
+
+impl<'a> Program<'a> {
+    /// Reads the sections and the symbols, or the dynamic symbols if no other is in a section.
+    pub fn new(elf: Elf<'a>) -> Result<Self> {
+        let section = |header| {
+            let name = elf.section_name(&header)?;
+            Ok(CodeSection { header, name, bytes: &[], labels: Vec::new(), references: Vec::new() })
+        };
+        let sections = elf.sections()?.map(section).collect::<Result<Vec<_>>>()?;
+        let mut by_address: Vec<usize> = (0..sections.len()).collect();
+        by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
+        let mut program = Self { elf, sections, absolute: Vec::new(), by_address };
+        program.add_labels(SHT_SYMTAB)?;
+        if program.sections.iter().all(|section| section.labels.is_empty()) {
+            program.add_labels(SHT_DYNSYM)?;
+        }
+        program.sections.iter_mut().for_each(|section| section.labels.sort_unstable());
+        program.absolute.sort_unstable();
+        Ok(program)
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.elf.header.kind == ET_REL
+    }
+
+    fn add_labels(&mut self, table: u32) -> Result<()> {
+        let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
+        for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
+            let name = symbols.name(&symbol)?.into();
+            let (base, labels) = match symbols.section_index(&symbol)?.and_then(|index| self.sections.get_mut(index)) {
+                Some(section) => (if is_relocatable { section.header.address } else { 0 }, &mut section.labels),
+                None => (0, &mut self.absolute),
+            };
+            labels.push(Label {
+                address: base.wrapping_add(symbol.value),
+                name,
+                kind: symbol.kind(),
+                size: symbol.size,
+            });
+        }
+        Ok(())
+    }
+
+    /// Finds the bytes of a section that is to be listed.
+    pub fn load(&mut self, index: usize) -> Result<&mut CodeSection<'a>> {
+        let section = &mut self.sections[index];
+        section.bytes = self.elf.section_data(&section.header)?;
+        Ok(section)
+    }
+
+    /// Reads the static relocations of the sections that have been loaded.
+    pub fn load_references(&mut self) -> Result<()> {
+        let (is_relocatable, mut reader) = (self.is_relocatable(), ReferenceReader::new(self.elf));
+        for table in self.elf.sections()?.filter(|table| matches!(table.kind, SHT_RELA | SHT_REL)) {
+            let Some(section) = self.sections.get_mut(table.info as usize).filter(|section| !section.bytes.is_empty())
+            else {
+                continue;
+            };
+            let base = if is_relocatable { 0 } else { section.header.address };
+            for mut reference in reader.read(&table)? {
+                reference.relocation.offset = reference.relocation.offset.wrapping_sub(base);
+                section.references.push(reference);
+            }
+            section.references.sort_by_key(|reference| reference.relocation.offset);
+        }
+        Ok(())
+    }
+
+    /// The label that a branch from a section to `address` is best told by.
+    pub fn label_near<'p>(&'p self, from: &'p CodeSection<'a>, address: u64) -> Option<&'p Label<'a>> {
+        let in_section = if self.is_relocatable() {
+            from.labels_before(address).last()
+        } else {
+            let start_of = |index: &usize| self.sections[*index].header.address;
+            let before = &self.by_address[..self.by_address.partition_point(|index| start_of(index) <= address)];
+            let nearest = before.chunk_by(|a, b| start_of(a) == start_of(b)).next_back().unwrap_or_default();
+            nearest.iter().rev().find_map(|&index| self.sections[index].labels_before(address).last())
+        };
+        in_section.or_else(|| labels_before(&self.absolute, address).last())
+    }
+}

@@ -1,0 +1,130 @@
+//! kpack archives (`KPAK`): the code objects of split libraries, with a MessagePack table at the end.
+
+use std::collections::BTreeMap;
+
+use hsaco_abi::metadata::{Key, Value};
+use hsaco_io::{Fault, Region, invalid};
+
+use super::{Origin, Row, limits};
+
+const HEADER_SIZE: u64 = 16;
+
+/// One code object, as it lies in an archive.
+#[derive(Clone, Debug)]
+pub(crate) struct Blob {
+    pub row: Row,
+    pub archive: Origin,
+    stored: Region,
+    is_compressed: bool,
+}
+
+impl Blob {
+    pub fn unpack(&self) -> Result<Region, Fault> {
+        if !self.is_compressed {
+            return Ok(self.stored.clone());
+        }
+        let plain = self.stored.unpack(super::compressed::zstd_reader(&self.stored)?, self.row.size);
+        plain.map_err(|cause| cause.while_unpacking(format_args!("entry '{}' in {}", self.row.id, self.archive)))
+    }
+}
+
+/// For each library that an archive serves, by the number of each of its bundles, the code for each target.
+pub(crate) type Contents = BTreeMap<String, BTreeMap<usize, Vec<Blob>>>;
+
+pub(crate) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
+    let header = file.slice(0, HEADER_SIZE, "the kpack archive's header")?.rest(4).load()?;
+    let mut fields = super::fields(&header);
+    let (version, table_offset) = (fields.u32(), fields.u64());
+    if version != 1 {
+        return Err(invalid!("the kpack archive has version {version}, and only 1 is known"));
+    }
+    file.slice(table_offset, 1, "the kpack archive's table")?;
+    let table = Fields::parse(&file.rest(table_offset).load()?, "the kpack archive's table")?;
+    let table = Fields(&table);
+    let (stored, is_compressed) = match &*table.text("compression_scheme")? {
+        "none" => (plain_blobs(table, file)?, false),
+        "zstd-per-kernel" => (zstd_frames(table, file)?, true),
+        scheme => return Err(invalid!("the kpack archive has the unknown compression '{scheme}'")),
+    };
+    let mut contents = Contents::new();
+    for (key, targets) in table.map("toc")?.entries() {
+        limits::check_name(key.as_bytes())?;
+        let numbered = key.rsplit_once('#').and_then(|(library, number)| Some((library, number.parse().ok()?)));
+        let (library, number) = numbered.unwrap_or((&key, 0));
+        for (target, entry) in targets.entries() {
+            let ordinal = entry.number("ordinal")?;
+            let stored = stored.get(ordinal as usize).cloned();
+            let stored = stored.ok_or_else(|| invalid!("'{key}' is code object {ordinal}, which the archive lacks"))?;
+            let size = if is_compressed { entry.number("original_size")? } else { stored.size() };
+            let (id, target) = (format!("{key}:{target}"), Some(hsaco_gpu::target::from_file(&target)));
+            let row = Row { id, target, offset: 0, size, image: None };
+            let blobs = contents.entry(library.to_owned()).or_default().entry(number).or_default();
+            blobs.push(Blob { row, archive: origin.clone(), stored, is_compressed });
+        }
+    }
+    let blobs = contents.values().flat_map(BTreeMap::values).flatten();
+    limits::check_sharing(blobs.map(|blob| blob.stored.size()), file.size())?;
+    Ok(contents)
+}
+
+fn plain_blobs(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
+    let blob = |blob: Fields| file.slice(blob.number("offset")?, blob.number("size")?, "a code object of the archive");
+    table.array("blobs")?.iter().map(Fields).map(blob).collect()
+}
+
+/// A count, then each frame after its size.
+fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
+    const WHAT: &str = "the kpack archive's code";
+    let frames = file.slice(table.number("zstd_offset")?, table.number("zstd_size")?, WHAT)?;
+    let number_at = |at| Ok::<_, Fault>(u64::from(super::fields(&frames.slice(at, 4, WHAT)?.load()?).u32()));
+    let mut at = 4;
+    let next = |_| {
+        let frame = frames.slice(at + 4, number_at(at)?, WHAT)?;
+        at += 4 + frame.size();
+        if frame.size() == 0 { Err(invalid!("{WHAT} has an empty frame at +{at:#x}")) } else { Ok(frame) }
+    };
+    (0..number_at(0)?).map(next).collect()
+}
+
+/// A MessagePack map with text keys. Any other value reads as an empty one.
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a>(pub &'a Value);
+
+impl<'a> Fields<'a> {
+    pub fn parse(bytes: &[u8], what: &str) -> Result<Value, Fault> {
+        Value::from_msgpack(bytes).map_err(|error| invalid!("{what} cannot be read: {error}"))
+    }
+
+    fn get<T>(self, key: &str, kind: &str, pick: impl FnOnce(&'a Value) -> Option<T>) -> Result<T, Fault> {
+        let value = if let Value::Map(map) = self.0 { map.get(&Key::from(key)) } else { None };
+        value.and_then(pick).ok_or_else(|| invalid!("a kpack table has no {kind} '{key}'"))
+    }
+
+    fn number(self, key: &str) -> Result<u64, Fault> {
+        self.get(key, "number", |value| if let Value::UInt(number) = value { Some(*number) } else { None })
+    }
+
+    pub fn text(self, key: &str) -> Result<String, Fault> {
+        self.get(key, "text", as_text)
+    }
+
+    pub fn array(self, key: &str) -> Result<&'a [Value], Fault> {
+        self.get(key, "list", |value| if let Value::Array(items) = value { Some(&items[..]) } else { None })
+    }
+
+    fn map(self, key: &str) -> Result<Self, Fault> {
+        self.get(key, "map", |value| matches!(value, Value::Map(_)).then_some(Self(value)))
+    }
+
+    fn entries(self) -> impl Iterator<Item = (String, Self)> {
+        let map = if let Value::Map(map) = self.0 { Some(map) } else { None };
+        map.into_iter().flatten().filter_map(|(key, value)| match key {
+            Key::String(key) => Some((String::from_utf8_lossy(key).into_owned(), Self(value))),
+            _ => None,
+        })
+    }
+}
+
+pub(crate) fn as_text(value: &Value) -> Option<String> {
+    if let Value::String(text) = value { Some(String::from_utf8_lossy(text).into_owned()) } else { None }
+}

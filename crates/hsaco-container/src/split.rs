@@ -1,0 +1,274 @@
+//! Split libraries, whose GPU code has been moved to kpack archives.
+//!
+//! A search can meet a library and its archives in any order, even in different wheels. So both wait on a [`KpackIndex`]
+//! until the search ends. Then each library gets its code, and what no library asked for stands for itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hsaco_gpu::TargetId;
+use hsaco_io::{Fault, Region, invalid};
+
+use super::kpack::{self, Blob, Fields};
+use super::{Bundle, Damage, Found, HostSection, Origin};
+
+/// The section that says where the code is. A PE image cuts names to 8 letters.
+const REFERENCE_NAMES: [&str; 2] = [".rocm_kpack_ref", ".kpackrf"];
+const WRAPPER_NAMES: [&str; 2] = [".hipFatBinSegment", ".hipFatB"];
+/// The sections that [`Library::read`] needs.
+pub(crate) const SECTION_NAMES: [[&str; 2]; 2] = [REFERENCE_NAMES, WRAPPER_NAMES];
+/// The magic and version of a split bundle's wrapper.
+const WRAPPER_START: [u8; 8] = *b"HIPK\x01\0\0\0";
+const PLACEHOLDER: &str = "@GFXARCH@";
+
+/// What a split library says of its code.
+#[derive(Debug)]
+pub(crate) struct Library {
+    origin: Origin,
+    /// What the archives call it.
+    name: String,
+    /// Where its archives are, from `folder`. [`PLACEHOLDER`] stands for a target.
+    search_paths: Vec<String>,
+    /// On disk, or in the zip that it is in.
+    folder: PathBuf,
+    bundles: BTreeSet<usize>,
+}
+
+impl Library {
+    /// `None` if the file is not split.
+    pub fn read(origin: &Origin, file: &Region, sections: &[HostSection]) -> Result<Option<Self>, Fault> {
+        let load = |names: [&str; 2]| {
+            let section = sections.iter().find(|section| names.contains(&&*section.name));
+            let load = |section: &HostSection| {
+                Ok::<_, Fault>(file.slice(section.offset, section.size, format!("section {}", section.name))?.load()?)
+            };
+            section.map(load).transpose()
+        };
+        let Some(reference) = load(REFERENCE_NAMES)? else { return Ok(None) };
+        let Some(wrappers) = load(WRAPPER_NAMES)? else { return Ok(None) };
+        // Sanitizers pad wrappers, so they have no fixed stride.
+        let wrappers = wrappers.as_chunks::<8>().0.windows(3).filter(|words| words[0] == WRAPPER_START);
+        let bundles: BTreeSet<_> = wrappers.map(|words| u64::from_le_bytes(words[2]) as u32 as usize).collect();
+        if bundles.is_empty() {
+            return Ok(None);
+        }
+        let reference = Fields::parse(&reference, "the reference to its kpack archives")?;
+        let name = Fields(&reference).text("kernel_name")?;
+        let search_paths = Fields(&reference).array("kpack_search_paths")?.iter().filter_map(kpack::as_text).collect();
+        let folder = Place::of(origin).path.parent().map(Path::to_owned).unwrap_or_default();
+        Ok(Some(Self { origin: origin.clone(), name, search_paths, folder, bundles }))
+    }
+
+    fn is_on_disk(&self) -> bool {
+        self.origin.members.is_empty()
+    }
+
+    /// Where a search path leads for a target.
+    fn archive_path(&self, search_path: &str, target: &str) -> PathBuf {
+        let mut path = PathBuf::new();
+        for part in self.folder.join(search_path.replacen(PLACEHOLDER, target, 1)).components() {
+            if part != Component::ParentDir || !path.pop() {
+                path.push(part);
+            }
+        }
+        path
+    }
+
+    /// The targets for which a file's name fits a search path.
+    fn targets_on_disk(&self, before: &str, after: &str) -> BTreeSet<String> {
+        let (folder, start) = before.split_at(before.rfind('/').map_or(0, |slash| slash + 1));
+        let end = after.split('/').next().unwrap_or_default();
+        let names = fs::read_dir(self.folder.join(folder)).into_iter().flatten().flatten().map(|file| file.file_name());
+        names.filter_map(|name| Some(name.to_str()?.strip_prefix(start)?.strip_suffix(end)?.to_owned())).collect()
+    }
+}
+
+/// One bundle's code in kpack archives.
+#[derive(Clone, Debug)]
+pub struct Split {
+    /// In the order in which the runtime tries them.
+    pub(crate) blobs: Vec<Blob>,
+    /// `None` if no library led here.
+    library: Option<Arc<Library>>,
+    /// The library's archives that are there.
+    present: Arc<[PathBuf]>,
+}
+
+impl Split {
+    /// The archives that hold its code.
+    pub fn archives(&self) -> impl Iterator<Item = &Origin> {
+        self.blobs.iter().map(|blob| &blob.archive)
+    }
+
+    /// The archives in which its library looks for a processor's code, and which are not there.
+    pub fn missing_archives(&self, processor: &str) -> Vec<PathBuf> {
+        let Some(library) = &self.library else { return Vec::new() };
+        let paths = library.search_paths.iter().map(|search_path| library.archive_path(search_path, processor));
+        paths.filter(|path| !self.present.contains(path)).collect()
+    }
+
+    /// Why there are no `blobs`.
+    pub(crate) fn absence(&self) -> Fault {
+        let list = |paths: &[PathBuf]| paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ");
+        match &self.present[..] {
+            [] => invalid!("its GPU code is in a kpack archive that is missing: {}", list(&self.missing_archives("*"))),
+            present => invalid!("some of its GPU code is in none of its kpack archives: {}", list(present)),
+        }
+    }
+}
+
+/// What tells one file from another: its real path, or its name in a zip. Wheels are installed into one tree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    is_on_disk: bool,
+    path: PathBuf,
+}
+
+impl Place {
+    fn of(origin: &Origin) -> Self {
+        let on_disk = || fs::canonicalize(&origin.path).unwrap_or_else(|_| origin.path.to_path_buf());
+        Self { is_on_disk: origin.members.is_empty(), path: origin.members.last().map_or_else(on_disk, PathBuf::from) }
+    }
+}
+
+struct Archive {
+    origin: Origin,
+    contents: kpack::Contents,
+    /// The libraries in it that have yet to be listed.
+    unclaimed: BTreeSet<String>,
+}
+
+/// The split libraries and the archives that a search has met.
+#[derive(Debug, Default)]
+pub(crate) struct KpackIndex(Mutex<Met>);
+
+#[derive(Debug, Default)]
+struct Met {
+    libraries: Vec<Library>,
+    archives: Vec<(Origin, Region)>,
+}
+
+impl KpackIndex {
+    pub fn add_library(&self, library: Library) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).libraries.push(library);
+    }
+
+    pub fn add_archive(&self, origin: &Origin, file: Region) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).archives.push((origin.clone(), file));
+    }
+
+    /// Empties it. The order does not depend on that in which it was filled.
+    pub fn take_bundles(&mut self) -> Vec<Found<Bundle>> {
+        let Met { mut libraries, mut archives } =
+            std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+        libraries.sort_by(|a, b| a.origin.cmp(&b.origin));
+        archives.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut join = Join::default();
+        for (origin, file) in archives {
+            let archive = join.add(&origin, || Ok(file));
+            archive.unclaimed = archive.contents.keys().cloned().collect();
+        }
+        libraries.into_iter().for_each(|library| join.follow(library));
+        join.finish()
+    }
+}
+
+#[derive(Default)]
+struct Join {
+    archives: BTreeMap<Place, Archive>,
+    found: Vec<Found<Bundle>>,
+}
+
+impl Join {
+    /// Reads an archive's table, once.
+    fn add(&mut self, origin: &Origin, open: impl FnOnce() -> Result<Region, Fault>) -> &mut Archive {
+        self.archives.entry(Place::of(origin)).or_insert_with(|| {
+            let contents = open().and_then(|file| kpack::read(origin, &file)).unwrap_or_else(|fault| {
+                self.found.push(Err(Damage { origin: origin.clone(), offset: None, fault }));
+                kpack::Contents::new()
+            });
+            Archive { origin: origin.clone(), contents, unclaimed: BTreeSet::new() }
+        })
+    }
+
+    fn archive_at(&mut self, library: &Library, path: &Path) -> Option<&mut Archive> {
+        if library.is_on_disk() {
+            path.is_file().then(|| self.add(&Origin::new(path), || Ok(Region::open(path)?)))
+        } else {
+            self.archives.get_mut(&Place { is_on_disk: false, path: path.to_owned() })
+        }
+    }
+
+    /// What may stand for the placeholder in a search path; only `None` if it has none.
+    fn targets_for(&self, library: &Library, search_path: &str) -> Vec<Option<String>> {
+        let Some((before, after)) = search_path.split_once(PLACEHOLDER) else { return vec![None] };
+        let targets = if library.is_on_disk() {
+            library.targets_on_disk(before, after)
+        } else {
+            let bundles = self.archives.values().filter_map(|archive| archive.contents.get(&library.name));
+            let blobs = bundles.flat_map(BTreeMap::values).flatten();
+            blobs.filter_map(|blob| blob.row.target.as_ref().map(TargetId::to_string)).collect()
+        };
+        targets
+            .into_iter()
+            .filter(|target| target.starts_with("gfx") || target.starts_with("amdgcn"))
+            .map(Some)
+            .collect()
+    }
+
+    fn follow(&mut self, library: Library) {
+        let mut bundles: BTreeMap<_, _> = library.bundles.iter().map(|&number| (number, Vec::<Blob>::new())).collect();
+        let mut present = Vec::new();
+        for search_path in &library.search_paths {
+            for target in self.targets_for(&library, search_path) {
+                let path = library.archive_path(search_path, target.as_deref().unwrap_or_default());
+                let Some(archive) = self.archive_at(&library, &path).filter(|_| !present.contains(&path)) else {
+                    continue;
+                };
+                present.push(path);
+                archive.unclaimed.remove(&library.name);
+                // An archive that is named for one processor is never opened for another.
+                let named = target.as_deref().map(hsaco_gpu::target::from_file);
+                let is_reached = |blob: &&Blob| {
+                    let mut both = named.iter().zip(&blob.row.target);
+                    both.all(|(named, held)| named.processor_name() == held.processor_name())
+                };
+                for (number, blobs) in archive.contents.get(&library.name).into_iter().flatten() {
+                    if let Some(bundle) = bundles.get_mut(number) {
+                        bundle.extend(blobs.iter().filter(is_reached).cloned());
+                    }
+                }
+            }
+        }
+        // Without any archive, each bundle would only repeat what the first says.
+        let count = if present.is_empty() { 1 } else { bundles.len() };
+        let (library, present) = (Arc::new(library), Arc::<[PathBuf]>::from(present));
+        for (number, blobs) in bundles.into_iter().take(count) {
+            let split =
+                Split { blobs: in_runtime_order(blobs), library: Some(library.clone()), present: present.clone() };
+            self.found.push(Ok(Bundle::in_archives(&library.origin, number, split)));
+        }
+    }
+
+    fn finish(mut self) -> Vec<Found<Bundle>> {
+        for Archive { origin, contents, unclaimed } in self.archives.into_values() {
+            for (name, bundles) in contents.into_iter().filter(|(name, _)| unclaimed.contains(name)) {
+                let origin = origin.member(&name);
+                for (number, blobs) in bundles {
+                    let split = Split { blobs: in_runtime_order(blobs), library: None, present: Arc::new([]) };
+                    self.found.push(Ok(Bundle::in_archives(&origin, number, split)));
+                }
+            }
+        }
+        self.found
+    }
+}
+
+/// Unlike in a bundle, the target that states the most features comes first.
+fn in_runtime_order(mut blobs: Vec<Blob>) -> Vec<Blob> {
+    let unstated = |target: &TargetId| (target.sramecc().is_none(), target.xnack().is_none());
+    blobs.sort_by_key(|blob| blob.row.target.as_ref().map(unstated));
+    blobs
+}

@@ -1,0 +1,101 @@
+//! The GPUs. One whose instructions are known is one row: `docs/adding-a-gpu.md` has the steps.
+//!
+//! Products are named without "AMD", "Radeon" and "Instinct". `docs/gpus.md` gives their sources.
+
+use crate::Set::*;
+use crate::hardware::*;
+use crate::processor::{Processor, gpu};
+
+#[rustfmt::skip]
+pub static PROCESSORS: &[Processor] = &[
+    //  name               version      ELF   instructions  hardware
+    gpu("gfx600",          [6, 0, 0],   0x20, Gfx600,       &GCN1).aliases(&["tahiti"]),
+    gpu("gfx601",          [6, 0, 1],   0x21, Gfx600,       &GCN1).aliases(&["pitcairn", "verde"]),
+    gpu("gfx602",          [6, 0, 2],   0x3a, Gfx600,       &GCN1).aliases(&["hainan", "oland"]),
+    gpu("gfx700",          [7, 0, 0],   0x22, Gfx700,       &GCN2).aliases(&["kaveri"]),
+    gpu("gfx701",          [7, 0, 1],   0x23, Gfx700,       &GCN2).aliases(&["hawaii"])
+        .products(&["FirePro W8100", "FirePro W9100", "FirePro S9150", "FirePro S9170"]),
+    gpu("gfx702",          [7, 0, 2],   0x24, Gfx700,       &GCN2),
+    gpu("gfx703",          [7, 0, 3],   0x25, Gfx700,       &GCN2).aliases(&["kabini", "mullins"]),
+    gpu("gfx704",          [7, 0, 4],   0x26, Gfx700,       &GCN2).aliases(&["bonaire"]),
+    gpu("gfx705",          [7, 0, 5],   0x3b, Gfx700,       &GCN2),
+    gpu("gfx801",          [8, 0, 1],   0x28, Gfx801,       &GCN3).xnack().aliases(&["carrizo"]),
+    gpu("gfx802",          [8, 0, 2],   0x29, Gfx801,       &TONGA).aliases(&["iceland", "tonga"])
+        .products(&["R9 285", "R9 380"]),
+    gpu("gfx803",          [8, 0, 3],   0x2a, Gfx801,       &GCN3).aliases(&["fiji", "polaris10", "polaris11"])
+        .products(&["MI6", "MI8", "R9 Nano", "R9 Fury", "R9 Fury X", "RX 460", "RX 470", "RX 480"]),
+    gpu("gfx805",          [8, 0, 5],   0x3c, Gfx801,       &TONGA).aliases(&["tongapro"]),
+    gpu("gfx810",          [8, 1, 0],   0x2b, Gfx810,       &GCN3).xnack().aliases(&["stoney"]),
+    gpu("gfx900",          [9, 0, 0],   0x2c, Gfx900,       &GCN3).xnack().in_family("gfx9-generic")
+        .products(&["MI25", "RX Vega 56", "RX Vega 64", "Vega Frontier Edition", "PRO WX 8200", "PRO WX 9100"]),
+    gpu("gfx902",          [9, 0, 2],   0x2d, Gfx900,       &GCN3).xnack().in_family("gfx9-generic"),
+    gpu("gfx904",          [9, 0, 4],   0x2e, Gfx904,       &GCN3).xnack().in_family("gfx9-generic"),
+    gpu("gfx906",          [9, 0, 6],   0x2f, Gfx906,       &GCN3).xnack().sramecc().in_family("gfx9-generic")
+        .products(&["MI50", "MI60", "VII", "PRO VII"]),
+    gpu("gfx908",          [9, 0, 8],   0x30, Gfx908,       &GCN3).xnack().sramecc()
+        .products(&["MI100"]),
+    gpu("gfx909",          [9, 0, 9],   0x31, Gfx900,       &GCN3).xnack().in_family("gfx9-generic"),
+    gpu("gfx90a",          [9, 0, 10],  0x3f, Gfx90a,       &CDNA2).xnack().sramecc()
+        .products(&["MI200", "MI210", "MI250", "MI250X"]),
+    gpu("gfx90c",          [9, 0, 12],  0x32, Gfx900,       &GCN3).xnack().in_family("gfx9-generic"),
+    gpu("gfx942",          [9, 4, 2],   0x4c, Gfx942,       &CDNA3).xnack().sramecc().in_family("gfx9-4-generic")
+        .products(&["MI300", "MI300A", "MI300X", "MI325X"]),
+    gpu("gfx950",          [9, 5, 0],   0x4f, Gfx950,       &CDNA4).xnack().sramecc().in_family("gfx9-4-generic")
+        .products(&["MI350X", "MI355X"]),
+    gpu("gfx1010",         [10, 1, 0],  0x33, Gfx1010,      &RDNA1).xnack().in_family("gfx10-1-generic")
+        .products(&["RX 5600", "RX 5600M", "RX 5600 XT", "RX 5700", "RX 5700M", "RX 5700 XT", "PRO W5700"]),
+    gpu("gfx1011",         [10, 1, 1],  0x34, Gfx1011,      &RDNA1).xnack().in_family("gfx10-1-generic")
+        .products(&["PRO 5600M", "PRO V520"]),
+    gpu("gfx1012",         [10, 1, 2],  0x35, Gfx1011,      &RDNA1).xnack().in_family("gfx10-1-generic")
+        .products(&["RX 5300", "RX 5500", "RX 5500M", "RX 5500 XT", "PRO W5500"]),
+    gpu("gfx1013",         [10, 1, 3],  0x42, Gfx1013,      &RDNA1).xnack().in_family("gfx10-1-generic"),
+    gpu("gfx1030",         [10, 3, 0],  0x36, Gfx1030,      &RDNA2).in_family("gfx10-3-generic")
+        .products(&["RX 6800", "RX 6800 XT", "RX 6900 XT", "RX 6950 XT", "PRO V620", "PRO W6800"]),
+    gpu("gfx1031",         [10, 3, 1],  0x37, Gfx1030,      &RDNA2).in_family("gfx10-3-generic")
+        .products(&["RX 6700", "RX 6700M", "RX 6700 XT", "RX 6750 XT", "RX 6800M"]),
+    gpu("gfx1032",         [10, 3, 2],  0x38, Gfx1030,      &RDNA2).in_family("gfx10-3-generic")
+        .products(&["RX 6600", "RX 6600 XT", "RX 6650 XT", "PRO W6600"]),
+    gpu("gfx1033",         [10, 3, 3],  0x39, Gfx1030,      &RDNA2).in_family("gfx10-3-generic"),
+    gpu("gfx1034",         [10, 3, 4],  0x3e, Gfx1030,      &RDNA2).in_family("gfx10-3-generic"),
+    gpu("gfx1035",         [10, 3, 5],  0x3d, Gfx1030,      &RDNA2).in_family("gfx10-3-generic")
+        .products(&["680M"]),
+    gpu("gfx1036",         [10, 3, 6],  0x45, Gfx1030,      &RDNA2).in_family("gfx10-3-generic")
+        .products(&["Raphael"]),
+    gpu("gfx1100",         [11, 0, 0],  0x41, Gfx1100,      &RDNA3_LARGE).in_family("gfx11-generic")
+        .products(&["RX 7900 GRE", "RX 7900 XT", "RX 7900 XTX", "PRO W7800", "PRO W7900"]),
+    gpu("gfx1101",         [11, 0, 1],  0x46, Gfx1100,      &RDNA3_LARGE).in_family("gfx11-generic")
+        .products(&["RX 7700", "RX 7700 XT", "RX 7800 XT", "PRO V710", "PRO W7700"]),
+    gpu("gfx1102",         [11, 0, 2],  0x47, Gfx1100,      &RDNA3).in_family("gfx11-generic")
+        .products(&["RX 7600", "RX 7600M", "RX 7600M XT", "RX 7600S", "RX 7600 XT", "RX 7700S", "PRO W7500", "PRO W7600"]),
+    gpu("gfx1103",         [11, 0, 3],  0x44, Gfx1100,      &RDNA3).in_family("gfx11-generic")
+        .products(&["740M", "760M", "780M"]),
+    gpu("gfx1150",         [11, 5, 0],  0x43, Gfx1150,      &RDNA3).in_family("gfx11-generic")
+        .products(&["880M", "890M", "Ryzen AI 9 365", "Ryzen AI 9 HX 370", "Ryzen AI 9 HX 375", "Strix Point"]),
+    gpu("gfx1151",         [11, 5, 1],  0x4a, Gfx1150,      &RDNA3_LARGE).in_family("gfx11-generic")
+        .products(&["8040S", "8050S", "8060S", "Ryzen AI Max 385", "Ryzen AI Max 390", "Ryzen AI Max+ 395", "Strix Halo"]),
+    gpu("gfx1152",         [11, 5, 2],  0x55, Gfx1150,      &RDNA3).in_family("gfx11-generic")
+        .products(&["860M", "Ryzen AI 7 350"]),
+    gpu("gfx1153",         [11, 5, 3],  0x58, Gfx1150,      &RDNA3).in_family("gfx11-generic"),
+    gpu("gfx1200",         [12, 0, 0],  0x48, Gfx1200,      &RDNA3_LARGE).in_family("gfx12-generic")
+        .products(&["RX 9060", "RX 9060 XT"]),
+    gpu("gfx1201",         [12, 0, 1],  0x4e, Gfx1200,      &RDNA3_LARGE).in_family("gfx12-generic")
+        .products(&["RX 9070", "RX 9070 GRE", "RX 9070 XT", "AI PRO R9600D", "AI PRO R9700", "AI PRO R9700S"]),
+    gpu("gfx1250",         [12, 5, 0],  0x49, Gfx1250,      &GFX125).xnack().sramecc().in_family("gfx12-5-generic"),
+    gpu("gfx1251",         [12, 5, 1],  0x5a, Gfx1251,      &GFX125).xnack().sramecc(),
+    gpu("gfx9-generic",    [9, 0, 0],   0x51, Gfx9Generic,  &GCN3).xnack(),
+    gpu("gfx9-4-generic",  [9, 4, 0],   0x5f, Gfx94Generic, &CDNA3).xnack().sramecc(),
+    gpu("gfx10-1-generic", [10, 1, 0],  0x52, Gfx1010,      &RDNA1).xnack(),
+    gpu("gfx10-3-generic", [10, 3, 0],  0x53, Gfx1030,      &RDNA2),
+    gpu("gfx11-generic",   [11, 0, 3],  0x54, Gfx1100,      &RDNA3),
+    gpu("gfx12-generic",   [12, 0, 0],  0x59, Gfx1200,      &RDNA3_LARGE),
+];
+
+/// What LLVM assembles for when no processor is named, without and with the HSA ABI.
+pub static UNNAMED: [Processor; 2] =
+    [gpu("generic", [6, 0, 0], 0, Unnamed, &GCN1), gpu("generic-hsa", [7, 0, 0], 0, Unnamed, &GCN2)];
+
+/// Stands in for a GPU that has no row, so that its descriptors can be read: as most new ones lay them out.
+pub static UNKNOWN: Processor = gpu("unknown", [12, 0, 0], 0, Unnamed, &RDNA3);
+
+/// Processors that shipped libraries hold but LLVM has dropped: name, ELF machine, and the row that stands for it.
+pub static RETIRED: &[(&str, u8, &str)] = &[("gfx940", 0x40, "gfx942"), ("gfx941", 0x4b, "gfx942")];
