@@ -14,6 +14,7 @@ use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 use super::{Found, Origin, compressed, limits};
 
 const ZIP_LOCAL_HEADER_SIZE: u64 = 30;
+const ZIP_ENCRYPTED: u16 = 1;
 
 /// A file in an archive, not yet unpacked.
 #[derive(Debug)]
@@ -78,11 +79,13 @@ impl Member {
         if Kind::of(&header) != Kind::Zip {
             return Err(invalid!("the zip's directory does not point to this member's header"));
         }
-        let field = |at: usize| u64::from(u16::from_le_bytes([header[at], header[at + 1]]));
-        if field(6) & 1 != 0 {
+        let flags = super::fields(&header[6..]).u16();
+        if flags & ZIP_ENCRYPTED != 0 {
             return Err(invalid!("it is encrypted"));
         }
-        self.stored.slice(ZIP_LOCAL_HEADER_SIZE + field(26) + field(28), record.packed_size, "its data")
+        let mut sizes = super::fields(&header[26..]);
+        let (name_size, extra_size) = (u64::from(sizes.u16()), u64::from(sizes.u16()));
+        self.stored.slice(ZIP_LOCAL_HEADER_SIZE + name_size + extra_size, record.packed_size, "its data")
     }
 }
 
@@ -123,19 +126,22 @@ pub fn members(origin: &Origin, file: &Region, kind: Kind) -> Vec<Found<Member>>
     let mut at = 0;
     let list = if kind == Kind::Zip { list_zip } else { list_archive };
     let outcome = list(origin, file, &mut at, &mut members);
-    members.into_iter().map(Ok).chain(outcome.err().map(|fault| Err(origin.damage(at, fault)))).collect()
+    let mut found: Vec<_> = members.into_iter().map(Ok).collect();
+    if let Err(fault) = outcome {
+        found.push(Err(origin.damage(at, fault)));
+    }
+    found
 }
 
 fn list_archive(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Member>) -> Result<(), Fault> {
-    let damaged = |error| invalid!("the archive is damaged: {error}");
     // Read, not mapped: the headers are spread over the whole file.
     let cache = object::ReadCache::new(file.cursor());
-    let archive = ArchiveFile::parse(&cache).map_err(damaged)?;
+    let archive = ArchiveFile::parse(&cache).map_err(damaged_archive)?;
     if archive.is_thin() {
         return Err(invalid!("a thin archive holds only the names of its members: give those files instead"));
     }
     for member in archive.members() {
-        let member = member.map_err(damaged)?;
+        let member = member.map_err(damaged_archive)?;
         limits::check_name(member.name())?;
         let (name, (offset, size)) = (String::from_utf8_lossy(member.name()), member.file_range());
         members.push(Member::plain(origin.member(&name), file.window(offset, size)));
@@ -147,14 +153,13 @@ fn list_archive(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<
 }
 
 fn list_zip(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Member>) -> Result<(), Fault> {
-    let damaged = |error| invalid!("the zip is damaged: {error}");
     let bytes = file.load()?;
-    let archive = ZipArchive::from_slice(&*bytes).map_err(damaged)?;
+    let archive = ZipArchive::from_slice(&*bytes).map_err(damaged_zip)?;
     *at = archive.directory_offset();
     // Members that overlap could make a small file a very large search.
     let mut room = file.size();
     for entry in archive.entries() {
-        let entry = entry.map_err(damaged)?;
+        let entry = entry.map_err(damaged_zip)?;
         let left = room.checked_sub(entry.compressed_size_hint());
         room = left.ok_or_else(|| invalid!("the zip's members are larger than the zip"))?;
         if entry.uncompressed_size_hint() > 0 {
@@ -162,4 +167,12 @@ fn list_zip(origin: &Origin, file: &Region, at: &mut u64, members: &mut Vec<Memb
         }
     }
     Ok(())
+}
+
+fn damaged_archive(error: object::Error) -> Fault {
+    invalid!("the archive is damaged: {error}")
+}
+
+pub fn damaged_zip(error: rawzip::Error) -> Fault {
+    invalid!("the zip is damaged: {error}")
 }

@@ -60,8 +60,11 @@ impl Row {
 
     /// Whether the ID promises code for an AMD GPU.
     pub fn is_for_amdgpu(&self) -> bool {
-        let is_amd = |target: &TargetId| ["gfx", "amdgcn"].iter().any(|amd| target.processor_name().starts_with(amd));
-        self.target.as_ref().is_some_and(is_amd) || self.id.contains("-amdgcn-") || self.id.contains("-spirv")
+        let processor = self.target.as_ref().map_or("", TargetId::processor_name);
+        processor.starts_with("gfx")
+            || processor.starts_with("amdgcn")
+            || self.id.contains("-amdgcn-")
+            || self.id.contains("-spirv")
     }
 }
 
@@ -189,26 +192,20 @@ impl Bundle {
 
     /// Every entry's ID and place, the host's included. Of a compressed bundle only the start is read.
     pub fn table(&self) -> Found<Vec<Row>> {
-        let read = |packed: &Packed| match Table::read(packed.reader()?, packed.plain_size) {
-            Err(Fault::Io(error)) => Err(compressed::corrupt(error)),
-            table => Ok(table?.rows),
-        };
         match &self.contents {
             Contents::Listed(_, rows) => Ok(rows.clone()),
-            Contents::Packed(packed) => read(packed).map_err(|fault| self.damage(fault)),
+            Contents::Packed(packed) => read_packed_table(packed).map_err(|fault| self.damage(fault)),
             Contents::Split(split) => Ok(split.blobs.iter().map(|blob| blob.row.clone()).collect()),
         }
     }
 
     /// The table, and the bytes that its offsets count in.
     pub fn unpacked(&self) -> Found<(Vec<Row>, Region)> {
-        let unpack = |packed: &Packed| {
-            let plain = packed.unpack(self.checks_hashes)?;
-            Ok((Table::read(plain.clone(), plain.size())?.rows, plain))
-        };
         match &self.contents {
             Contents::Listed(_, rows) => Ok((rows.clone(), self.data.clone())),
-            Contents::Packed(packed) => unpack(packed).map_err(|fault: Fault| self.damage(fault)),
+            Contents::Packed(packed) => {
+                unpack_with_table(packed, self.checks_hashes).map_err(|fault| self.damage(fault))
+            }
             Contents::Split(_) => Err(self.damage(invalid!("its GPU code is in kpack archives, not in a bundle"))),
         }
     }
@@ -230,8 +227,9 @@ impl Bundle {
         // Entries that overlap could make a small file a very large search.
         let mut nested_room = unpacked.size();
         for row in rows.into_iter().filter(|row| row.size > 0) {
-            let added = self.add_entry(row, &unpacked, &mut nested_room, &mut found);
-            found.extend(added.err().map(|fault| Err(self.damage(fault))));
+            if let Err(fault) = self.add_entry(row, &unpacked, &mut nested_room, &mut found) {
+                found.push(Err(self.damage(fault)));
+            }
         }
         found
     }
@@ -244,7 +242,9 @@ impl Bundle {
         for blob in &split.blobs {
             let added =
                 blob.unpack().and_then(|data| self.add_entry(blob.row.clone(), &data, &mut data.size(), &mut found));
-            found.extend(added.err().map(|fault| Err(self.damage(fault))));
+            if let Err(fault) = added {
+                found.push(Err(self.damage(fault)));
+            }
         }
         found
     }
@@ -295,6 +295,19 @@ impl Bundle {
         let offset = self.split().is_none().then_some(self.offset);
         Damage { origin: self.origin.clone(), offset, fault: fault.into() }
     }
+}
+
+/// Decompresses no more than the table.
+fn read_packed_table(packed: &Packed) -> Result<Vec<Row>, Fault> {
+    match Table::read(packed.reader()?, packed.plain_size) {
+        Err(Fault::Io(error)) => Err(compressed::corrupt(error)),
+        table => Ok(table?.rows),
+    }
+}
+
+fn unpack_with_table(packed: &Packed, checks_hash: bool) -> Result<(Vec<Row>, Region), Fault> {
+    let plain = packed.unpack(checks_hash)?;
+    Ok((Table::read(plain.clone(), plain.size())?.rows, plain))
 }
 
 /// The section table ends a code object, so the header alone shows whether one has been cut.

@@ -5,7 +5,7 @@
 
 use std::io;
 
-use hsaco_elf::{Elf, Section};
+use hsaco_elf::Elf;
 use hsaco_io::{Kind, Region};
 use memchr::memmem;
 use object::elf::SHT_NOBITS;
@@ -59,10 +59,11 @@ fn code_object(rest: &Region) -> Option<Region> {
     let bytes = rest.load().ok()?;
     let elf = Elf::parse(&bytes).ok()?;
     let sections = elf.sections().ok().filter(|sections| !sections.is_empty())?;
-    let table_end = elf.header.sections_offset + sections.len() as u64 * u64::from(elf.header.section_entry_size);
-    let end_of =
-        |section: Section| if section.kind == SHT_NOBITS { 0 } else { section.offset.saturating_add(section.size) };
-    rest.slice(0, sections.map(end_of).fold(table_end, u64::max), "").ok()
+    let mut end = elf.header.sections_offset + sections.len() as u64 * u64::from(elf.header.section_entry_size);
+    for section in sections.filter(|section| section.kind != SHT_NOBITS) {
+        end = end.max(section.offset.saturating_add(section.size));
+    }
+    rest.slice(0, end, "").ok()
 }
 
 /// The places where a magic number stands, in order.

@@ -39,8 +39,11 @@ pub fn packed(plain: &[u8], version: u16, method: Method) -> Vec<u8> {
     Compression { version, method }.pack(plain, 1).unwrap()
 }
 
+fn words(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
 pub fn offload_binary(version: u32, image: &[u8]) -> Vec<u8> {
-    let words = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
     let size = 112 + image.len() as u64;
     let header = words(&[size, 32, if version == 1 { 40 } else { 1 }]);
     let (entry, string) = (words(&[0x4_0001, 72, 1, 112, image.len() as u64]), words(&[96, 101, 7]));
@@ -79,8 +82,11 @@ pub fn dll(sections: &[(&[u8; 8], &[u8])]) -> Vec<u8> {
     writer.reserve_dos_header();
     writer.reserve_nt_headers(16);
     writer.reserve_section_headers(sections.len() as u16);
-    let mut reserve = |name, size| writer.reserve_section(name, 0x4000_0040, size, size).file_offset;
-    let offsets: Vec<_> = sections.iter().map(|(name, contents)| reserve(**name, contents.len() as u32)).collect();
+    let mut offsets = Vec::new();
+    for (name, contents) in sections {
+        let size = contents.len() as u32;
+        offsets.push(writer.reserve_section(**name, 0x4000_0040, size, size).file_offset);
+    }
     writer.write_empty_dos_header().unwrap();
     writer.write_nt_headers(pe::NtHeaders {
         machine: 0x8664,
@@ -104,7 +110,9 @@ pub fn dll(sections: &[(&[u8; 8], &[u8])]) -> Vec<u8> {
         size_of_heap_commit: 0,
     });
     writer.write_section_headers();
-    offsets.into_iter().zip(sections).for_each(|(offset, (_, contents))| writer.write_section(offset, contents));
+    for (offset, (_, contents)) in offsets.into_iter().zip(sections) {
+        writer.write_section(offset, contents);
+    }
     bytes
 }
 

@@ -1,6 +1,6 @@
 //! The sections in which host ELF, PE and COFF files keep GPU code.
 
-use hsaco_elf::Elf;
+use hsaco_elf::{Elf, Section};
 use hsaco_io::{Fault, Kind, Region, invalid};
 use object::elf::SHT_NOBITS;
 use object::pe::{ImageNtHeaders32, ImageNtHeaders64};
@@ -44,28 +44,27 @@ fn is_of_interest(name: &[u8]) -> bool {
 
 /// A split library goes on the `kpacks` instead.
 pub(crate) fn bundles(origin: &Origin, file: &Region, kind: Kind, kpacks: &KpackIndex) -> Vec<Found<Bundle>> {
-    let mut sections = file.load().map_err(Fault::from).and_then(|bytes| match kind {
-        Kind::HostElf => elf_sections(&bytes).map_err(|error| invalid!("{error}")),
-        _ => windows_sections(&bytes).map_err(|error| invalid!("{error}")),
-    });
-    if let Ok(sections) = &mut sections {
-        match Library::read(origin, file, sections) {
-            // Its own section for GPU code is still listed, but dead.
-            Ok(Some(library)) => {
-                kpacks.add_library(library);
-                return Vec::new();
-            }
-            Ok(None) => sections.retain(|section| !split::SECTION_NAMES.as_flattened().contains(&&*section.name)),
-            Err(fault) => return vec![Err(origin.damage(0, fault))],
-        }
-    }
-    let sections = match sections {
-        Ok(sections) if !sections.is_empty() => sections,
-        none => {
-            let damage = none.err().map(|fault| Err(origin.damage(0, fault)));
-            return damage.into_iter().chain(embedded::bundles(origin, file)).collect();
+    let mut sections = match sections_of_interest(file, kind) {
+        Ok(sections) => sections,
+        Err(fault) => {
+            let mut found = vec![Err(origin.damage(0, fault))];
+            found.extend(embedded::bundles(origin, file));
+            return found;
         }
     };
+    match Library::read(origin, file, &sections) {
+        // Its own section for GPU code is still listed, but dead.
+        Ok(Some(library)) => {
+            kpacks.add_library(library);
+            return Vec::new();
+        }
+        Ok(None) => sections.retain(|section| !split::SECTION_NAMES.as_flattened().contains(&&*section.name)),
+        Err(fault) => return vec![Err(origin.damage(0, fault))],
+    }
+    if sections.is_empty() { embedded::bundles(origin, file) } else { bundles_in_sections(origin, file, sections) }
+}
+
+fn bundles_in_sections(origin: &Origin, file: &Region, sections: Vec<HostSection>) -> Vec<Found<Bundle>> {
     let (mut found, mut rows) = (Vec::new(), Vec::new());
     // Sections that overlap could make a small file a very large search.
     let mut room = file.size();
@@ -74,19 +73,19 @@ pub(crate) fn bundles(origin: &Origin, file: &Region, kind: Kind, kpacks: &Kpack
             rows.push(Row::with_id(id, section.offset, section.size));
             continue;
         }
-        let cut = file.slice(section.offset, section.size, format_args!("section {}", section.name)).err();
         let run = file.window(section.offset, section.size);
-        let overlap = (run.size() > room).then(|| invalid!("section {} overlaps another", section.name));
-        found.extend(cut.or(overlap).map(|fault| Err(origin.damage(section.offset, fault))));
+        if let Err(cut) = file.slice(section.offset, section.size, format_args!("section {}", section.name)) {
+            found.push(Err(origin.damage(section.offset, cut)));
+        } else if run.size() > room {
+            found.push(Err(origin.damage(section.offset, invalid!("section {} overlaps another", section.name))));
+        }
         let run = run.window(0, room);
         room -= run.size();
-        let in_section = |bundle: Found<Bundle>| {
-            bundle.map(|mut bundle| {
-                bundle.section = Some(section.clone());
-                bundle
-            })
-        };
-        found.extend(run::bundles(origin, section.offset, &run).into_iter().map(in_section));
+        let mut bundles = run::bundles(origin, section.offset, &run);
+        for bundle in bundles.iter_mut().flatten() {
+            bundle.section = Some(section.clone());
+        }
+        found.extend(bundles);
     }
     if !rows.is_empty() {
         found.push(Ok(Bundle::listed(origin, 0, file.clone(), Format::Sections, rows)));
@@ -94,37 +93,55 @@ pub(crate) fn bundles(origin: &Origin, file: &Region, kind: Kind, kpacks: &Kpack
     found
 }
 
+fn sections_of_interest(file: &Region, kind: Kind) -> Result<Vec<HostSection>, Fault> {
+    let bytes = file.load()?;
+    match kind {
+        Kind::HostElf => elf_sections(&bytes).map_err(|error| invalid!("{error}")),
+        _ => windows_sections(&bytes).map_err(|error| invalid!("{error}")),
+    }
+}
+
 fn elf_sections(bytes: &[u8]) -> hsaco_elf::Result<Vec<HostSection>> {
     let elf = Elf::parse(bytes)?;
     let names = elf.section_names()?;
-    let sections = elf.sections()?.filter(|section| section.kind != SHT_NOBITS).filter_map(|section| {
+    let mut sections = Vec::new();
+    for section in elf.sections()?.filter(|section| section.kind != SHT_NOBITS) {
         let name = names.get(section.name_offset.into()).unwrap_or_default();
-        (is_of_interest(name) || section.kind == SHT_LLVM_OFFLOADING).then(|| HostSection {
-            index: section.index,
-            name: String::from_utf8_lossy(name).into_owned(),
-            address: section.address,
-            offset: section.offset,
-            size: section.size,
-        })
-    });
-    Ok(sections.collect())
+        if is_of_interest(name) || section.kind == SHT_LLVM_OFFLOADING {
+            let Section { index, address, offset, size, .. } = section;
+            sections.push(HostSection {
+                index,
+                name: String::from_utf8_lossy(name).into_owned(),
+                address,
+                offset,
+                size,
+            });
+        }
+    }
+    Ok(sections)
 }
 
 fn windows_sections(bytes: &[u8]) -> object::Result<Vec<HostSection>> {
-    fn of<'a>(file: &impl Object<'a>) -> Vec<HostSection> {
-        let sections = file.sections().filter_map(|section| {
-            let name = section.name().ok().filter(|name| is_of_interest(name.as_bytes()))?.to_owned();
-            let (offset, size) = section.file_range()?;
-            Some(HostSection { index: section.index().0, name, address: section.address(), offset, size })
-        });
-        sections.collect()
-    }
     Ok(match FileKind::parse(bytes) {
-        Ok(FileKind::Pe32) => of(&PeFile::<ImageNtHeaders32>::parse(bytes)?),
-        Ok(FileKind::Pe64) => of(&PeFile::<ImageNtHeaders64>::parse(bytes)?),
-        Ok(FileKind::Coff) => of(&CoffFile::<&[u8]>::parse(bytes)?),
-        Ok(FileKind::CoffBig) => of(&CoffBigFile::<&[u8]>::parse(bytes)?),
+        Ok(FileKind::Pe32) => coff_sections(&PeFile::<ImageNtHeaders32>::parse(bytes)?),
+        Ok(FileKind::Pe64) => coff_sections(&PeFile::<ImageNtHeaders64>::parse(bytes)?),
+        Ok(FileKind::Coff) => coff_sections(&CoffFile::<&[u8]>::parse(bytes)?),
+        Ok(FileKind::CoffBig) => coff_sections(&CoffBigFile::<&[u8]>::parse(bytes)?),
         // Two letters are a weak magic: this may be any data.
         _ => Vec::new(),
     })
+}
+
+fn coff_sections<'a>(file: &impl Object<'a>) -> Vec<HostSection> {
+    let mut sections = Vec::new();
+    for section in file.sections() {
+        if let Ok(name) = section.name()
+            && is_of_interest(name.as_bytes())
+            && let Some((offset, size)) = section.file_range()
+        {
+            let (index, address) = (section.index().0, section.address());
+            sections.push(HostSection { index, name: name.to_owned(), address, offset, size });
+        }
+    }
+    sections
 }

@@ -8,6 +8,8 @@ use hsaco_io::{Fault, Region, invalid};
 use super::{Origin, Row, limits};
 
 const HEADER_SIZE: u64 = 16;
+/// What messages call the compressed frames.
+const CODE: &str = "the kpack archive's code";
 
 /// One code object, as it lies in an archive.
 #[derive(Clone, Debug)]
@@ -68,22 +70,31 @@ pub(crate) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
 }
 
 fn plain_blobs(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
-    let blob = |blob: Fields| file.slice(blob.number("offset")?, blob.number("size")?, "a code object of the archive");
-    table.array("blobs")?.iter().map(Fields).map(blob).collect()
+    let mut blobs = Vec::new();
+    for blob in table.array("blobs")?.iter().map(Fields) {
+        blobs.push(file.slice(blob.number("offset")?, blob.number("size")?, "a code object of the archive")?);
+    }
+    Ok(blobs)
 }
 
 /// A count, then each frame after its size.
 fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
-    const WHAT: &str = "the kpack archive's code";
-    let frames = file.slice(table.number("zstd_offset")?, table.number("zstd_size")?, WHAT)?;
-    let number_at = |at| Ok::<_, Fault>(u64::from(super::fields(&frames.slice(at, 4, WHAT)?.load()?).u32()));
+    let code = file.slice(table.number("zstd_offset")?, table.number("zstd_size")?, CODE)?;
+    let mut frames = Vec::new();
     let mut at = 4;
-    let next = |_| {
-        let frame = frames.slice(at + 4, number_at(at)?, WHAT)?;
+    for _ in 0..u32_at(&code, 0)? {
+        let frame = code.slice(at + 4, u32_at(&code, at)?.into(), CODE)?;
         at += 4 + frame.size();
-        if frame.size() == 0 { Err(invalid!("{WHAT} has an empty frame at +{at:#x}")) } else { Ok(frame) }
-    };
-    (0..number_at(0)?).map(next).collect()
+        if frame.size() == 0 {
+            return Err(invalid!("{CODE} has an empty frame at +{at:#x}"));
+        }
+        frames.push(frame);
+    }
+    Ok(frames)
+}
+
+fn u32_at(code: &Region, offset: u64) -> Result<u32, Fault> {
+    Ok(super::fields(&code.slice(offset, 4, CODE)?.load()?).u32())
 }
 
 /// A MessagePack map with text keys. Any other value reads as an empty one.

@@ -1,6 +1,6 @@
 //! Offload binaries: what clang's newer driver and OpenMP pack images in.
 
-use hsaco_io::{Fault, Region, invalid};
+use hsaco_io::{Fault, Loaded, Region, invalid};
 
 use super::Row;
 use super::limits::OFFLOAD_RECORDS;
@@ -50,14 +50,8 @@ pub(crate) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         return Err(invalid!("{WHAT} claims {size} bytes, which is less than its header"));
     }
     let binary = rest.slice(0, size, WHAT)?;
-    let mut records_left = OFFLOAD_RECORDS;
-    let mut table = |offset: u64, count: u64, record_size: u64, what: &str| {
-        records_left = records_left
-            .checked_sub(count)
-            .ok_or_else(|| invalid!("{what} claims {count} records, and the limit for all is {OFFLOAD_RECORDS}"))?;
-        Ok::<_, Fault>(binary.slice(offset, count * record_size, what)?.load()?)
-    };
-    let entries = table(entries_offset, count, ENTRY_SIZE, "the offload binary's entry table")?;
+    let mut tables = TableReader { binary: &binary, records_left: OFFLOAD_RECORDS };
+    let entries = tables.read(entries_offset, count, ENTRY_SIZE, "the offload binary's entry table")?;
     let mut entries = super::fields(&entries);
     let mut rows = Vec::new();
     for _ in 0..count {
@@ -65,7 +59,7 @@ pub(crate) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         let (flags, strings_offset, string_count) = (entries.u32(), entries.u64(), entries.u64());
         let (offset, size) = (entries.u64(), entries.u64());
         let record_size = if version == 1 { 16 } else { 24 };
-        let strings = table(strings_offset, string_count, record_size, "the offload binary's string table")?;
+        let strings = tables.read(strings_offset, string_count, record_size, "the offload binary's string table")?;
         let mut strings = super::fields(&strings);
         for _ in 0..string_count {
             let (key, value) = (strings.u64(), strings.u64());
@@ -82,6 +76,22 @@ pub(crate) fn read(rest: &Region) -> Result<(Region, Vec<Row>), Fault> {
         rows.push(Row { id, target, offset, size, image: Some(image) });
     }
     Ok((binary, rows))
+}
+
+/// Reads the tables of one offload binary, which share a limit on their records.
+struct TableReader<'a> {
+    binary: &'a Region,
+    records_left: u64,
+}
+
+impl TableReader<'_> {
+    fn read(&mut self, offset: u64, count: u64, record_size: u64, what: &str) -> Result<Loaded, Fault> {
+        if count > self.records_left {
+            return Err(invalid!("{what} claims {count} records, and the limit for all is {OFFLOAD_RECORDS}"));
+        }
+        self.records_left -= count;
+        Ok(self.binary.slice(offset, count * record_size, what)?.load()?)
+    }
 }
 
 /// The text at `offset`, up to a NUL or `size` bytes.

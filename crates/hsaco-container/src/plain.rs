@@ -28,34 +28,45 @@ pub(crate) struct Table {
 impl Table {
     /// Reads no more than the table from the start of a bundle that has at most `available` bytes.
     pub fn read(bundle: impl Read, available: u64) -> Result<Self, Fault> {
-        let mut reader = BufReader::with_capacity(1024, bundle);
-        let mut size = 0u64;
-        let mut next = |count: u64| {
-            if count > available - size {
-                return Err(Fault::Cut { what: "the bundle's table".into(), offset: size, size: count, available });
-            }
-            size += count;
-            if size > TABLE_SIZE {
-                return Err(invalid!("the bundle's table claims {size} bytes or more, and the limit is {TABLE_SIZE}"));
-            }
-            let mut bytes = vec![0; count as usize];
-            reader.read_exact(&mut bytes)?;
-            Ok(bytes)
-        };
-        let header = next(HEADER_SIZE as u64)?;
+        let mut reader = TableReader { bundle: BufReader::with_capacity(1024, bundle), offset: 0, available };
+        let header = reader.read(HEADER_SIZE as u64)?;
         let count = header.strip_prefix(MAGIC).ok_or_else(|| invalid!("a bundle does not start with its magic"))?;
         let mut rows = Vec::new();
         for _ in 0..Encoding::AMDGCN.fields(count).u64() {
-            let row = next(ROW_SIZE as u64)?;
+            let row = reader.read(ROW_SIZE as u64)?;
             let mut fields = Encoding::AMDGCN.fields(&row);
             let (offset, size, id_size) = (fields.u64(), fields.u64(), fields.u64());
-            let id = next(id_size)?;
+            let id = reader.read(id_size)?;
             if id.is_empty() {
                 return Err(invalid!("entry {} of the bundle has no ID", rows.len()));
             }
             rows.push(Row::with_id(String::from_utf8_lossy(&id).trim_end_matches('\0'), offset, size));
         }
-        Ok(Self { rows, size })
+        Ok(Self { rows, size: reader.offset })
+    }
+}
+
+/// Reads the parts of a table in turn, and checks each size before it allocates.
+struct TableReader<R> {
+    bundle: BufReader<R>,
+    offset: u64,
+    available: u64,
+}
+
+impl<R: Read> TableReader<R> {
+    fn read(&mut self, size: u64) -> Result<Vec<u8>, Fault> {
+        let Self { offset, available, .. } = *self;
+        if size > available - offset {
+            return Err(Fault::Cut { what: "the bundle's table".into(), offset, size, available });
+        }
+        let end = offset + size;
+        if end > TABLE_SIZE {
+            return Err(invalid!("the bundle's table claims {end} bytes or more, and the limit is {TABLE_SIZE}"));
+        }
+        let mut bytes = vec![0; size as usize];
+        self.bundle.read_exact(&mut bytes)?;
+        self.offset = end;
+        Ok(bytes)
     }
 }
 

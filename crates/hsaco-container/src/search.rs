@@ -99,25 +99,45 @@ fn map_steps<T: Send>(
     work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
     work_is_heavy: bool,
 ) -> Vec<Found<T>> {
-    let is_heavy = |step: &&Step| match step {
-        Step::Yield(Ok(bundle)) => work_is_heavy || matches!(bundle.format(), Format::Compressed(_)),
-        _ => true,
-    };
-    let take = |step| match step {
-        Step::Yield(Ok(bundle)) => work(bundle),
-        Step::Yield(Err(damage)) => vec![Err(damage)],
-        step => map_steps(step.expand(kpacks), kpacks, work, work_is_heavy),
-    };
-    if steps.iter().filter(is_heavy).count() > 1 {
-        steps.into_par_iter().with_max_len(1).flat_map_iter(take).collect()
-    } else if steps.len() > 2 * LIGHT_STEPS_PER_THREAD {
-        steps.into_par_iter().with_min_len(LIGHT_STEPS_PER_THREAD).flat_map_iter(take).collect()
-    } else {
-        steps.into_iter().flat_map(take).collect()
+    let heavy_steps = steps.iter().filter(|step| step.is_heavy(work_is_heavy)).count();
+    if heavy_steps <= 1 && steps.len() <= 2 * LIGHT_STEPS_PER_THREAD {
+        return steps.into_iter().flat_map(|step| step.run(kpacks, work, work_is_heavy)).collect();
     }
+    let (fewest, most) = if heavy_steps > 1 { (1, 1) } else { (LIGHT_STEPS_PER_THREAD, usize::MAX) };
+    let batches = steps.into_par_iter().with_min_len(fewest).with_max_len(most);
+    batches.flat_map_iter(|step| step.run(kpacks, work, work_is_heavy)).collect()
 }
 
 impl Step {
+    /// Whether it is worth a thread of its own.
+    fn is_heavy(&self, work_is_heavy: bool) -> bool {
+        match self {
+            Self::Yield(Ok(bundle)) => work_is_heavy || matches!(bundle.format(), Format::Compressed(_)),
+            _ => true,
+        }
+    }
+
+    /// Runs `work` on each bundle that it leads to.
+    fn run<T: Send>(
+        self,
+        kpacks: &KpackIndex,
+        work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
+        work_is_heavy: bool,
+    ) -> Vec<Found<T>> {
+        match self {
+            Self::Yield(Ok(bundle)) => work(bundle),
+            Self::Yield(Err(damage)) => vec![Err(damage)],
+            step => map_steps(step.expand(kpacks), kpacks, work, work_is_heavy),
+        }
+    }
+
+    fn of_member(member: Found<Member>) -> Self {
+        match member {
+            Ok(member) => Self::Unpack(member),
+            Err(damage) => Self::Yield(Err(damage)),
+        }
+    }
+
     /// The steps that this one leads to, in order.
     fn expand(self, kpacks: &KpackIndex) -> Vec<Step> {
         let (origin, file) = match self {
@@ -125,7 +145,11 @@ impl Step {
             Self::Unpack(member) => (member.origin.clone(), member.unpack()),
             Self::Yield(_) => return vec![self],
         };
-        let steps = file.and_then(|file| file.map_or(Ok(Vec::new()), |file| verified_steps(&origin, &file, kpacks)));
+        let steps = match file {
+            Ok(Some(file)) => verified_steps(&origin, &file, kpacks),
+            Ok(None) => Ok(Vec::new()),
+            Err(fault) => Err(fault),
+        };
         steps.unwrap_or_else(|fault| vec![unreadable(origin, fault)])
     }
 }
@@ -144,8 +168,7 @@ fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<
     limits::check_nesting(origin.members.len())?;
     let mut bundles = match Kind::of(&file.window(0, Kind::START_SIZE).load()?) {
         kind @ (Kind::Archive | Kind::Zip) => {
-            let step = |member: Found<Member>| member.map_or_else(|damage| Step::Yield(Err(damage)), Step::Unpack);
-            return Ok(archive::members(origin, &file, kind).into_iter().map(step).collect());
+            return Ok(archive::members(origin, &file, kind).into_iter().map(Step::of_member).collect());
         }
         Kind::CodeObject => vec![Ok(Bundle::bare(origin, 0, file))],
         Kind::PlainBundle | Kind::CompressedBundle | Kind::OffloadBinary => run::bundles(origin, 0, &file),
@@ -156,7 +179,9 @@ fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<
         }
         Kind::Bitcode | Kind::SpirV | Kind::Unknown => Vec::new(),
     };
-    bundles.iter_mut().flatten().enumerate().for_each(|(index, bundle)| bundle.index = index);
+    for (index, bundle) in bundles.iter_mut().flatten().enumerate() {
+        bundle.index = index;
+    }
     Ok(bundles.into_iter().map(Step::Yield).collect())
 }
 
@@ -165,18 +190,24 @@ fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<
 fn folder_steps(folder: &Path) -> Vec<Step> {
     let inside = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
     let mut linked = HashSet::new();
-    let mut leads_to_new_file = |link: &Path| {
-        fs::canonicalize(link).is_ok_and(|file| !file.starts_with(&inside) && file.is_file() && linked.insert(file))
-    };
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-    let steps = entries.filter_map(|entry| match entry {
-        Ok(entry)
-            if entry.file_type().is_file() || entry.file_type().is_symlink() && leads_to_new_file(entry.path()) =>
-        {
-            Some(Step::Open(entry.into_path()))
+    let mut steps = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => steps.push(Step::Open(entry.into_path())),
+            Ok(entry) if entry.file_type().is_symlink() => {
+                let Ok(target) = fs::canonicalize(entry.path()) else { continue };
+                if !target.starts_with(&inside) && target.is_file() && linked.insert(target) {
+                    steps.push(Step::Open(entry.into_path()));
+                }
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let origin = Origin::new(error.path().unwrap_or(folder));
+                if let Some(error) = error.into_io_error() {
+                    steps.push(unreadable(origin, error));
+                }
+            }
         }
-        Ok(_) => None,
-        Err(error) => Some(unreadable(Origin::new(error.path().unwrap_or(folder)), error.into_io_error()?)),
-    });
-    steps.collect()
+    }
+    steps
 }

@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hsaco_gpu::TargetId;
-use hsaco_io::{Fault, Region, invalid};
+use hsaco_io::{Fault, Loaded, Region, invalid};
 
 use super::kpack::{self, Blob, Fields};
 use super::{Bundle, Damage, Found, HostSection, Origin};
@@ -39,15 +39,8 @@ pub(crate) struct Library {
 impl Library {
     /// `None` if the file is not split.
     pub fn read(origin: &Origin, file: &Region, sections: &[HostSection]) -> Result<Option<Self>, Fault> {
-        let load = |names: [&str; 2]| {
-            let section = sections.iter().find(|section| names.contains(&&*section.name));
-            let load = |section: &HostSection| {
-                Ok::<_, Fault>(file.slice(section.offset, section.size, format!("section {}", section.name))?.load()?)
-            };
-            section.map(load).transpose()
-        };
-        let Some(reference) = load(REFERENCE_NAMES)? else { return Ok(None) };
-        let Some(wrappers) = load(WRAPPER_NAMES)? else { return Ok(None) };
+        let Some(reference) = load_section(file, sections, REFERENCE_NAMES)? else { return Ok(None) };
+        let Some(wrappers) = load_section(file, sections, WRAPPER_NAMES)? else { return Ok(None) };
         // Sanitizers pad wrappers, so they have no fixed stride.
         let wrappers = wrappers.as_chunks::<8>().0.windows(3).filter(|words| words[0] == WRAPPER_START);
         let bundles: BTreeSet<_> = wrappers.map(|words| u64::from_le_bytes(words[2]) as u32 as usize).collect();
@@ -57,7 +50,7 @@ impl Library {
         let reference = Fields::parse(&reference, "the reference to its kpack archives")?;
         let name = Fields(&reference).text("kernel_name")?;
         let search_paths = Fields(&reference).array("kpack_search_paths")?.iter().filter_map(kpack::as_text).collect();
-        let folder = Place::of(origin).path.parent().map(Path::to_owned).unwrap_or_default();
+        let folder = FileKey::of(origin).path.parent().map(Path::to_owned).unwrap_or_default();
         Ok(Some(Self { origin: origin.clone(), name, search_paths, folder, bundles }))
     }
 
@@ -83,6 +76,12 @@ impl Library {
         let names = fs::read_dir(self.folder.join(folder)).into_iter().flatten().flatten().map(|file| file.file_name());
         names.filter_map(|name| Some(name.to_str()?.strip_prefix(start)?.strip_suffix(end)?.to_owned())).collect()
     }
+}
+
+/// The contents of the first section that has one of `names`.
+fn load_section(file: &Region, sections: &[HostSection], names: [&str; 2]) -> Result<Option<Loaded>, Fault> {
+    let Some(section) = sections.iter().find(|section| names.contains(&&*section.name)) else { return Ok(None) };
+    Ok(Some(file.slice(section.offset, section.size, format!("section {}", section.name))?.load()?))
 }
 
 /// One bundle's code in kpack archives.
@@ -111,7 +110,6 @@ impl Split {
 
     /// Why there are no `blobs`.
     pub(crate) fn absence(&self) -> Fault {
-        let list = |paths: &[PathBuf]| paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ");
         match &self.present[..] {
             [] => invalid!("its GPU code is in a kpack archive that is missing: {}", list(&self.missing_archives("*"))),
             present => invalid!("some of its GPU code is in none of its kpack archives: {}", list(present)),
@@ -121,15 +119,20 @@ impl Split {
 
 /// What tells one file from another: its real path, or its name in a zip. Wheels are installed into one tree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct FileKey {
     is_on_disk: bool,
     path: PathBuf,
 }
 
-impl Place {
+impl FileKey {
     fn of(origin: &Origin) -> Self {
-        let on_disk = || fs::canonicalize(&origin.path).unwrap_or_else(|_| origin.path.to_path_buf());
-        Self { is_on_disk: origin.members.is_empty(), path: origin.members.last().map_or_else(on_disk, PathBuf::from) }
+        match origin.members.last() {
+            Some(member) => Self { is_on_disk: false, path: member.into() },
+            None => {
+                let path = fs::canonicalize(&origin.path).unwrap_or_else(|_| origin.path.to_path_buf());
+                Self { is_on_disk: true, path }
+            }
+        }
     }
 }
 
@@ -142,10 +145,10 @@ struct Archive {
 
 /// The split libraries and the archives that a search has met.
 #[derive(Debug, Default)]
-pub(crate) struct KpackIndex(Mutex<Met>);
+pub(crate) struct KpackIndex(Mutex<Pending>);
 
 #[derive(Debug, Default)]
-struct Met {
+struct Pending {
     libraries: Vec<Library>,
     archives: Vec<(Origin, Region)>,
 }
@@ -161,7 +164,7 @@ impl KpackIndex {
 
     /// Empties it. The order does not depend on that in which it was filled.
     pub fn take_bundles(&mut self) -> Vec<Found<Bundle>> {
-        let Met { mut libraries, mut archives } =
+        let Pending { mut libraries, mut archives } =
             std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
         libraries.sort_by(|a, b| a.origin.cmp(&b.origin));
         archives.sort_by(|a, b| a.0.cmp(&b.0));
@@ -170,21 +173,23 @@ impl KpackIndex {
             let archive = join.add(&origin, || Ok(file));
             archive.unclaimed = archive.contents.keys().cloned().collect();
         }
-        libraries.into_iter().for_each(|library| join.follow(library));
+        for library in libraries {
+            join.follow(library);
+        }
         join.finish()
     }
 }
 
 #[derive(Default)]
 struct Join {
-    archives: BTreeMap<Place, Archive>,
+    archives: BTreeMap<FileKey, Archive>,
     found: Vec<Found<Bundle>>,
 }
 
 impl Join {
     /// Reads an archive's table, once.
     fn add(&mut self, origin: &Origin, open: impl FnOnce() -> Result<Region, Fault>) -> &mut Archive {
-        self.archives.entry(Place::of(origin)).or_insert_with(|| {
+        self.archives.entry(FileKey::of(origin)).or_insert_with(|| {
             let contents = open().and_then(|file| kpack::read(origin, &file)).unwrap_or_else(|fault| {
                 self.found.push(Err(Damage { origin: origin.clone(), offset: None, fault }));
                 kpack::Contents::new()
@@ -197,7 +202,7 @@ impl Join {
         if library.is_on_disk() {
             path.is_file().then(|| self.add(&Origin::new(path), || Ok(Region::open(path)?)))
         } else {
-            self.archives.get_mut(&Place { is_on_disk: false, path: path.to_owned() })
+            self.archives.get_mut(&FileKey { is_on_disk: false, path: path.to_owned() })
         }
     }
 
@@ -231,13 +236,9 @@ impl Join {
                 archive.unclaimed.remove(&library.name);
                 // An archive that is named for one processor is never opened for another.
                 let named = target.as_deref().map(hsaco_gpu::target::from_file);
-                let is_reached = |blob: &&Blob| {
-                    let mut both = named.iter().zip(&blob.row.target);
-                    both.all(|(named, held)| named.processor_name() == held.processor_name())
-                };
                 for (number, blobs) in archive.contents.get(&library.name).into_iter().flatten() {
                     if let Some(bundle) = bundles.get_mut(number) {
-                        bundle.extend(blobs.iter().filter(is_reached).cloned());
+                        bundle.extend(blobs.iter().filter(|blob| is_for_processor(blob, named.as_ref())).cloned());
                     }
                 }
             }
@@ -268,7 +269,22 @@ impl Join {
 
 /// Unlike in a bundle, the target that states the most features comes first.
 fn in_runtime_order(mut blobs: Vec<Blob>) -> Vec<Blob> {
-    let unstated = |target: &TargetId| (target.sramecc().is_none(), target.xnack().is_none());
-    blobs.sort_by_key(|blob| blob.row.target.as_ref().map(unstated));
+    blobs.sort_by_key(|blob| blob.row.target.as_ref().map(unstated_features));
     blobs
+}
+
+fn unstated_features(target: &TargetId) -> (bool, bool) {
+    (target.sramecc().is_none(), target.xnack().is_none())
+}
+
+/// True also if either names no target.
+fn is_for_processor(blob: &Blob, wanted: Option<&TargetId>) -> bool {
+    match (&blob.row.target, wanted) {
+        (Some(held), Some(wanted)) => held.processor_name() == wanted.processor_name(),
+        _ => true,
+    }
+}
+
+fn list(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")
 }

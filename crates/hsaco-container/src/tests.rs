@@ -7,15 +7,37 @@ use super::*;
 
 /// Each entry as `origin target`, after a check of its bytes, and each damage as its message.
 fn listing(file: &[u8]) -> Vec<String> {
-    let line = |entry: Entry| {
-        let bytes = entry.data.load().unwrap();
-        assert!(entry.payload != Payload::CodeObject || *bytes == object());
-        if let Some(offset) = entry.file_offset.filter(|_| entry.origin.members.is_empty()) {
-            assert!(file[offset as usize..].starts_with(&bytes));
+    let mut lines = Vec::new();
+    for found in entries(file) {
+        match found {
+            Ok(entry) => {
+                check_bytes(&entry, file);
+                lines.push(format!("{} {}", entry.origin, entry.row.target.unwrap()));
+            }
+            Err(damage) => lines.push(damage.to_string()),
         }
-        format!("{} {}", entry.origin, entry.row.target.unwrap())
-    };
-    entries(file).into_iter().map(|found| found.map_or_else(|damage| damage.to_string(), line)).collect()
+    }
+    lines
+}
+
+fn check_bytes(entry: &Entry, file: &[u8]) {
+    let bytes = entry.data.load().unwrap();
+    assert!(entry.payload != Payload::CodeObject || *bytes == object());
+    if let Some(offset) = entry.file_offset
+        && entry.origin.members.is_empty()
+    {
+        assert!(file[offset as usize..].starts_with(&bytes));
+    }
+}
+
+fn changed(mut bytes: Vec<u8>, at: usize, new: &[u8]) -> Vec<u8> {
+    bytes[at..at + new.len()].copy_from_slice(new);
+    bytes
+}
+
+/// A compressed bundle whose header says that it unpacks to `size` bytes.
+fn claiming(size: u64) -> Vec<u8> {
+    changed(packed(&bundle(), 3, Method::Zstd), 16, &size.to_le_bytes())
 }
 
 /// Every way to pack the one object into a file of its own.
@@ -104,10 +126,6 @@ fn a_table_needs_only_the_start_of_a_compressed_bundle() {
 
 #[test]
 fn damage_is_named_and_the_next_bundle_is_still_read() {
-    let changed = |mut bytes: Vec<u8>, at: usize, new: &[u8]| {
-        bytes[at..at + new.len()].copy_from_slice(new);
-        bytes
-    };
     let zstd = packed(&bundle(), 3, Method::Zstd);
     for (first, cause) in [
         (changed(bundle(), 0, b"X"), "neither a bundle nor padding"),
@@ -130,11 +148,6 @@ fn damage_is_named_and_the_next_bundle_is_still_read() {
 
 #[test]
 fn past_a_limit_comes_a_refusal_that_names_it() {
-    let claiming = |size: u64| {
-        let mut file = packed(&bundle(), 3, Method::Zstd);
-        file[16..24].copy_from_slice(&size.to_le_bytes());
-        file
-    };
     let sparse = packed(&bundle_of(&[(ID, &[object(), vec![0; 2 << 20]].concat())]), 3, Method::Zstd);
     let mut shared = bundle_of(&[[(ID, &object()[..])].as_slice(), &[(ID, &[][..]); 99]].concat());
     let (place, row_size) = (shared[32..48].to_vec(), 24 + ID.len());
