@@ -97,8 +97,11 @@ impl Report {
 
     /// Why nothing could be done, if there was GPU code.
     fn obstacle(&self) -> Option<Error> {
-        let passed_over = || self.passed_over.first().map(|(origin, why)| Error::refused(origin, why));
-        self.warnings.first().cloned().map(Error::Refused).or_else(passed_over)
+        if let Some(warning) = self.warnings.first() {
+            return Some(Error::Refused(warning.clone()));
+        }
+        let (origin, why) = self.passed_over.first()?;
+        Some(Error::refused(origin, why))
     }
 }
 

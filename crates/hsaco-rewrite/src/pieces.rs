@@ -61,13 +61,17 @@ impl Pieces {
     }
 
     pub fn write_to(&self, out: &mut File) -> io::Result<()> {
-        self.list.iter().try_for_each(|piece| match piece {
-            Piece::Data(data) => data.copy_to(out),
-            Piece::Zeros(count) => {
-                let mut starts = (0..*count).step_by(ZEROS.len());
-                starts.try_for_each(|start| out.write_all(&ZEROS[..(count - start).min(ZEROS.len() as u64) as usize]))
+        for piece in &self.list {
+            match piece {
+                Piece::Data(data) => data.copy_to(out)?,
+                Piece::Zeros(count) => {
+                    for start in (0..*count).step_by(ZEROS.len()) {
+                        out.write_all(&ZEROS[..(count - start).min(ZEROS.len() as u64) as usize])?;
+                    }
+                }
             }
-        })
+        }
+        Ok(())
     }
 
     /// The bytes in one piece.
@@ -157,7 +161,9 @@ pub(crate) fn are_equal(left: &Region, right: &Region) -> io::Result<bool> {
     }
     let mut sides = [left, right].map(|side| (side.clone(), vec![0; side.size().min(COMPARED_AT_ONCE) as usize]));
     while let count @ 1.. = sides[0].0.size().min(COMPARED_AT_ONCE) as usize {
-        sides.iter_mut().try_for_each(|(side, buffer)| side.read_exact(&mut buffer[..count]))?;
+        for (side, buffer) in &mut sides {
+            side.read_exact(&mut buffer[..count])?;
+        }
         if sides[0].1[..count] != sides[1].1[..count] {
             return Ok(false);
         }

@@ -7,7 +7,7 @@ use hsaco_runtime as runtime;
 use hsaco_runtime::Linked;
 use rayon::prelude::*;
 
-use super::pieces::Pieces;
+use super::pieces::{Pieces, are_equal};
 use super::repack::{EntryEdit, NewBundle};
 use super::spool::Spool;
 use super::{BundleReport, Error, FileReport, Report, host, zip};
@@ -44,16 +44,14 @@ impl Job<'_> {
         if kind == Kind::Zip {
             return zip::plan(self, origin, file, report);
         }
-        let (bundles, damage): (Vec<_>, Vec<_>) = Search::within(origin.clone(), file.clone()).partition(Found::is_ok);
+        let found: Vec<_> =
+            Search::within(origin.clone(), file.clone()).collect::<Found<_>>().map_err(Error::damaged)?;
         let (bundles, others): (Vec<_>, Vec<_>) =
-            bundles.into_iter().flatten().partition(|bundle| obstacle(kind, bundle).is_none());
-        if let Some(damage) = damage.into_iter().find_map(Found::err) {
-            return Err(Error::damaged(damage));
-        }
-        if let Some(obstacle) =
-            others.iter().find(|bundle| is_for_amdgpu(bundle)).and_then(|bundle| obstacle(kind, bundle))
+            found.into_iter().partition(|bundle| obstacle(kind, bundle).is_none());
+        if let Some(other) = others.iter().find(|bundle| is_for_amdgpu(bundle))
+            && let Some(why) = obstacle(kind, other)
         {
-            report.passed_over.push((origin.clone(), obstacle));
+            report.passed_over.push((origin.clone(), why));
         }
         if bundles.is_empty() { Ok(None) } else { self.plan_bundles(kind, file, &bundles, report) }
     }
@@ -73,7 +71,9 @@ impl Job<'_> {
         let mut warnings = Vec::new();
         if !self.force && is_emptied(&bundles) {
             new.clear();
-            bundles.iter_mut().for_each(|bundle| bundle.kept.append(&mut bundle.removed));
+            for bundle in &mut bundles {
+                bundle.kept.append(&mut bundle.removed);
+            }
             warnings.push("it is left as it is, because none of its code would stay".to_owned());
         }
         let mut plan = None;
@@ -82,8 +82,11 @@ impl Job<'_> {
             if let Some(need) = need.filter(|_| !self.force) {
                 check_runtime(origin, file, old, need)?;
             }
-            let or_old = |(new, old): (Option<_>, &Bundle)| new.unwrap_or_else(|| NewBundle::Stored(old.data.clone()));
-            let new = new.into_iter().zip(old).map(or_old).collect();
+            let new = new
+                .into_iter()
+                .zip(old)
+                .map(|(new, old)| new.unwrap_or_else(|| NewBundle::Stored(old.data.clone())))
+                .collect();
             plan = Some(
                 Plan::of(kind, file, old, new, &mut warnings)
                     .map_err(|fault| Error::unsafe_to_change(origin, fault))?,
@@ -104,7 +107,10 @@ impl Job<'_> {
         let new = if will_do { None } else { Some(NewBundle::build(old, &edits, compression, &self.spool)?) };
         let mut report = BundleReport::default();
         for (row, edit) in rows.into_iter().zip(&edits).filter(|(row, _)| row.is_for_amdgpu()) {
-            if let EntryEdit::Remove = edit { &mut report.removed } else { &mut report.kept }.push(row);
+            match edit {
+                EntryEdit::Remove => report.removed.push(row),
+                EntryEdit::Keep | EntryEdit::Replace(_) => report.kept.push(row),
+            }
         }
         Ok((new, report))
     }
@@ -144,18 +150,41 @@ impl Plan {
     ) -> Result<Self, Fault> {
         let (pieces, invariants) = host::rewrite(kind, file, old, &new, warnings)?;
         let origin = old[0].origin.clone();
-        let check = move |written: &Region| {
-            let found = Search::within(origin.clone(), written.clone()).collect::<Found<Vec<_>>>();
-            let mut found = found.map_err(|damage| damage.fault)?;
-            found.retain(|bundle| obstacle(kind, bundle).is_none());
-            if found.len() != new.len() {
-                return Err(invalid!("it has {} bundles, and should have {}", found.len(), new.len()));
-            }
-            invariants.iter().try_for_each(|invariants| invariants.check(written, &found))?;
-            new.par_iter().zip(&found).try_for_each(|(new, found)| new.check(found))
-        };
-        Ok(Self { pieces, check: Box::new(check) })
+        Ok(Self {
+            pieces,
+            check: Box::new(move |written| check_bundles(&origin, kind, written, &new, invariants.as_ref())),
+        })
     }
+
+    /// The plan for a file in which nothing changes.
+    pub fn copy_of(file: &Region) -> Self {
+        let old = file.clone();
+        Self { pieces: file.clone().into(), check: Box::new(move |written| check_copy(&old, written)) }
+    }
+}
+
+fn check_copy(old: &Region, written: &Region) -> Result<(), Fault> {
+    if are_equal(old, written)? { Ok(()) } else { Err(invalid!("it is no copy")) }
+}
+
+/// Checks that a file that was read back has the `planned` bundles, and that its host still leads to them.
+fn check_bundles(
+    origin: &Origin,
+    kind: Kind,
+    written: &Region,
+    planned: &[NewBundle],
+    invariants: Option<&host::Invariants>,
+) -> Result<(), Fault> {
+    let found = Search::within(origin.clone(), written.clone()).collect::<Found<Vec<_>>>();
+    let mut found = found.map_err(|damage| damage.fault)?;
+    found.retain(|bundle| obstacle(kind, bundle).is_none());
+    if found.len() != planned.len() {
+        return Err(invalid!("it has {} bundles, and should have {}", found.len(), planned.len()));
+    }
+    if let Some(invariants) = invariants {
+        invariants.check(written, &found)?;
+    }
+    planned.par_iter().zip(&found).try_for_each(|(planned, found)| planned.check(found))
 }
 
 /// Why a bundle in a file of some kind cannot be rewritten.

@@ -1,7 +1,7 @@
 //! Builds bundles anew from the entries that stay, and packs them into a run.
 
 use hsaco_container::compressed::{Compression, Method};
-use hsaco_container::{Bundle, Format, Found, plain};
+use hsaco_container::{Bundle, Format, Found, Row, plain};
 use hsaco_io::{Fault, Kind, Region, invalid};
 
 use super::pieces::{Pieces, are_equal};
@@ -35,47 +35,57 @@ impl NewBundle {
     /// `old` with one edit for each row. A plain bundle takes on `compression` if that makes it smaller.
     pub fn build(old: &Bundle, edits: &[EntryEdit], compression: Option<Compression>, spool: &Spool) -> Found<Self> {
         let (rows, unpacked) = old.clone().checking_hashes().unpacked()?;
-        let build = || {
-            let (mut entries, mut kept_size) = (Vec::new(), 0);
-            for (row, edit) in rows.iter().zip(edits) {
-                let data = row.data_in(&unpacked)?;
-                match edit {
-                    EntryEdit::Keep => {
-                        kept_size += data.size();
-                        entries.push((row.id.clone(), data));
-                    }
-                    EntryEdit::Replace(new) => entries.push((row.id.clone(), new.clone())),
-                    EntryEdit::Remove => {}
-                }
+        let plain = Self::edited(&rows, &unpacked, edits).map_err(|fault| old.damage(fault))?;
+        let packed = match (old.format(), compression) {
+            (Format::Compressed(own), _) => {
+                let may_grow = edits.iter().any(|edit| matches!(edit, EntryEdit::Replace(_)));
+                plain.recompress(old, own, may_grow, spool)
             }
-            if kept_size > unpacked.size() {
-                return Err(invalid!("the bundle's entries overlap"));
-            }
-            let is_empty = entries.iter().all(|(_, data)| data.size() == 0);
-            let offsets = rows.iter().filter(|row| row.size > 0).map(|row| row.offset);
-            let mut plain = Self::Plain { entries, align: if is_empty { 1 } else { alignment_of(offsets) } };
-            let packed = match (old.format(), compression) {
-                (Format::Compressed(own), _) => {
-                    let must_shrink = edits.iter().all(|edit| !matches!(edit, EntryEdit::Replace(_)));
-                    Some(plain.compressed(own, if must_shrink { old.data.size() } else { u64::MAX })?)
-                }
-                (_, Some(wanted)) => {
-                    let size = plain.pieces().size();
-                    let version = if size > u32::MAX.into() { 3 } else { wanted.version };
-                    let mended = plain.with_full_ids();
-                    let packed = mended.compressed(Compression { version, ..wanted }, u64::MAX)?;
-                    (packed.size() < size).then(|| {
-                        plain = mended;
-                        packed
-                    })
-                }
-                _ => None,
-            };
-            let Some(packed) = packed else { return Ok(plain) };
-            plain.check(&Bundle::read(&old.origin, old.offset, &packed, Kind::CompressedBundle)?)?;
-            Ok(Self::Stored(spool.keep(packed)?))
+            (_, Some(wanted)) => plain.compress_if_smaller(old, wanted, spool),
+            (_, None) => Ok(plain),
         };
-        build().map_err(|fault: Fault| old.damage(fault))
+        packed.map_err(|fault| old.damage(fault))
+    }
+
+    /// A plain bundle of the entries that `edits` leave.
+    fn edited(rows: &[Row], unpacked: &Region, edits: &[EntryEdit]) -> Result<Self, Fault> {
+        let (mut entries, mut kept_size) = (Vec::new(), 0);
+        for (row, edit) in rows.iter().zip(edits) {
+            let data = row.data_in(unpacked)?;
+            match edit {
+                EntryEdit::Keep => {
+                    kept_size += data.size();
+                    entries.push((row.id.clone(), data));
+                }
+                EntryEdit::Replace(new) => entries.push((row.id.clone(), new.clone())),
+                EntryEdit::Remove => {}
+            }
+        }
+        if kept_size > unpacked.size() {
+            return Err(invalid!("the bundle's entries overlap"));
+        }
+        let is_empty = entries.iter().all(|(_, data)| data.size() == 0);
+        let offsets = rows.iter().filter(|row| row.size > 0).map(|row| row.offset);
+        Ok(Self::Plain { entries, align: if is_empty { 1 } else { alignment_of(offsets) } })
+    }
+
+    fn recompress(&self, old: &Bundle, compression: Compression, may_grow: bool, spool: &Spool) -> Result<Self, Fault> {
+        let packed = self.compressed(compression, if may_grow { u64::MAX } else { old.data.size() })?;
+        self.check_and_store(packed, old, spool)
+    }
+
+    fn compress_if_smaller(self, old: &Bundle, wanted: Compression, spool: &Spool) -> Result<Self, Fault> {
+        let size = self.pieces().size();
+        let version = if size > u32::MAX.into() { 3 } else { wanted.version };
+        let mended = self.with_full_ids();
+        let packed = mended.compressed(Compression { version, ..wanted }, u64::MAX)?;
+        if packed.size() < size { mended.check_and_store(packed, old, spool) } else { Ok(self) }
+    }
+
+    /// Stores `packed`, once it has been shown to unpack to this bundle.
+    fn check_and_store(&self, packed: Region, old: &Bundle, spool: &Spool) -> Result<Self, Fault> {
+        self.check(&Bundle::read(&old.origin, old.offset, &packed, Kind::CompressedBundle)?)?;
+        Ok(Self::Stored(spool.keep(packed)?))
     }
 
     /// HIP 7 reads the IDs of a compressed bundle more strictly than those of a plain one.

@@ -127,36 +127,47 @@ fn put(
     object: &Region,
     need: Option<runtime::Feature>,
 ) -> Result<Rewritten, Error> {
-    let edits = |bundle: &Bundle, rows: &[Row]| {
-        let is_there = bundle.origin == place.origin && bundle.index == place.bundle;
-        let is_place = |row: &Row| is_there && (&row.id, row.offset) == (&place.row.id, place.row.offset);
-        rows.iter()
-            .map(|row| if is_place(row) { EntryEdit::Replace(object.clone()) } else { EntryEdit::Keep })
-            .collect()
+    let job = Job {
+        edits: &|bundle, rows| edits_to_replace(place, object, bundle, rows),
+        only: Some(&place.origin),
+        compress: false,
+        need,
+        force: false,
+        spool: Spool::default(),
     };
-    let job =
-        Job { edits: &edits, only: Some(&place.origin), compress: false, need, force: false, spool: Spool::default() };
     let replaced = Rewritten::plan(&job, origin, file)?;
     if !replaced.is_changed() {
-        let nested = || Error::refused(origin, format!("{place} is packed in a way that cannot be rewritten"));
-        return Err(replaced.report.obstacle().unwrap_or_else(nested));
+        let nested = Error::refused(origin, format!("{place} is packed in a way that cannot be rewritten"));
+        return Err(replaced.report.obstacle().unwrap_or(nested));
     }
     Ok(replaced)
 }
 
+/// Puts `object` at `place`, if that is in this bundle, and keeps every other row.
+fn edits_to_replace(place: &EntryLocation, object: &Region, bundle: &Bundle, rows: &[Row]) -> Vec<EntryEdit> {
+    let mut edits = vec![EntryEdit::Keep; rows.len()];
+    if bundle.origin == place.origin && bundle.index == place.bundle {
+        for (row, edit) in rows.iter().zip(&mut edits) {
+            if row.id == place.row.id && row.offset == place.row.offset {
+                *edit = EntryEdit::Replace(object.clone());
+            }
+        }
+    }
+    edits
+}
+
 /// Compilers hand out a code object alone or in a bundle, so any container will do.
 fn only_code_object(origin: &Origin, file: Region) -> Result<Region, Error> {
-    let refuse = |why: String| Error::refused(origin, why);
     let entries = Search::within(origin.clone(), file).flat_map(|found| match found {
         Ok(bundle) => bundle.checking_hashes().entries(),
         Err(damage) => vec![Err(damage)],
     });
-    let mut entries = entries.collect::<Found<Vec<_>>>().map_err(|damage| refuse(damage.fault.to_string()))?;
+    let mut entries = entries.collect::<Found<Vec<_>>>().map_err(|damage| Error::refused(origin, damage.fault))?;
     entries.retain(|entry| entry.payload == Payload::CodeObject);
     match &entries[..] {
         [entry] => Ok(entry.data.clone()),
-        [] => Err(refuse("this is no AMD GPU code object".into())),
-        many => Err(refuse(format!("it holds {} code objects, where one is needed", many.len()))),
+        [] => Err(Error::refused(origin, "this is no AMD GPU code object")),
+        many => Err(Error::refused(origin, format!("it holds {} code objects, where one is needed", many.len()))),
     }
 }
 

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use hsaco_container::Origin;
 use hsaco_io::{Fault, FileId, Output, Region, invalid};
 
-use super::pieces::are_equal;
 use super::plan::{Job, Plan};
 use super::{Error, Report};
 
@@ -43,12 +42,7 @@ impl Rewritten {
         file.verify().map_err(Error::io(&origin.path))?;
         let plan = plan?;
         let is_changed = plan.is_some();
-        let plan = plan.unwrap_or_else(|| {
-            let old = file.clone();
-            let check =
-                move |new: &Region| are_equal(&old, new)?.then_some(()).ok_or_else(|| invalid!("it is no copy"));
-            Plan { pieces: file.clone().into(), check: Box::new(check) }
-        });
+        let plan = plan.unwrap_or_else(|| Plan::copy_of(file));
         Ok(Self { report, input: origin.path.to_path_buf(), other_input: None, old: file.clone(), is_changed, plan })
     }
 

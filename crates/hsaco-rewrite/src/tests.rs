@@ -4,6 +4,7 @@ use hsaco_container::archive::members;
 use hsaco_container::compressed::{Compression, Method};
 use hsaco_container::{Bundle, Format};
 use hsaco_io::Kind;
+use memchr::memmem::find;
 use object::LittleEndian as LE;
 use object::read::pe::PeFile64;
 use proptest::prelude::*;
@@ -104,9 +105,12 @@ fn check_loadable(image: &[u8]) {
 
 fn unzipped(zip: &[u8]) -> Vec<(String, Vec<u8>)> {
     let (origin, zip) = input(zip);
-    let members = members(&origin, &zip, Kind::Zip).into_iter().map(Result::unwrap);
-    let contents = |member: &hsaco_container::archive::Member| member.unpack_if(|_| true).unwrap().unwrap();
-    members.map(|member| (member.origin.members[0].clone(), contents(&member).load().unwrap().to_vec())).collect()
+    let mut files = Vec::new();
+    for member in members(&origin, &zip, Kind::Zip).into_iter().map(Result::unwrap) {
+        let contents = member.unpack_if(|_| true).unwrap().unwrap();
+        files.push((member.origin.members[0].clone(), contents.load().unwrap().to_vec()));
+    }
+    files
 }
 
 #[test]
@@ -285,10 +289,11 @@ fn a_file_that_reads_back_wrong_is_caught() {
     for old in [LIBRARY.to_vec(), image(1), zip(&[("a", &two_targets()), ("b", b"other")])] {
         let new = plan(&old, "gfx942", false).unwrap();
         let good = written(plan(&old, "gfx942", false).unwrap()).0;
-        let find = |bytes: &[u8]| memchr::memmem::find(&good, bytes);
-        let code = find(b"amdhsa.kernels").unwrap_or(99);
-        let pointer = find(b"FPIH").filter(|_| old[0] == b'M').map(|at| at + 9);
-        for at in [Some(code), pointer, find(&[5; 28]), find(b"__hipRegisterFatBinary")].into_iter().flatten() {
+        let code = find(&good, b"amdhsa.kernels").unwrap_or(99);
+        let pointer = find(&good, b"FPIH").filter(|_| old[0] == b'M').map(|at| at + 9);
+        for at in
+            [Some(code), pointer, find(&good, &[5; 28]), find(&good, b"__hipRegisterFatBinary")].into_iter().flatten()
+        {
             let mut bad = good.clone();
             bad[at] ^= 1;
             assert!(new.check(&bad.into()).unwrap_err().to_string().contains("wrong when read back"), "at {at:#x}");

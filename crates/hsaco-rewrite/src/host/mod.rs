@@ -44,6 +44,28 @@ enum Anchor {
     Headers(Vec<u64>),
 }
 
+/// A new run of bundles, with the addresses at which the old one was loaded and this one will be.
+struct MovedRun<'a> {
+    run: &'a Run,
+    old_start: u64,
+    new_start: u64,
+}
+
+impl MovedRun<'_> {
+    /// The new address of the bundle that started at `old`.
+    fn bundle_address(&self, old: u64) -> Option<u64> {
+        Some(self.new_start + self.run.move_from(old.checked_sub(self.old_start)?)?.to)
+    }
+
+    /// The same, but the start of the section has a new address even if no bundle was there.
+    fn address(&self, old: u64) -> Option<u64> {
+        match self.run.move_from(old.wrapping_sub(self.old_start)) {
+            Some(bundle) => Some(self.new_start + bundle.to),
+            None => (old == self.old_start).then_some(self.new_start),
+        }
+    }
+}
+
 /// What a host file was like, and must still be like when it has been rewritten.
 pub(super) struct Invariants {
     format: &'static dyn Format,
@@ -66,11 +88,12 @@ pub(super) fn rewrite(
     let bytes = file.load()?;
     let run = Run::pack(old, new, section.offset).padded_for_runtime(section.size);
     let splices = format.rewrite(file, section, run, warnings)?;
-    let with_bytes = |part: Part| {
+    let mut parts = Vec::new();
+    for part in format.parts(&bytes, section)? {
         let Range { start, end } = part.in_file;
-        (part, (!splices.touch(start..end)).then(|| file.window(start, end - start)))
-    };
-    let parts = format.parts(&bytes, section)?.into_iter().map(with_bytes).collect();
+        let unchanged_bytes = if splices.touch(start..end) { None } else { Some(file.window(start, end - start)) };
+        parts.push((part, unchanged_bytes));
+    }
     let wrapped = bundles_at(format.wrapper_targets(&bytes, section)?, old);
     Ok((splices.apply(file)?, Some(Invariants { format, wrapped, parts })))
 }
@@ -107,8 +130,7 @@ fn only_section(bundles: &[Bundle]) -> Result<Option<&HostSection>, Fault> {
 
 /// Which of `bundles` starts at each offset.
 fn bundles_at(offsets: Vec<Option<u64>>, bundles: &[Bundle]) -> Vec<Option<usize>> {
-    let bundle_at = |offset: Option<u64>| bundles.binary_search_by_key(&offset?, |bundle| bundle.offset).ok();
-    offsets.into_iter().map(bundle_at).collect()
+    offsets.into_iter().map(|offset| bundles.binary_search_by_key(&offset?, |bundle| bundle.offset).ok()).collect()
 }
 
 fn is_zero(file: &[u8], range: Range<u64>) -> bool {

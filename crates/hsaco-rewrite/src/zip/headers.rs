@@ -3,7 +3,7 @@
 //! `rawzip` could write them, but it must be fed every byte, puts sizes in data descriptors, which not all readers of
 //! wheels take, and cannot keep a member's time and attributes as they are.
 
-use hsaco_elf::{Encoding, Writer};
+use hsaco_elf::{Encoding, Fields, Writer};
 use hsaco_io::{Fault, Region, invalid};
 use rawzip::{CompressionMethod, ZipFileHeaderRecord};
 
@@ -43,7 +43,6 @@ pub(super) struct Headers {
 impl Headers {
     pub fn read(zip: &Region, entry: &ZipFileHeaderRecord) -> Result<Self, Fault> {
         let fixed = zip.slice(entry.central_directory_offset(), CENTRAL_SIZE, "its directory entry")?.load()?;
-        let at = |offset: usize| Encoding::AMDGCN.fields(&fixed[offset..]);
         let mut extra = writer();
         for (id, data) in entry.extra_fields().filter(|(id, _)| id.as_u16() != EXTRA_64) {
             extra.u16(id.as_u16()).u16(data.len() as u16).raw(data);
@@ -52,10 +51,10 @@ impl Headers {
             method: entry.compression_method(),
             crc: entry.crc32(),
             size: entry.uncompressed_size_hint(),
-            made_by: at(4).u16(),
-            flags: at(8).u16() & !HAS_DESCRIPTOR,
-            time: at(12).u32(),
-            attributes: (at(36).u16(), entry.external_attributes()),
+            made_by: fields_at(&fixed, 4).u16(),
+            flags: fields_at(&fixed, 8).u16() & !HAS_DESCRIPTOR,
+            time: fields_at(&fixed, 12).u32(),
+            attributes: (fields_at(&fixed, 36).u16(), entry.external_attributes()),
             name: entry.file_path().as_ref().to_vec(),
             extra: extra.bytes,
             comment: entry.comment().as_bytes().to_vec(),
@@ -75,7 +74,10 @@ impl Headers {
         large.extend((offset >= ESCAPE).then_some(offset));
         let mut extra = writer();
         if !large.is_empty() {
-            large.iter().fold(extra.u16(EXTRA_64).u16(8 * large.len() as u16), |extra, &value| extra.u64(value));
+            extra.u16(EXTRA_64).u16(8 * large.len() as u16);
+            for &value in &large {
+                extra.u64(value);
+            }
         }
         extra.raw(other_extra);
         let extra_size = extra.offset().try_into().map_err(|_| invalid!("a member's extra fields are too long"))?;
@@ -84,10 +86,10 @@ impl Headers {
             CompressionMethod::STORE | CompressionMethod::DEFLATE => VERSION_64,
             _ => 63,
         };
-        let small = |size: u64| if sizes_are_large { ESCAPE } else { size } as u32;
+        let (packed_size, size) = if sizes_are_large { (ESCAPE, ESCAPE) } else { (packed_size, self.size) };
         let mut common = writer();
         common.u16(version).u16(self.flags).u16(self.method.as_u16()).u32(self.time).u32(self.crc);
-        common.u32(small(packed_size)).u32(small(self.size)).u16(self.name.len() as u16).u16(extra_size);
+        common.u32(packed_size as u32).u32(size as u32).u16(self.name.len() as u16).u16(extra_size);
         Ok((common.bytes, extra.bytes))
     }
 }
@@ -124,4 +126,8 @@ pub(super) fn archive<'a>(
 
 fn writer() -> Writer {
     Writer::new(Encoding::AMDGCN)
+}
+
+fn fields_at(header: &[u8], offset: usize) -> Fields<'_> {
+    Encoding::AMDGCN.fields(&header[offset..])
 }

@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use flate2::CrcReader;
 use flate2::read::DeflateEncoder;
 use headers::Headers;
-use hsaco_container::archive::Member;
+use hsaco_container::archive::{Member, damaged_zip};
 use hsaco_container::{Damage, Origin, limits};
 use hsaco_io::{Fault, Region, invalid};
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
@@ -30,6 +30,11 @@ struct Item {
 }
 
 impl Item {
+    fn read(member: &Member, zip: &Region, entry: &ZipFileHeaderRecord) -> Result<Self, Fault> {
+        let packed = member.packed()?;
+        Ok(Self { origin: member.origin.clone(), headers: Headers::read(zip, entry)?, packed, sha256: None })
+    }
+
     fn name(&self) -> &str {
         self.origin.members.last().map_or("", String::as_str)
     }
@@ -38,31 +43,31 @@ impl Item {
 pub(super) fn plan(job: &Job, origin: &Origin, zip: &Region, report: &mut Report) -> Result<Option<Plan>, Error> {
     limits::check_nesting(origin.members.len()).map_err(|fault| damage(origin, fault))?;
     let Listing { members, mut items, comment } = Listing::of(origin, zip).map_err(|fault| damage(origin, fault))?;
-    let rewrite = |(member, item): (&Member, &mut Item)| rewrite_member(job, member, item);
-    let reports: Vec<_> = members.par_iter().zip(&mut items).with_max_len(1).map(rewrite).collect();
+    let pairs = members.par_iter().zip(&mut items).with_max_len(1);
+    let reports: Vec<_> = pairs.map(|(member, item)| rewrite_member(job, member, item)).collect();
     for member_report in reports {
         report.append(member_report?);
     }
     if items.iter().all(|item| item.sha256.is_none()) {
         return Ok(None);
     }
-    let refuse = |fault| Error::unsafe_to_change(origin, fault);
     let mut names = HashSet::new();
     if let Some(twin) = items.iter().find(|item| !names.insert(item.name())) {
-        return Err(refuse(invalid!("it has two members named '{}'", twin.name())));
+        return Err(Error::unsafe_to_change(origin, invalid!("it has two members named '{}'", twin.name())));
     }
     if let Some(signature) = items.iter().find(|item| record::is_signature(item.name())) {
         report.warnings.push(format!("{}: this signature no longer holds", signature.origin));
     }
-    for index in (0..items.len()).filter(|&index| record::is_record(items[index].name())).collect::<Vec<_>>() {
-        let old = members[index].unpack_if(|_| true).map_err(|fault| damage(&items[index].origin, fault))?;
-        let renew = |items: &mut [Item]| {
-            let new = record::renewed(&old.unwrap_or_else(|| Vec::new().into()).load()?, items);
-            items[index].fill(&new.into(), job)
-        };
-        renew(&mut items).map_err(Error::io(&origin.path))?;
+    for (index, member) in members.iter().enumerate() {
+        if record::is_record(items[index].name()) {
+            let old = member.unpack_if(|_| true).map_err(|fault| damage(&member.origin, fault))?;
+            let old = old.unwrap_or_else(|| Vec::new().into()).load().map_err(Error::io(&origin.path))?;
+            let new = record::renewed(&old, &items);
+            items[index].fill(&new.into(), job).map_err(Error::io(&origin.path))?;
+        }
     }
-    let pieces = headers::archive(items.iter().map(|item| (&item.headers, &item.packed)), &comment).map_err(refuse)?;
+    let pieces = headers::archive(items.iter().map(|item| (&item.headers, &item.packed)), &comment)
+        .map_err(|fault| Error::unsafe_to_change(origin, fault))?;
     let origin = origin.clone();
     Ok(Some(Plan { pieces, check: Box::new(move |written| check(&origin, written, &items)) }))
 }
@@ -125,19 +130,16 @@ struct Listing {
 
 impl Listing {
     fn of(origin: &Origin, zip: &Region) -> Result<Self, Fault> {
-        let damaged = |error| invalid!("the zip is damaged: {error}");
         let bytes = zip.load()?;
-        let archive = ZipArchive::from_slice(&*bytes).map_err(damaged)?;
-        let read = |entry: ZipFileHeaderRecord| {
+        let archive = ZipArchive::from_slice(&*bytes).map_err(damaged_zip)?;
+        let (mut members, mut items) = (Vec::new(), Vec::new());
+        for entry in archive.entries() {
+            let entry = entry.map_err(damaged_zip)?;
             let member = Member::in_zip(origin, zip, &entry);
-            let within =
-                |fault| invalid!("member {}: {fault}", member.origin.members.last().map_or("", String::as_str));
-            let (packed, headers) = (member.packed().map_err(within)?, Headers::read(zip, &entry).map_err(within)?);
-            let item = Item { origin: member.origin.clone(), headers, packed, sha256: None };
-            Ok((member, item))
-        };
-        let (members, items): (Vec<_>, Vec<Item>) =
-            archive.entries().map(|entry| read(entry.map_err(damaged)?)).collect::<Result<_, Fault>>()?;
+            let name = member.origin.members.last().map_or("", String::as_str);
+            items.push(Item::read(&member, zip, &entry).map_err(|fault| invalid!("member {name}: {fault}"))?);
+            members.push(member);
+        }
         // Members that overlap would each be written out.
         if items.iter().map(|item| item.packed.size()).sum::<u64>() > zip.size() {
             return Err(invalid!("the zip's members are larger than the zip"));

@@ -23,17 +23,24 @@ pub(super) fn is_signature(name: &str) -> bool {
 pub(super) fn renewed(record: &[u8], items: &[Item]) -> Vec<u8> {
     let changed = items.iter().filter_map(|item| Some((item.name(), (item.sha256?, item.headers.size))));
     let changed: HashMap<_, _> = changed.collect();
-    let renew = |line: &[u8]| {
-        let line = str::from_utf8(line).ok()?;
-        let fields = line.trim_end_matches(['\r', '\n']);
-        // Only the path can hold a comma.
-        let path = fields.rsplitn(3, ',').nth(2)?;
-        let bare = path.trim_start_matches('\u{feff}');
-        let unquoted =
-            bare.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map(|it| it.replace("\"\"", "\""));
-        let (hash, size) = changed.get(unquoted.as_deref().unwrap_or(bare))?;
-        Some(format!("{path},sha256={},{size}{}", BASE64_URL_SAFE_NO_PAD.encode(hash), &line[fields.len()..]))
-    };
-    let lines = record.split_inclusive(|&byte| byte == b'\n');
-    lines.flat_map(|line| renew(line).map_or_else(|| line.to_vec(), String::into_bytes)).collect()
+    let mut renewed = Vec::with_capacity(record.len());
+    for line in record.split_inclusive(|&byte| byte == b'\n') {
+        match renewed_line(line, &changed) {
+            Some(new) => renewed.extend_from_slice(new.as_bytes()),
+            None => renewed.extend_from_slice(line),
+        }
+    }
+    renewed
+}
+
+/// `None` unless the line is that of a member in `changed`, which has the hash and size for each name.
+fn renewed_line(line: &[u8], changed: &HashMap<&str, ([u8; 32], u64)>) -> Option<String> {
+    let line = str::from_utf8(line).ok()?;
+    let fields = line.trim_end_matches(['\r', '\n']);
+    // Only the path can hold a comma.
+    let path = fields.rsplitn(3, ',').nth(2)?;
+    let bare = path.trim_start_matches('\u{feff}');
+    let unquoted = bare.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map(|it| it.replace("\"\"", "\""));
+    let (hash, size) = changed.get(unquoted.as_deref().unwrap_or(bare))?;
+    Some(format!("{path},sha256={},{size}{}", BASE64_URL_SAFE_NO_PAD.encode(hash), &line[fields.len()..]))
 }

@@ -42,11 +42,7 @@ impl Format for HostElf {
 
     fn wrapper_targets(&self, file: &[u8], section: &HostSection) -> Result<Vec<Option<u64>>, Fault> {
         let (elf, fatbin) = parse(file, section)?;
-        let offset_of = |address: u64| match elf.header.kind {
-            ET_REL => fatbin.offset.checked_add(address.wrapping_sub(fatbin.address)),
-            _ => elf.offset_of_address(address).ok(),
-        };
-        Ok(Pointers::find(&elf, &fatbin)?.wrapper_targets().map(|target| offset_of(target?)).collect())
+        Ok(Pointers::find(&elf, &fatbin)?.wrapper_targets().map(|target| file_offset(&elf, &fatbin, target?)).collect())
     }
 
     fn parts(&self, file: &[u8], section: &HostSection) -> Result<Vec<Part>, Fault> {
@@ -70,6 +66,14 @@ impl Format for HostElf {
             parts.push(Part { anchor, in_file: section.offset..section.offset + section.size });
         }
         Ok(parts)
+    }
+}
+
+/// An object has no segments, so there an address counts from the bundles' section.
+fn file_offset(elf: &Elf, fatbin: &Section, address: u64) -> Option<u64> {
+    match elf.header.kind {
+        ET_REL => fatbin.offset.checked_add(address.wrapping_sub(fatbin.address)),
+        _ => elf.offset_of_address(address).ok(),
     }
 }
 

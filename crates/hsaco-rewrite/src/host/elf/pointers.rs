@@ -6,7 +6,7 @@ use hsaco_elf::{Elf, Relocation, Section, Symbol, Symbols, Writer};
 use hsaco_io::{Fault, invalid};
 use object::elf::*;
 
-use crate::host::wrappers;
+use crate::host::{MovedRun, wrappers};
 use crate::pieces::Splices;
 use crate::repack::Run;
 
@@ -148,17 +148,20 @@ impl<'a> Pointers<'a> {
         let old_start = self.fatbin.address;
         let targets = self.wrapper_targets().flatten().filter(|&target| self.holds(target));
         wrappers::check_all_follow(run, targets.map(|target| target - old_start).collect(), start == old_start)?;
-        let moved = |address: u64| match run.move_from(address.wrapping_sub(old_start)) {
-            Some(bundle) => Some(start + bundle.to),
-            None => (address == old_start).then_some(start),
-        };
-        if let Some(target) = self.others.iter().find(|&&target| moved(target) != Some(target)) {
+        let moved = MovedRun { run, old_start, new_start: start };
+        if let Some(target) = self.others.iter().find(|&&target| moved.address(target) != Some(target)) {
             return Err(invalid!("something other than a wrapper points into its bundles, at {target:#x}"));
         }
+        self.redirect_wrappers(&moved, splices);
+        self.redirect_symbols(&moved, splices)
+    }
+
+    fn redirect_wrappers(&self, moved: &MovedRun, splices: &mut Splices) {
         for (&offset, field) in &self.fields {
-            let Some(new) = field.target().filter(|&target| self.holds(target)).and_then(moved) else { continue };
+            let Some(old) = field.target().filter(|&target| self.holds(target)) else { continue };
+            let Some(new) = moved.address(old) else { continue };
             if let Some(Relocated { addend_offset, base, .. }) = field.relocated {
-                let addend = new.wrapping_sub(base.map_or(0, |base| moved(base).unwrap_or(base)));
+                let addend = new.wrapping_sub(base.map_or(0, |base| moved.address(base).unwrap_or(base)));
                 splices.overwrite(addend_offset, addend.to_le_bytes());
             }
             // Some linkers fill the field in as well, and tools that do not relocate read it.
@@ -166,14 +169,17 @@ impl<'a> Pointers<'a> {
                 splices.overwrite(offset, new.to_le_bytes());
             }
         }
+    }
+
+    fn redirect_symbols(&self, moved: &MovedRun, splices: &mut Splices) -> Result<(), Fault> {
         for table in self.elf.sections()?.filter(|section| matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM)) {
             let symbols = self.elf.symbols_in(&table)?;
             for symbol in symbols.iter().filter(|symbol| self.is_inside(&symbols, symbol)) {
-                let Some(value) = moved(symbol.value) else {
+                let Some(value) = moved.address(symbol.value) else {
                     let name = String::from_utf8_lossy(symbols.name(&symbol)?);
                     return Err(invalid!("the symbol '{name}' points into the middle of its bundles"));
                 };
-                let bundle = run.move_from(symbol.value - old_start).filter(|_| symbol.size > 0);
+                let bundle = moved.run.move_from(symbol.value - moved.old_start).filter(|_| symbol.size > 0);
                 let mut writer = Writer::new(self.elf.encoding);
                 writer.symbol(&Symbol { value, size: bundle.map_or(0, |bundle| bundle.new_size), ..symbol });
                 splices.overwrite(table.offset + symbol.index as u64 * table.entry_size, writer.bytes);

@@ -105,15 +105,15 @@ fn sound_segments(elf: &Elf) -> Result<Vec<Segment>, Fault> {
     if segments.len() + 2 >= usize::from(PN_XNUM) {
         return Err(invalid!("it has {} segments", segments.len()));
     }
-    let check = |segment: Segment| {
-        elf.segment_data(&segment)?;
+    let segments: Vec<_> = segments.filter(|segment| segment.kind != PT_NULL).collect();
+    for segment in &segments {
+        elf.segment_data(segment)?;
         let is_too_large = segment.address.saturating_add(segment.memory_size) >= ADDRESS_LIMIT;
         if is_too_large || segment.kind == PT_LOAD && segment.file_size > segment.memory_size {
             return Err(invalid!("segment {} has an impossible address or size", segment.index));
         }
-        Ok(segment)
-    };
-    segments.filter(|segment| segment.kind != PT_NULL).map(check).collect()
+    }
+    Ok(segments)
 }
 
 /// Old linkers align the segments for x86-64 to 2 MiB, though its pages are small. Elsewhere their size varies.

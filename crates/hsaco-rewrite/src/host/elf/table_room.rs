@@ -46,23 +46,25 @@ impl TableRoom {
         let mut sections: Vec<_> = old.elf.sections().ok()?.filter(|it| it.size > 0 && it.kind != SHT_NOBITS).collect();
         sections.retain(|section| section.kind != SHT_NULL && section.offset < file_end(first_load));
         sections.sort_by_key(|section| section.offset);
-        let start_of = |index: usize| sections.get(index).map_or(file_end(first_load), |section| section.offset);
+        let load_end = file_end(first_load);
+        let start = sections.first().map_or(load_end, |section| section.offset);
 
-        let lacking = (HEADER_SIZE + count as u64 * SEGMENT_SIZE).saturating_sub(start_of(0));
+        let lacking = (HEADER_SIZE + count as u64 * SEGMENT_SIZE).saturating_sub(start);
         if lacking == 0 {
             return Some(Self::default());
         }
         let (mut best, mut distance) = (None::<Self>, lacking);
         for (index, section) in sections.iter().enumerate().take_while(|(_, section)| can_move(&old.elf, section)) {
-            let (end, next) = (section.offset + section.size, start_of(index + 1));
+            let end = section.offset + section.size;
+            let next = sections.get(index + 1).map_or(load_end, |next| next.offset);
             let is_smaller = best.as_ref().and_then(|best| best.evicted).is_none_or(|other| section.size < other.size);
             if can_go_anywhere(section) && end <= next && section.offset + distance <= next && is_smaller {
-                best = Some(Self { pushed: start_of(0)..section.offset, distance, evicted: Some(*section) });
+                best = Some(Self { pushed: start..section.offset, distance, evicted: Some(*section) });
             }
             distance = distance.next_multiple_of(section.align.max(1));
             if end + distance <= next {
                 // An earlier rewrite, or `patchelf`, has left a gap.
-                return Some(Self { pushed: start_of(0)..end, distance, evicted: None });
+                return Some(Self { pushed: start..end, distance, evicted: None });
             }
         }
         best

@@ -68,7 +68,9 @@ pub(super) fn place(
 
     let mut moves = splices.clone();
     moves.replace(table_end, 0, Pieces::zeros(new_table_end - table_end));
-    sections.iter_mut().try_for_each(|section| follow(&mut section.pointer_to_raw_data, &moves))?;
+    for section in &mut sections {
+        follow(&mut section.pointer_to_raw_data, &moves)?;
+    }
     follow(&mut headers.file_header.pointer_to_symbol_table, &moves)?;
     image.follow_debug_data(&moves, splices)?;
     let mut new = sections[image.fatbin];
@@ -186,7 +188,9 @@ impl Image<'_> {
             directory.data(self.bytes, &table).map_err(super::damaged)?,
         );
         let mut entries = entries.map_err(|()| invalid!("its debug directory is cut short"))?.to_vec();
-        entries.iter_mut().try_for_each(|entry| follow(&mut entry.pointer_to_raw_data, moves))?;
+        for entry in &mut entries {
+            follow(&mut entry.pointer_to_raw_data, moves)?;
+        }
         splices.overwrite(directory.file_range(&table).map_err(super::damaged)?.0.into(), bytes_of_slice(&entries));
         Ok(())
     }

@@ -11,7 +11,7 @@ use object::LittleEndian as LE;
 use object::pe::*;
 use object::read::pe::{ImageNtHeaders, PeFile64};
 
-use super::{Anchor, Format, Part, wrappers};
+use super::{Anchor, Format, MovedRun, Part, wrappers};
 use crate::pieces::Splices;
 use crate::repack::Run;
 
@@ -44,10 +44,13 @@ impl Format for Pe {
 
     fn parts(&self, file: &[u8], section: &HostSection) -> Result<Vec<Part>, Fault> {
         let image = Image::parse(file, section)?;
-        let others = image.sections.iter().enumerate().filter(|&(index, _)| index != image.fatbin);
-        let parts = others
-            .map(|(_, section)| Part { anchor: Anchor::Address(in_memory(section).start), in_file: in_file(section) });
-        Ok(parts.filter(|part| !part.in_file.is_empty()).collect())
+        let mut parts = Vec::new();
+        for (index, section) in image.sections.iter().enumerate() {
+            if index != image.fatbin && !in_file(section).is_empty() {
+                parts.push(Part { anchor: Anchor::Address(in_memory(section).start), in_file: in_file(section) });
+            }
+        }
+        Ok(parts)
     }
 }
 
@@ -103,12 +106,14 @@ impl<'a> Image<'a> {
         let fields = self.wrapper_fields()?;
         let targets = fields.iter().map(|&field| self.pointer_at(field)).filter(|target| old.contains(target));
         wrappers::check_all_follow(run, targets.map(|target| target - old.start).collect(), start == old.start)?;
-        let moved = |address: u64| Some(start + run.move_from(address.checked_sub(old.start)?)?.to);
-        if let Some(target) = self.other_pointers(&fields)?.find(|it| old.contains(it) && moved(*it) != Some(*it)) {
+        let moved = MovedRun { run, old_start: old.start, new_start: start };
+        if let Some(target) =
+            self.other_pointers(&fields)?.find(|it| old.contains(it) && moved.bundle_address(*it) != Some(*it))
+        {
             return Err(invalid!("something other than a wrapper points into its bundles, at {target:#x}"));
         }
         for field in fields {
-            if let Some(address) = moved(self.pointer_at(field)) {
+            if let Some(address) = moved.bundle_address(self.pointer_at(field)) {
                 splices.overwrite(field, address.wrapping_add(self.optional_header().image_base.get(LE)).to_le_bytes());
             }
         }
