@@ -23,8 +23,9 @@ impl<'a> Elf<'a> {
         let places = [segment.map(|it| (it.offset, it.file_size)), section.map(|it| (it.offset, it.size))];
         let mut found = Ok(DynamicTable::none(*self));
         for (offset, size) in places.into_iter().flatten() {
-            let is_whole = |bytes: &&[u8]| bytes.len().is_multiple_of(Dynamic::size(self.encoding));
-            let Some(bytes) = bytes_at(self.bytes, offset, size).filter(is_whole) else {
+            let entry_size = Dynamic::size(self.encoding);
+            let Some(bytes) = bytes_at(self.bytes, offset, size).filter(|bytes| bytes.len().is_multiple_of(entry_size))
+            else {
                 found = Err(error!("no valid dynamic table was found: it claims {size:#x} bytes at {offset:#x}"));
                 continue;
             };
@@ -54,19 +55,22 @@ impl<'a> DynamicTable<'a> {
     /// The bytes at the address under one tag, as many as another tag says.
     pub fn region(&self, address_tag: u32, size_tag: u32) -> Result<Option<&'a [u8]>> {
         let size = self.value(size_tag).unwrap_or(0);
-        let bytes = |offset| {
-            let fault =
-                || error!("unable to read data at {offset:#x} of size {size:#x}: it goes past the end of the file");
-            bytes_at(self.elf.bytes, offset, size).ok_or_else(fault)
-        };
-        self.offset_of(address_tag)?.map(bytes).transpose()
+        let Some(offset) = self.offset_of(address_tag)? else { return Ok(None) };
+        match bytes_at(self.elf.bytes, offset, size) {
+            Some(bytes) => Ok(Some(bytes)),
+            None => {
+                Err(error!("unable to read data at {offset:#x} of size {size:#x}: it goes past the end of the file"))
+            }
+        }
     }
 
     /// Reads something that does not state its size from the rest of the file.
     fn read<T>(&self, tag: u32, read: impl Fn(&'a [u8]) -> Result<T>) -> Result<Option<T>> {
-        let past_end = |offset| format!("the table at offset {offset:#x} goes past the end of the file");
-        let read = |offset| read(&self.elf.bytes[offset as usize..]).map_err(|error| error.within(past_end(offset)));
-        self.offset_of(tag)?.map(read).transpose()
+        let Some(offset) = self.offset_of(tag)? else { return Ok(None) };
+        match read(&self.elf.bytes[offset as usize..]) {
+            Ok(table) => Ok(Some(table)),
+            Err(error) => Err(error.within(format!("the table at offset {offset:#x} goes past the end of the file"))),
+        }
     }
 
     pub fn strings(&self) -> Result<Option<Strings<'a>>> {
@@ -99,13 +103,16 @@ impl Elf<'_> {
     pub fn packed_relocations(&self, bytes: &[u8]) -> Vec<PackedRelocation> {
         let size = self.encoding.address_size() as u64;
         let mut next = 0_u64;
-        let unpack = |word: u64| {
+        let words = Table::<u64>::new(bytes, self.encoding);
+        let mut unpacked = Vec::with_capacity(words.len());
+        for word in words {
             let (first, bitmap, span) = if word & 1 == 0 { (word, 1, 1) } else { (next, word >> 1, 8 * size - 1) };
             next = first.wrapping_add(span * size);
             let bits = (0..span).filter(|bit| bitmap >> bit & 1 != 0);
-            PackedRelocation { word, addresses: bits.map(|bit| first.wrapping_add(bit * size)).collect() }
-        };
-        Table::new(bytes, self.encoding).map(unpack).collect()
+            unpacked
+                .push(PackedRelocation { word, addresses: bits.map(|bit| first.wrapping_add(bit * size)).collect() });
+        }
+        unpacked
     }
 
     /// What each address of a RELR table means on this machine.

@@ -85,8 +85,8 @@ impl<'a> Elf<'a> {
 
     /// Where in the file the byte that is loaded at `address` lies.
     pub fn offset_of_address(&self, address: u64) -> Result<u64> {
-        let holds = |load: &Segment| address >= load.address && address - load.address < load.file_size;
-        let segment = self.segments()?.filter(|segment| segment.kind == PT_LOAD).filter(holds).last();
+        let loads = self.segments()?.filter(|segment| segment.kind == PT_LOAD);
+        let segment = loads.filter(|load| address >= load.address && address - load.address < load.file_size).last();
         let segment = segment.ok_or_else(|| error!("virtual address is not in any segment: {address:#x}"))?;
         let offset = segment.offset.saturating_add(address - segment.address);
         if offset >= self.bytes.len() as u64 {
@@ -226,8 +226,13 @@ impl<'a> Elf<'a> {
 
     /// The `SHT_SYMTAB_SHNDX` table that extends a symbol table; empty if there is none.
     pub fn large_section_indices(&self, symbols: &Section) -> Result<Table<'a, u32>> {
-        let extends = |section: &Section| section.kind == SHT_SYMTAB_SHNDX && section.link as usize == symbols.index;
-        self.sections()?.find(extends).map_or(Ok(Table::empty()), |section| self.table(&section))
+        match self
+            .sections()?
+            .find(|section| section.kind == SHT_SYMTAB_SHNDX && section.link as usize == symbols.index)
+        {
+            Some(section) => self.table(&section),
+            None => Ok(Table::empty()),
+        }
     }
 
     /// The first symbol table of a type, `SHT_SYMTAB` or `SHT_DYNSYM`; empty if there is none.
@@ -270,12 +275,14 @@ impl<'a> Elf<'a> {
 
     /// The same, with `align` in place of what the headers say.
     pub fn notes_aligned(&self, align: Option<u64>) -> impl Iterator<Item = Result<Note<'a>>> + use<'a> {
-        let read = |offset, size, stated| self.notes_at(offset, size, align.unwrap_or(stated));
-        let sections = self.sections().into_iter().flatten().filter(|section| section.kind == SHT_NOTE);
-        let mut groups: Vec<_> = sections.map(|section| read(section.offset, section.size, section.align)).collect();
+        let mut groups = Vec::new();
+        for section in self.sections().into_iter().flatten().filter(|section| section.kind == SHT_NOTE) {
+            groups.push(self.notes_at(section.offset, section.size, align.unwrap_or(section.align)));
+        }
         if groups.is_empty() {
-            let segments = self.segments().into_iter().flatten().filter(|segment| segment.kind == PT_NOTE);
-            groups.extend(segments.map(|segment| read(segment.offset, segment.file_size, segment.align)));
+            for segment in self.segments().into_iter().flatten().filter(|segment| segment.kind == PT_NOTE) {
+                groups.push(self.notes_at(segment.offset, segment.file_size, align.unwrap_or(segment.align)));
+            }
         }
         if groups.is_empty() {
             groups.extend(self.sections().err().or(self.segments().err()).map(Err));

@@ -28,9 +28,12 @@ impl<'a> HashTable<'a> {
     /// The indices of the symbols in each bucket.
     pub fn symbols_by_bucket(&self) -> Result<Vec<Vec<u32>>> {
         let mut seen = vec![false; self.chains.len()];
-        let walk = |mut index: u32| {
+        let mut buckets = Vec::new();
+        for mut index in self.buckets.iter() {
             let mut symbols = Vec::new();
-            while let Some(next) = self.chains.get(index as usize).filter(|_| index != 0) {
+            while index != 0
+                && let Some(next) = self.chains.get(index as usize)
+            {
                 if std::mem::replace(&mut seen[index as usize], true) {
                     return Err(error!(
                         ".hash section is invalid: bucket {index}: a cycle was detected in the linked chain"
@@ -39,9 +42,9 @@ impl<'a> HashTable<'a> {
                 symbols.push(index);
                 index = next;
             }
-            Ok(symbols)
-        };
-        self.buckets.iter().map(walk).collect()
+            buckets.push(symbols);
+        }
+        Ok(buckets)
     }
 }
 
@@ -74,7 +77,8 @@ impl<'a> GnuHashTable<'a> {
     /// The indices of the symbols in each bucket, in a file with this many dynamic symbols.
     pub fn symbols_by_bucket(&self, symbol_count: usize) -> Result<Vec<Vec<u32>>> {
         let mut room = symbol_count;
-        let walk = |first: u32| {
+        let mut buckets = Vec::new();
+        for first in self.buckets.iter() {
             let mut symbols = Vec::new();
             for index in (first..symbol_count as u32).take_while(|_| first != 0) {
                 let value = index.checked_sub(self.first_symbol).and_then(|at| self.values.get(at as usize));
@@ -87,8 +91,8 @@ impl<'a> GnuHashTable<'a> {
                     break;
                 }
             }
-            Ok(symbols)
-        };
-        self.buckets.iter().map(walk).collect()
+            buckets.push(symbols);
+        }
+        Ok(buckets)
     }
 }

@@ -192,8 +192,9 @@ fn program(mut body: Fields, common: &Common, mut location: Option<u64>) -> Opti
         let byte = body.u8();
         let (opcode, low) = if byte < 0x40 { (byte, 0) } else { (byte & 0xc0, u64::from(byte & 0x3f)) };
         let &(_, name, forms) = INSTRUCTIONS.iter().find(|row| row.0 == opcode)?;
-        let operands = forms.iter().map(|form| {
-            Some(match *form {
+        let mut operands = Vec::with_capacity(forms.len());
+        for &form in forms {
+            operands.push(match form {
                 Step(size) => {
                     let count = match size {
                         0 => low,
@@ -212,9 +213,9 @@ fn program(mut body: Fields, common: &Common, mut location: Option<u64>) -> Opti
                 SignedScaledOffset => Operand::ScaledOffset(body.sleb128()?.wrapping_mul(common.data_factor)),
                 Address => Operand::Address(*location.insert(body.address())),
                 Expression => Operand::Expression(expression(block(&mut body)?)),
-            })
-        });
-        program.push(Instruction { name, operands: operands.collect::<Option<_>>()? });
+            });
+        }
+        program.push(Instruction { name, operands });
     }
     Some(program)
 }
@@ -271,15 +272,20 @@ pub struct Index {
 impl Index {
     /// Reads the index that is loaded at `address`.
     pub fn parse(bytes: &[u8], address: u64, encoding: Encoding) -> Result<Self> {
-        let read = || {
-            let mut fields = encoding.fields(bytes);
-            let (version, encodings) = (fields.u8(), fields.bytes::<3>());
-            let frames_address = pointer(&mut fields, encodings[0], address.wrapping_add(4))?;
-            let count = pointer(&mut fields, encodings[1], 0).filter(|&count| count <= fields.left() as u64)?;
-            let mut next = || pointer(&mut fields, encodings[2], address);
-            let rows = (0..count).map(|_| Some([next()?, next()?])).collect::<Option<_>>()?;
-            Some(Self { version, encodings, frames_address, rows })
-        };
-        read().ok_or_else(|| error!("the .eh_frame_hdr at address {address:#x} cannot be read"))
+        Self::read(encoding.fields(bytes), address)
+            .ok_or_else(|| error!("the .eh_frame_hdr at address {address:#x} cannot be read"))
+    }
+
+    fn read(mut fields: Fields, address: u64) -> Option<Self> {
+        let (version, encodings) = (fields.u8(), fields.bytes::<3>());
+        let frames_address = pointer(&mut fields, encodings[0], address.wrapping_add(4))?;
+        let count = pointer(&mut fields, encodings[1], 0).filter(|&count| count <= fields.left() as u64)?;
+        let mut rows = Vec::new();
+        for _ in 0..count {
+            let function = pointer(&mut fields, encodings[2], address)?;
+            let entry = pointer(&mut fields, encodings[2], address)?;
+            rows.push([function, entry]);
+        }
+        Some(Self { version, encodings, frames_address, rows })
     }
 }
