@@ -51,17 +51,18 @@ impl<'a> Document<'a> {
 
     /// Whether any top-level key is one of HSA's. PAL's documents have none.
     pub fn is_hsa(&self) -> bool {
-        let search = || -> Result<bool> {
-            let mut reader = self.reader();
-            for _ in 0..reader.map()? {
-                if matches!(reader.token()?, Token::String(key) if key.starts_with(b"amdhsa.")) {
-                    return Ok(true);
-                }
-                reader.skip()?;
+        self.has_key_with_prefix(b"amdhsa.").unwrap_or(false)
+    }
+
+    fn has_key_with_prefix(&self, prefix: &[u8]) -> Result<bool> {
+        let mut reader = self.reader();
+        for _ in 0..reader.map()? {
+            if matches!(reader.token()?, Token::String(key) if key.starts_with(prefix)) {
+                return Ok(true);
             }
-            Ok(false)
-        };
-        search().unwrap_or(false)
+            reader.skip()?;
+        }
+        Ok(false)
     }
 
     /// Checks that this is valid HSA metadata, by LLVM's rules. The error names the entry at fault.

@@ -50,15 +50,11 @@ fn c_float(text: &[u8]) -> Option<f64> {
     }
     let text = text.trim_start_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
     let magnitude = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let after = |prefix: &str| {
-        let (start, rest) = magnitude.split_at_checked(prefix.len())?;
-        start.eq_ignore_ascii_case(prefix).then_some(rest)
-    };
-    if let Some(payload) = after("nan(") {
+    if let Some(payload) = strip_prefix_ignore_case(magnitude, "nan(") {
         let is_word = payload.strip_suffix(')')?.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         return is_word.then_some(f64::NAN);
     }
-    let Some(hex) = after("0x") else { return text.parse().ok() };
+    let Some(hex) = strip_prefix_ignore_case(magnitude, "0x") else { return text.parse().ok() };
     let (digits, exponent) = hex.split_once(['p', 'P']).unwrap_or((hex, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mut digits = whole.chars().chain(fraction.chars()).peekable();
@@ -68,14 +64,22 @@ fn c_float(text: &[u8]) -> Option<f64> {
     Some(mantissa * scale.exp2() * if text.starts_with('-') { -1.0 } else { 1.0 })
 }
 
+fn strip_prefix_ignore_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    start.eq_ignore_ascii_case(prefix).then_some(rest)
+}
+
+fn are_digits(text: &[u8], radix: u32) -> bool {
+    !text.is_empty() && text.iter().all(|&byte| char::from(byte).is_digit(radix))
+}
+
 /// Whether the YAML standard reads this text as null, a boolean or a number.
 fn looks_typed(text: &[u8]) -> bool {
-    let all = |digits: &[u8], radix| !digits.is_empty() && digits.iter().all(|&byte| char::from(byte).is_digit(radix));
     match text {
         b"null" | b"Null" | b"NULL" | b"true" | b"True" | b"TRUE" | b"false" | b"False" | b"FALSE" => true,
         b".nan" | b".NaN" | b".NAN" | b".inf" | b".Inf" | b".INF" => true,
-        [b'0', b'x', digits @ ..] => all(digits, 16),
-        [b'0', b'o', digits @ ..] => all(digits, 8),
+        [b'0', b'x', digits @ ..] => are_digits(digits, 16),
+        [b'0', b'o', digits @ ..] => are_digits(digits, 8),
         [b'0'..=b'9' | b'.', ..] => str::from_utf8(text).is_ok_and(|text| text.parse::<f64>().is_ok()),
         _ => false,
     }

@@ -147,11 +147,10 @@ fn check_entries(required: &[Field], optional: &[Field], count: u32, reader: &mu
     let mut seen = 0_u64;
     for _ in 0..count {
         let field = match reader.token().map_err(fault)? {
-            Token::String(key) => {
-                let position = |fields: &[Field]| fields.iter().position(|(name, _)| is_same(name.as_bytes(), key));
-                let among_required = position(required).map(|index| (1 << index, &required[index]));
-                among_required.or_else(|| Some((0, &optional[position(optional)?])))
-            }
+            Token::String(key) => match position(required, key) {
+                Some(index) => Some((1 << index, &required[index])),
+                None => position(optional, key).map(|index| (0, &optional[index])),
+            },
             _ => None,
         };
         match field {
@@ -166,4 +165,9 @@ fn check_entries(required: &[Field], optional: &[Field], count: u32, reader: &mu
         Some((name, _)) => Err(fault(format_args!("lacks {name}"))),
         None => Ok(()),
     }
+}
+
+#[inline]
+fn position(fields: &[Field], key: &[u8]) -> Option<usize> {
+    fields.iter().position(|(name, _)| is_same(name.as_bytes(), key))
 }

@@ -17,6 +17,18 @@ fn yaml(document: &Document) -> String {
     String::from_utf8(out).unwrap()
 }
 
+fn fault(bytes: &[u8]) -> String {
+    Document::parse(bytes).unwrap_err().to_string()
+}
+
+/// What the verifier says of an HSA document with these kernels.
+fn verdict(kernels: Vec<Value>) -> std::result::Result<(), String> {
+    let version = Value::Array(vec![Value::UInt(1), Value::UInt(2)]);
+    let document = map([("amdhsa.version", version), ("amdhsa.kernels", Value::Array(kernels))]).to_document();
+    assert!(document.is_hsa());
+    document.verify().map_err(|error| error.to_string())
+}
+
 #[test]
 fn nests_as_llvm_does() {
     let rows = Value::Array(vec![map([("x", Value::UInt(1)), ("y", map([]))]), Value::Array(vec![Value::Int(-2)])]);
@@ -60,7 +72,6 @@ fn quotes_and_tags_strings_as_llvm_does() {
 #[test]
 fn sorts_keys_and_refuses_what_is_malformed() {
     assert_eq!(Document::parse(b"\x82\xa1b\x01\xa1a\x02").unwrap().bytes(), b"\x82\xa1a\x02\xa1b\x01");
-    let fault = |bytes: &[u8]| Document::parse(bytes).unwrap_err().to_string();
     assert_eq!(fault(b"\x82\xa1a\x01\xa1a\x02"), "at byte 4 of the metadata: a key appears twice");
     assert_eq!(fault(b"\x92\x01\xa5ab"), "at byte 2 of the metadata: a value is cut short");
     assert_eq!(fault(b"\x91\xc1"), "at byte 1 of the metadata: unsupported type 0xc1");
@@ -87,12 +98,6 @@ fn writes_the_shortest_form() {
 
 #[test]
 fn the_verifier_names_the_entry_at_fault() {
-    let verdict = |kernels| {
-        let version = Value::Array(vec![Value::UInt(1), Value::UInt(2)]);
-        let document = map([("amdhsa.version", version), ("amdhsa.kernels", Value::Array(kernels))]).to_document();
-        assert!(document.is_hsa());
-        document.verify().map_err(|error| error.to_string())
-    };
     assert_eq!(verdict(vec![]), Ok(()));
     assert_eq!(verdict(vec![map([(".name", text("k"))])]).unwrap_err(), "amdhsa.kernels[0] lacks .symbol");
     let kernel = map([(".args", Value::Array(vec![map([(".size", text("4"))])]))]);
