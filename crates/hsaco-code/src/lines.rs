@@ -20,6 +20,28 @@ pub struct SourceFile {
     pub text: Option<Vec<u8>>,
 }
 
+impl SourceFile {
+    fn read<'a>(
+        unit: gimli::UnitRef<Reader<'a>>,
+        header: &gimli::LineProgramHeader<Reader<'a>>,
+        entry: &gimli::FileEntry<Reader<'a>>,
+    ) -> Result<Self> {
+        let mut path = PathBuf::new();
+        if let Some(directory) = unit.comp_dir {
+            path.push(&*directory.to_string_lossy());
+        }
+        // Directory 0 is the unit's own.
+        if (entry.directory_index() != 0 || unit.comp_dir.is_none())
+            && let Some(directory) = entry.directory(header)
+        {
+            path.push(&*unit.attr_string(directory)?.to_string_lossy());
+        }
+        path.push(&*unit.attr_string(entry.path_name())?.to_string_lossy());
+        let text = entry.source().map(|text| unit.attr_string(text)).transpose()?;
+        Ok(Self { path, text: text.filter(|text| !text.is_empty()).map(|text| text.to_vec()) })
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct LineTable {
     files: Vec<SourceFile>,
@@ -69,17 +91,7 @@ impl LineTable {
             let Some(entry) = row.file(header).filter(|_| !row.end_sequence()) else { continue };
             let file = *known_files.entry(row.file_index()).or_insert(self.files.len());
             if file == self.files.len() {
-                // Directory 0 is the unit's own.
-                let directory =
-                    entry.directory(header).filter(|_| entry.directory_index() != 0 || unit.comp_dir.is_none());
-                let mut path: PathBuf =
-                    unit.comp_dir.iter().map(|directory| directory.to_string_lossy().into_owned()).collect();
-                for part in directory.into_iter().chain([entry.path_name()]) {
-                    path.push(&*unit.attr_string(part)?.to_string_lossy());
-                }
-                let text = entry.source().map(|text| unit.attr_string(text)).transpose()?;
-                self.files
-                    .push(SourceFile { path, text: text.filter(|text| !text.is_empty()).map(|text| text.to_vec()) });
+                self.files.push(SourceFile::read(unit, header, entry)?);
             }
             open_row = Some((row.address(), file, row.line().map_or(0, u64::from)));
         }

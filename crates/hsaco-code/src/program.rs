@@ -71,11 +71,12 @@ impl<'a> ReferenceReader<'a> {
             self.symbols = self.elf.symbols_in(&self.elf.section(table.link as usize)?)?;
             self.link = table.link;
         }
-        let reference = |relocation: Relocation| {
-            let symbol = (relocation.symbol != 0).then(|| self.name(relocation.symbol)).transpose()?;
-            Ok(Reference { relocation, symbol })
-        };
-        self.elf.relocations(table)?.map(reference).collect()
+        let mut references = Vec::new();
+        for relocation in self.elf.relocations(table)? {
+            let symbol = if relocation.symbol == 0 { None } else { Some(self.name(relocation.symbol)?) };
+            references.push(Reference { relocation, symbol });
+        }
+        Ok(references)
     }
 
     fn name(&self, index: u32) -> Result<&'a [u8]> {
@@ -113,18 +114,26 @@ impl<'a> CodeSection<'a> {
     }
 
     pub fn labelled_ranges(&self) -> impl Iterator<Item = LabelledRange<'_>> {
-        let start = self.header.address;
-        let size = if self.header.kind == SHT_NOBITS { self.header.size } else { self.bytes.len() as u64 };
-        let offset = move |label: &Label| label.address.saturating_sub(start).min(size) as usize;
         let mut groups = self.labels.chunk_by(|a, b| a.address == b.address).peekable();
-        let blocks = std::iter::from_fn(move || {
-            let labels = groups.next()?;
-            Some(LabelledRange {
-                labels,
-                range: offset(&labels[0])..groups.peek().map_or(size as usize, |next| offset(&next[0])),
-            })
-        });
-        blocks.filter(move |block| !block.range.is_empty() && block.labels[0].address >= start)
+        std::iter::from_fn(move || {
+            loop {
+                let labels = groups.next()?;
+                let start = self.clamped_offset(labels[0].address);
+                let end = groups.peek().map_or(self.size() as usize, |next| self.clamped_offset(next[0].address));
+                if start < end && labels[0].address >= self.header.address {
+                    return Some(LabelledRange { labels, range: start..end });
+                }
+            }
+        })
+    }
+
+    fn size(&self) -> u64 {
+        if self.header.kind == SHT_NOBITS { self.header.size } else { self.bytes.len() as u64 }
+    }
+
+    /// The offset of an address, or of the section's nearer end if it lies outside.
+    fn clamped_offset(&self, address: u64) -> usize {
+        address.saturating_sub(self.header.address).min(self.size()) as usize
     }
 
     /// The labels at the highest address that is not above `address`.
@@ -195,11 +204,11 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     /// Reads the sections and the symbols, or the dynamic symbols if no other is in a section.
     pub fn new(elf: Elf<'a>) -> Result<Self> {
-        let section = |header| {
+        let mut sections = Vec::new();
+        for header in elf.sections()? {
             let name = elf.section_name(&header)?;
-            Ok(CodeSection { header, name, bytes: &[], labels: Vec::new(), references: Vec::new() })
-        };
-        let sections = elf.sections()?.map(section).collect::<Result<Vec<_>>>()?;
+            sections.push(CodeSection { header, name, bytes: &[], labels: Vec::new(), references: Vec::new() });
+        }
         let mut by_address: Vec<usize> = (0..sections.len()).collect();
         by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
         let mut program = Self { elf, sections, absolute: Vec::new(), by_address };
@@ -207,7 +216,9 @@ impl<'a> Program<'a> {
         if program.sections.iter().all(|section| section.labels.is_empty()) {
             program.add_labels(SHT_DYNSYM)?;
         }
-        program.sections.iter_mut().for_each(|section| section.labels.sort_unstable());
+        for section in &mut program.sections {
+            section.labels.sort_unstable();
+        }
         program.absolute.sort_unstable();
         Ok(program)
     }
@@ -259,14 +270,20 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
+    /// The indices of the sections with the highest start that is not above `address`.
+    fn sections_before(&self, address: u64) -> &[usize] {
+        let count = self.by_address.partition_point(|&index| self.sections[index].header.address <= address);
+        let mut by_start = self.by_address[..count]
+            .chunk_by(|&a, &b| self.sections[a].header.address == self.sections[b].header.address);
+        by_start.next_back().unwrap_or_default()
+    }
+
     /// The label that a branch from a section to `address` is best told by.
     pub fn label_near<'p>(&'p self, from: &'p CodeSection<'a>, address: u64) -> Option<&'p Label<'a>> {
         let in_section = if self.is_relocatable() {
             from.labels_before(address).last()
         } else {
-            let start_of = |index: &usize| self.sections[*index].header.address;
-            let before = &self.by_address[..self.by_address.partition_point(|index| start_of(index) <= address)];
-            let nearest = before.chunk_by(|a, b| start_of(a) == start_of(b)).next_back().unwrap_or_default();
+            let nearest = self.sections_before(address);
             nearest.iter().rev().find_map(|&index| self.sections[index].labels_before(address).last())
         };
         in_section.or_else(|| labels_before(&self.absolute, address).last())
