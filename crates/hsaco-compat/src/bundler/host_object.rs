@@ -40,14 +40,17 @@ pub fn add_entries(elf: &Elf, entries: &[(&str, &[u8])]) -> Result<Vec<u8>> {
 
 /// The object without its entries. One that is not among the last is emptied, so that no index changes.
 pub fn remove_entries(elf: &Elf) -> Result<Vec<u8>> {
-    let is_entry = |section: &Section| elf.section_name(section).is_ok_and(|name| name.starts_with(MAGIC));
     let mut sections: Vec<Section> = elf.sections()?.collect();
-    while sections.pop_if(|section| is_entry(section)).is_some() {}
-    for section in sections.iter_mut().filter(|section| is_entry(section)) {
+    while sections.pop_if(|section| is_entry(elf, section)).is_some() {}
+    for section in sections.iter_mut().filter(|section| is_entry(elf, section)) {
         *section = Section { name_offset: 0, offset: 0, size: 0, ..*section };
     }
     let out = start(elf, &sections);
     Ok(finish(elf, sections, out))
+}
+
+fn is_entry(elf: &Elf, section: &Section) -> bool {
+    elf.section_name(section).is_ok_and(|name| name.starts_with(MAGIC))
 }
 
 /// The file as far as these sections need it.
@@ -67,7 +70,9 @@ fn finish(elf: &Elf, mut sections: Vec<Section>, mut out: Writer) -> Vec<u8> {
     }
     let mut header = Writer::new(elf.encoding);
     header.header(&Header { sections_offset: out.align(8).offset(), section_count, ..elf.header });
-    sections.iter().for_each(|section| out.section(section));
+    for section in &sections {
+        out.section(section);
+    }
     out.bytes[..header.bytes.len()].copy_from_slice(&header.bytes);
     out.bytes
 }

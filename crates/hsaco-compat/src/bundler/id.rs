@@ -82,27 +82,37 @@ impl Id {
 
     /// Whether this entry will do for `wanted`, which must state every feature that the entry does.
     pub fn serves(&self, wanted: &Self, hip_is_openmp: bool) -> bool {
-        let is_like_hip = |id: &Self| id.is_hip() || hip_is_openmp && id.kind == "openmp";
         let (ours, theirs) = (hsaco_gpu::target::from_file(&self.target), hsaco_gpu::target::from_file(&wanted.target));
-        let allows =
-            |setting: fn(&TargetId) -> Option<bool>| setting(&ours).is_none() || setting(&ours) == setting(&theirs);
-        (self.kind == wanted.kind || is_like_hip(self) && is_like_hip(wanted))
+        (self.kind == wanted.kind || self.is_like_hip(hip_is_openmp) && wanted.is_like_hip(hip_is_openmp))
             && self.triple == wanted.triple
             && ours.processor_name() == theirs.processor_name()
-            && allows(TargetId::xnack)
-            && allows(TargetId::sramecc)
+            && (ours.xnack().is_none() || ours.xnack() == theirs.xnack())
+            && (ours.sramecc().is_none() || ours.sramecc() == theirs.sramecc())
+    }
+
+    fn is_like_hip(&self, hip_is_openmp: bool) -> bool {
+        self.is_hip() || hip_is_openmp && self.kind == "openmp"
     }
 
     /// Two entries for one processor must state the same features, or a GPU could match both.
     pub fn first_conflict(ids: &[Self]) -> Option<(&Self, &Self)> {
-        let conflict = |a: &Self, b: &Self| {
-            let (one, other) = (hsaco_gpu::target::from_file(&a.target), hsaco_gpu::target::from_file(&b.target));
-            let stated = |target: &TargetId| (target.xnack().is_some(), target.sramecc().is_some());
-            (&a.kind, &a.triple, one.processor_name()) == (&b.kind, &b.triple, other.processor_name())
-                && stated(&one) != stated(&other)
-        };
-        ids.iter().enumerate().find_map(|(at, a)| Some((a, ids[at + 1..].iter().find(|b| conflict(a, b))?)))
+        for (at, first) in ids.iter().enumerate() {
+            if let Some(second) = ids[at + 1..].iter().find(|second| first.conflicts_with(second)) {
+                return Some((first, second));
+            }
+        }
+        None
     }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let (ours, theirs) = (hsaco_gpu::target::from_file(&self.target), hsaco_gpu::target::from_file(&other.target));
+        (&self.kind, &self.triple, ours.processor_name()) == (&other.kind, &other.triple, theirs.processor_name())
+            && stated_features(&ours) != stated_features(&theirs)
+    }
+}
+
+fn stated_features(target: &TargetId) -> (bool, bool) {
+    (target.xnack().is_some(), target.sramecc().is_some())
 }
 
 fn or_unknown(part: &str) -> &str {
@@ -119,6 +129,15 @@ impl fmt::Display for Id {
 mod tests {
     use super::*;
 
+    /// A slash stands for AMD's triple.
+    fn id(text: &str) -> Id {
+        Id::from_file(&text.replace('/', "-amdgcn-amd-amdhsa--"))
+    }
+
+    fn serves(entry: &str, wanted: &str) -> bool {
+        id(entry).serves(&id(wanted), false)
+    }
+
     #[test]
     fn writes_one_spelling() {
         for (given, written) in [
@@ -133,8 +152,6 @@ mod tests {
 
     #[test]
     fn an_entry_serves_requests_that_say_as_much() {
-        let id = |text: &str| Id::from_file(&text.replace('/', "-amdgcn-amd-amdhsa--"));
-        let serves = |entry, wanted| id(entry).serves(&id(wanted), false);
         assert!(
             serves("hip/gfx90a", "hipv4/gfx90a:xnack-") && serves("hip/gfx90a:xnack+", "hip/gfx90a:sramecc-:xnack+")
         );

@@ -39,7 +39,12 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     }
     let input = Input::open(&settings.inputs[0], settings.file_type)?;
     let outputs = match (settings.mode, settings.file_type) {
-        (Mode::List, _) => return Ok(input.ids()?.iter().try_for_each(|id| writeln!(console.out, "{id}"))?),
+        (Mode::List, _) => {
+            for id in input.ids()? {
+                writeln!(console.out, "{id}")?;
+            }
+            return Ok(());
+        }
         (_, FileType::Archive) => unbundle_archive(&input, &settings)?,
         _ => unbundle(&input, &settings, console)?,
     };
@@ -61,13 +66,17 @@ fn write_outputs(mut outputs: Vec<Region>, settings: &Settings, console: &mut Co
     outputs.sort_by_cached_key(|(path, _)| FileId::is_among(path, &settings.inputs));
     let mut written = Vec::new();
     for (path, contents) in outputs {
-        let failed = |error| Failure::in_file(path, error);
         if path == Path::new("-") {
-            contents.with_bytes(|bytes| console.out.write_all(bytes)).map_err(failed)??;
+            contents
+                .with_bytes(|bytes| console.out.write_all(bytes))
+                .map_err(|error| Failure::in_file(path, error))??;
             continue;
         }
-        let mut output = Overwritten::create(path).map_err(failed)?;
-        contents.copy_to(output.file()).and_then(|()| contents.verify()).map_err(failed)?;
+        let mut output = Overwritten::create(path).map_err(|error| Failure::in_file(path, error))?;
+        contents
+            .copy_to(output.file())
+            .and_then(|()| contents.verify())
+            .map_err(|error| Failure::in_file(path, error))?;
         written.push(output);
     }
     written.into_iter().for_each(Overwritten::finish);
@@ -138,13 +147,14 @@ fn unbundle(input: &Input, settings: &Settings, console: &mut Console) -> Result
             }
         }
     }
-    let results = || settings.targets.iter().zip(&found);
-    let missing: Vec<String> = results().filter(|(_, (_, count))| *count == 0).map(|(id, _)| id.to_string()).collect();
+    let results = settings.targets.iter().zip(&found);
+    let missing: Vec<String> =
+        results.clone().filter(|(_, (_, count))| *count == 0).map(|(id, _)| id.to_string()).collect();
     if !missing.is_empty() && !settings.allow_missing {
         return Err(Failure::Message(format!("Can't find bundles for {}", missing.join(", "))));
     }
     let mut outputs = Vec::new();
-    for (target, (first, count)) in results() {
+    for (target, (first, count)) in results {
         if *count > 1 && !target.is_host() {
             console.warning(format_args!(
                 "{count} bundles hold {target}, and the first is written; `hsaco extract` writes all"
@@ -183,21 +193,19 @@ fn unbundle_archive(input: &Input, settings: &Settings) -> Result<Vec<Region>, F
         for (id, (spelled, data)) in entries.ids.iter().zip(&entries.contents).filter(|(id, _)| !id.is_host()) {
             let extension = if id.architecture().starts_with("nvptx") { "cubin" } else { "bc" };
             let name = format!("{0}-{1}{0}.{extension}", file_name_part(&stem, ""), file_name_part(spelled, ""));
-            for (_, members) in settings
-                .targets
-                .iter()
-                .zip(&mut archives)
-                .filter(|(target, _)| id.serves(target, settings.hip_is_openmp))
-            {
-                members.push((name.clone(), data.load().map_err(|error| input.failure(error))?));
+            for (target, members) in settings.targets.iter().zip(&mut archives) {
+                if id.serves(target, settings.hip_is_openmp) {
+                    members.push((name.clone(), data.load().map_err(|error| input.failure(error))?));
+                }
             }
         }
     }
-    let write = |(target, members): (&Id, &Vec<_>)| {
+    let mut outputs = Vec::new();
+    for (target, members) in settings.targets.iter().zip(&archives) {
         if members.is_empty() && !settings.allow_missing {
             return Err(input.failure(format_args!("no compatible code object found for the target '{target}'")));
         }
-        Ok(archive::write(members).into())
-    };
-    settings.targets.iter().zip(&archives).map(write).collect()
+        outputs.push(archive::write(members).into());
+    }
+    Ok(outputs)
 }

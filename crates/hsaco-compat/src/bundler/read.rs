@@ -69,11 +69,12 @@ impl Input {
     }
 
     fn bundles(&self) -> impl Iterator<Item = Result<Bundle, Failure>> + use<> {
-        let has_ids = |bundle: &Bundle| !matches!(bundle.format(), Format::Bare | Format::OffloadBinary);
-        let bundles = Search::within(self.origin.clone(), self.file.clone());
-        bundles
-            .filter(move |bundle| bundle.as_ref().map_or(true, has_ids))
-            .map(|bundle| bundle.map(Bundle::checking_hashes).map_err(message))
+        Search::within(self.origin.clone(), self.file.clone()).filter_map(|found| match found {
+            // These have no IDs.
+            Ok(bundle) if matches!(bundle.format(), Format::Bare | Format::OffloadBinary) => None,
+            Ok(bundle) => Some(Ok(bundle.checking_hashes())),
+            Err(damage) => Some(Err(message(damage))),
+        })
     }
 
     /// The IDs in every bundle.
@@ -98,19 +99,21 @@ impl Input {
         let start = self.start()?;
         let is_unlinked = matches!(Kind::of(&start), Kind::Coff | Kind::Archive)
             || Elf::parse(&start).is_ok_and(|elf| elf.header.kind == ET_REL);
-        let is_compiled_in = move |bundle: &Bundle| is_unlinked && (bundle.section.is_some() || bundle.offset > 0);
-        let bundles = self.bundles().filter(move |bundle| !bundle.as_ref().is_ok_and(is_compiled_in));
-        Ok(Box::new(bundles.map(|bundle| Entries::of(&bundle?))))
+        Ok(Box::new(self.bundles().filter_map(move |found| match found {
+            Ok(bundle) if is_unlinked && (bundle.section.is_some() || bundle.offset > 0) => None,
+            Ok(bundle) => Some(Entries::of(&bundle)),
+            Err(failure) => Some(Err(failure)),
+        })))
     }
 
     fn text_entries(&self, comment: &str) -> Result<Entries, Failure> {
-        let read = || -> Result<_, Box<dyn std::error::Error>> {
-            let mut bytes = self.file.load()?;
-            if Kind::of(&bytes) == Kind::CompressedBundle {
-                bytes = compressed::unpack(&self.file)?.load()?;
-            }
-            Ok(text::read(&bytes, comment)?.into_iter().map(|(id, text)| (id, text.to_vec().into())).collect())
-        };
-        Ok(Entries::new(self.origin.clone(), Format::Plain, read().map_err(|error| self.failure(error))?))
+        let mut bytes = self.file.load().map_err(|error| self.failure(error))?;
+        if Kind::of(&bytes) == Kind::CompressedBundle {
+            let unpacked = compressed::unpack(&self.file).map_err(|fault| self.failure(fault))?;
+            bytes = unpacked.load().map_err(|error| self.failure(error))?;
+        }
+        let entries = text::read(&bytes, comment).map_err(|cause| self.failure(cause))?;
+        let contents = entries.into_iter().map(|(id, text)| (id, text.to_vec().into())).collect();
+        Ok(Entries::new(self.origin.clone(), Format::Plain, contents))
     }
 }

@@ -7,8 +7,14 @@ fn marker(comment: &str, which: &str) -> String {
 }
 
 pub fn write(entries: &[(&str, &[u8])], comment: &str) -> Vec<u8> {
-    let line = |which, id: &str| (marker(comment, which) + id + "\n").into_bytes();
-    entries.iter().flat_map(|(id, contents)| [&line("START", id), *contents, &line("END", id)].concat()).collect()
+    let (start, end) = (marker(comment, "START"), marker(comment, "END"));
+    let mut text = Vec::new();
+    for (id, contents) in entries {
+        text.extend(format!("{start}{id}\n").bytes());
+        text.extend_from_slice(contents);
+        text.extend(format!("{end}{id}\n").bytes());
+    }
+    text
 }
 
 /// The `(ID, contents)` of each entry.

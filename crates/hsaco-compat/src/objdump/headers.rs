@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use hsaco_elf::{Dynamic, Section, Segment, Strings, Table};
+use hsaco_elf::{Dynamic, Encoding, Fields, Section, Segment, Strings, Table};
 use hsaco_io::digits;
 use object::elf::*;
 use object::pe::{IMAGE_FILE_MACHINE_AMD64, IMAGE_FILE_MACHINE_ARM64, IMAGE_FILE_MACHINE_I386};
@@ -14,18 +14,21 @@ use crate::{Failure, elf_names};
 const STRING_TAGS: [u32; 6] = [DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, DT_AUXILIARY, DT_FILTER];
 
 pub fn coff_format(bytes: &[u8]) -> &'static str {
-    let at = |offset: usize| hsaco_elf::Encoding::AMDGCN.fields(bytes.get(offset..).unwrap_or_default());
     let machine = match bytes {
-        [b'M', b'Z', ..] => at(0x3c).u32() as usize + 4,
+        [b'M', b'Z', ..] => fields_at(bytes, 0x3c).u32() as usize + 4,
         [0, 0, ..] => 6,
         _ => 0,
     };
-    match at(machine).u16() {
+    match fields_at(bytes, machine).u16() {
         IMAGE_FILE_MACHINE_AMD64 => "coff-x86-64",
         IMAGE_FILE_MACHINE_ARM64 => "coff-arm64",
         IMAGE_FILE_MACHINE_I386 => "coff-i386",
         _ => "coff-<unknown arch>",
     }
+}
+
+fn fields_at(bytes: &[u8], offset: usize) -> Fields<'_> {
+    Encoding::AMDGCN.fields(bytes.get(offset..).unwrap_or_default())
 }
 
 pub fn print_member(member: &ArchiveMember, out: &mut dyn Write) -> io::Result<()> {
@@ -56,7 +59,11 @@ impl Dump<'_, '_> {
     pub(super) fn print_private_headers(&mut self) -> Result<(), Failure> {
         writeln!(self.console.out, "\nProgram Header:")?;
         match self.elf.segments() {
-            Ok(mut segments) => segments.try_for_each(|segment| self.print_segment(&segment))?,
+            Ok(segments) => {
+                for segment in segments {
+                    self.print_segment(&segment)?;
+                }
+            }
             Err(error) => self.warn(format_args!("unable to read program headers: {error}"))?,
         }
         match self.dynamic_table() {
@@ -70,14 +77,15 @@ impl Dump<'_, '_> {
         let Segment { offset, address, physical_address, file_size, memory_size, .. } = *segment;
         let kind = elf_names::SEGMENT_TYPES.short(segment.kind).filter(|kind| !matches!(*kind, "NULL" | "SHLIB"));
         let kind = kind.unwrap_or("UNKNOWN").trim_start_matches("GNU_");
-        let flag = |bit, letter| if segment.flags & bit != 0 { letter } else { '-' };
+        let [read, write, execute] = [(PF_R, 'r'), (PF_W, 'w'), (PF_X, 'x')]
+            .map(|(bit, letter)| if segment.flags & bit != 0 { letter } else { '-' });
         let (width, align) = (self.address_width(), segment.align.trailing_zeros());
         let out = &mut self.console.out;
         let kind_width = if segment.kind == PT_TLS { 7 } else { 8 };
         write!(out, "{kind:>kind_width$} off    0x{offset:0width$x} vaddr 0x{address:0width$x} ")?;
         writeln!(out, "paddr 0x{physical_address:0width$x} align 2**{align}")?;
         write!(out, "         filesz 0x{file_size:0width$x} memsz 0x{memory_size:0width$x} ")?;
-        writeln!(out, "flags {}{}{}", flag(PF_R, 'r'), flag(PF_W, 'w'), flag(PF_X, 'x'))
+        writeln!(out, "flags {read}{write}{execute}")
     }
 
     /// From its segment, or else its section.
@@ -92,19 +100,14 @@ impl Dump<'_, '_> {
     }
 
     fn print_dynamic_table(&mut self, entries: &[Dynamic]) -> io::Result<()> {
-        let name = |entry: &Dynamic| {
-            elf_names::DYNAMIC_TAGS
-                .short(entry.tag)
-                .map_or_else(|| format!("<unknown:>{:#x}", entry.tag), str::to_owned)
-        };
-        let name_width = entries.iter().map(|entry| name(entry).len()).max().unwrap_or(0);
+        let name_width = entries.iter().map(|entry| tag_name(entry.tag).len()).max().unwrap_or(0);
         let strings = entries.iter().find(|entry| entry.tag == u64::from(DT_STRTAB));
         let strings = strings.and_then(|entry| self.elf.offset_of_address(entry.value).ok());
         let strings = strings.map_or(Strings::default(), |offset| Strings(&self.elf.bytes[offset as usize..]));
         let width = self.address_width();
         writeln!(self.console.out, "\nDynamic Section:")?;
         for entry in entries.iter().filter(|entry| entry.tag != u64::from(DT_NULL)) {
-            write!(self.console.out, "  {:name_width$} ", name(entry))?;
+            write!(self.console.out, "  {:name_width$} ", tag_name(entry.tag))?;
             match strings.get(entry.value).filter(|_| STRING_TAGS.map(u64::from).contains(&entry.tag)) {
                 Some(text) => self.console.out.write_all(&[text, b"\n"].concat())?,
                 None => writeln!(self.console.out, "0x{:0width$x}", entry.value)?,
@@ -117,25 +120,15 @@ impl Dump<'_, '_> {
         let (sections, width) = (self.sections()?, self.address_width());
         let segments: Vec<Segment> =
             self.elf.segments().into_iter().flatten().filter(|load| load.kind == PT_LOAD).collect();
-        let load_address = |section: &Section| {
-            let holds = |load: &&Segment| {
-                section
-                    .address
-                    .checked_sub(load.address)
-                    .is_some_and(|at| at.saturating_add(section.size) <= load.memory_size)
-            };
-            let moved = |load: &Segment| (section.address - load.address).wrapping_add(load.physical_address);
-            segments.iter().find(holds).filter(|_| section.is_loaded()).map_or(section.address, moved)
-        };
-        let show_lma =
-            self.settings.show_lma || sections.iter().any(|(section, _)| load_address(section) != section.address);
+        let show_lma = self.settings.show_lma
+            || sections.iter().any(|(section, _)| load_address(section, &segments) != section.address);
         let name_width = sections.iter().map(|(_, name)| name.len()).fold(13, usize::max);
         let lma = if show_lma { format!("{:width$} ", "LMA") } else { String::new() };
         writeln!(self.console.out, "\nSections:\nIdx {:name_width$} Size     {:width$} {lma}Type", "Name", "VMA")?;
         for (section, _) in &sections {
             let name = String::from_utf8_lossy(self.check(self.elf.section_name(section))?);
             let address = section.address.wrapping_add(self.settings.adjustment(section));
-            let lma = if show_lma { format!("{:0width$x} ", load_address(section)) } else { String::new() };
+            let lma = if show_lma { format!("{:0width$x} ", load_address(section, &segments)) } else { String::new() };
             let kinds = [
                 (section.is_code(), "TEXT"),
                 (section.is_loaded() && !section.is_code() && section.kind != SHT_NOBITS, "DATA"),
@@ -175,6 +168,25 @@ impl Dump<'_, '_> {
         }
         Ok(())
     }
+}
+
+fn tag_name(tag: u64) -> String {
+    elf_names::DYNAMIC_TAGS.short(tag).map_or_else(|| format!("<unknown:>{tag:#x}"), str::to_owned)
+}
+
+/// The LMA: a section's physical address in the first of `loads` that holds it.
+fn load_address(section: &Section, loads: &[Segment]) -> u64 {
+    if !section.is_loaded() {
+        return section.address;
+    }
+    for load in loads {
+        if let Some(offset) = section.address.checked_sub(load.address)
+            && offset.saturating_add(section.size) <= load.memory_size
+        {
+            return load.physical_address.wrapping_add(offset);
+        }
+    }
+    section.address
 }
 
 /// Ends a line of a hexadecimal dump.

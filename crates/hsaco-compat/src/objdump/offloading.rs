@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use hsaco_container::{Bundle, Damage, Format, Found, Image, Origin, Payload, Row, Search};
@@ -25,7 +26,13 @@ impl Unpacker {
     pub fn unpack(&mut self, search: Search, settings: &Settings, console: &mut Console) -> Result<(), Failure> {
         let (mut images, mut damages) = (0, Vec::new());
         for bundle in search {
-            let Ok(bundle) = bundle.map_err(|damage| damages.push(damage)) else { continue };
+            let bundle = match bundle {
+                Ok(bundle) => bundle,
+                Err(damage) => {
+                    damages.push(damage);
+                    continue;
+                }
+            };
             if bundle.format() == Format::OffloadBinary {
                 for image in bundle.table().iter().flatten().filter_map(|row| row.image.as_ref()) {
                     print_image(images, image, console)?;
@@ -41,19 +48,15 @@ impl Unpacker {
             }
         }
         let failed = !damages.is_empty();
-        damages.into_iter().try_for_each(|damage| console.error(explain(damage)))?;
+        for damage in damages {
+            console.error(explain(damage))?;
+        }
         if failed { Err(Failure::Reported) } else { Ok(()) }
     }
 
     fn write(&mut self, bundle: &Bundle, row: &Row, data: &Region, console: &mut Console) -> Result<(), Failure> {
         let path = self.name(&bundle.origin, bundle.index, row);
-        let write = || {
-            let mut output = Output::replacing_link(&path)?;
-            data.copy_to(output.file())?;
-            data.verify()?;
-            output.finish()
-        };
-        write().map_err(|error| Failure::in_file(&path, error))?;
+        write_file(&path, data).map_err(|error| Failure::in_file(&path, error))?;
         // LLVM only lists an offload binary, and standard output stays as it has it.
         let stream = if bundle.format() == Format::OffloadBinary { &mut *console.err } else { &mut *console.out };
         Ok(writeln!(stream, "Extracting offload bundle: {}", path.display())?)
@@ -68,23 +71,38 @@ impl Unpacker {
         let target = row.target.as_ref().map(TargetId::to_string).unwrap_or_default();
         let id = if row.id.is_empty() { format!("amdgcn-amd-amdhsa--{target}") } else { row.id.clone() };
         name.push(format!(".{bundle}.{}", file_name_part(&id, if cfg!(windows) { "" } else { ":" })));
-        let numbered = (2..).map(|copy| [name.clone(), format!(".{copy}").into()].into_iter().collect::<OsString>());
-        let mut names = [name.clone()].into_iter().chain(numbered).map(PathBuf::from);
-        names.find(|name| self.written.insert(name.clone())).expect("there is no last number")
+        let (mut path, mut copy) = (PathBuf::from(&name), 1);
+        while !self.written.insert(path.clone()) {
+            copy += 1;
+            path = PathBuf::from(&name);
+            path.as_mut_os_string().push(format!(".{copy}"));
+        }
+        path
     }
+}
+
+fn write_file(path: &Path, data: &Region) -> io::Result<()> {
+    let mut output = Output::replacing_link(path)?;
+    data.copy_to(output.file())?;
+    data.verify()?;
+    output.finish()
 }
 
 /// What is written of a bundle: as LLVM does, every entry of a real one, and of the other formats the code.
 fn parts(bundle: &Bundle) -> Vec<Found<(Row, Region)>> {
     if let Format::Plain | Format::Compressed(_) = bundle.format() {
-        return match bundle.unpacked() {
-            Ok((rows, unpacked)) => {
-                let part =
-                    |row: Row| row.data_in(&unpacked).map(|data| (row, data)).map_err(|fault| bundle.damage(fault));
-                rows.into_iter().map(part).collect()
-            }
-            Err(damage) => vec![Err(damage)],
+        let (rows, unpacked) = match bundle.unpacked() {
+            Ok(contents) => contents,
+            Err(damage) => return vec![Err(damage)],
         };
+        let mut parts = Vec::new();
+        for row in rows {
+            parts.push(match row.data_in(&unpacked) {
+                Ok(data) => Ok((row, data)),
+                Err(fault) => Err(bundle.damage(fault)),
+            });
+        }
+        return parts;
     }
     let is_listed_only = bundle.format() == Format::OffloadBinary;
     let entries = bundle.entries().into_iter().filter(|entry| match entry {

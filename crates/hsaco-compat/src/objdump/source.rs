@@ -13,8 +13,7 @@ use super::options::Settings;
 pub struct Source<'a> {
     settings: &'a Settings,
     table: LineTable,
-    /// The lines of each file that has been asked for; `None` if it cannot be read.
-    texts: HashMap<PathBuf, Option<Vec<Vec<u8>>>>,
+    texts: Texts,
     last_function: Option<Vec<u8>>,
     last_place: Option<(PathBuf, u64)>,
     warnings: Vec<String>,
@@ -26,11 +25,11 @@ impl<'a> Source<'a> {
             Ok(table) => (table, Vec::new()),
             Err(error) => (LineTable::default(), vec![format!("failed to parse debug information: {error}")]),
         };
-        Self { settings, table, texts: HashMap::new(), last_function: None, last_place: None, warnings }
+        Self { settings, table, texts: Texts::default(), last_function: None, last_place: None, warnings }
     }
 
     pub fn warnings(self) -> Vec<String> {
-        self.warnings
+        [self.warnings, self.texts.warnings].concat()
     }
 
     /// Appends what has changed since the last instruction: function, file and line, and the line's text.
@@ -57,19 +56,7 @@ impl<'a> Source<'a> {
             let _ = writeln!(out, "; {}:{line}", path.display());
         }
         if self.settings.source && has_moved {
-            let lines = self.texts.entry(path.clone()).or_insert_with(|| {
-                read_lines(file, &path).or_else(|| {
-                    self.warnings.push(format!("failed to find source {}", path.display()));
-                    None
-                })
-            });
-            match lines.as_ref().map(|lines| lines.get(line as usize - 1)) {
-                Some(Some(text)) => out.extend([b"; ", &text[..], b"\n"].concat()),
-                Some(None) => self
-                    .warnings
-                    .push(format!("debug info line number {line} exceeds the number of lines in {}", path.display())),
-                None => {}
-            }
+            self.texts.print_line(file, &path, line, out);
         }
     }
 
@@ -85,6 +72,33 @@ impl<'a> Source<'a> {
     }
 }
 
+#[derive(Default)]
+struct Texts {
+    /// The lines of each file that has been asked for; `None` if it cannot be read.
+    by_path: HashMap<PathBuf, Option<Vec<Vec<u8>>>>,
+    warnings: Vec<String>,
+}
+
+impl Texts {
+    fn print_line(&mut self, file: &SourceFile, path: &Path, line: u64, out: &mut Vec<u8>) {
+        if !self.by_path.contains_key(path) {
+            let lines = read_lines(file, path);
+            if lines.is_none() {
+                self.warnings.push(format!("failed to find source {}", path.display()));
+            }
+            self.by_path.insert(path.to_owned(), lines);
+        }
+        let Some(lines) = &self.by_path[path] else { return };
+        match lines.get(line as usize - 1) {
+            Some(text) => out.extend([b"; ", &text[..], b"\n"].concat()),
+            None => {
+                let path = path.display();
+                self.warnings.push(format!("debug info line number {line} exceeds the number of lines in {path}"));
+            }
+        }
+    }
+}
+
 /// The function whose symbol covers an address. One with no size goes on to the next symbol.
 fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'a>> {
     let label = section
@@ -96,8 +110,12 @@ fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'
 }
 
 fn read_lines(file: &SourceFile, path: &Path) -> Option<Vec<Vec<u8>>> {
-    // The path is the object's claim, and a device or a pipe might never end.
-    let text = file.text.clone().or_else(|| path.is_file().then(|| fs::read(path).ok())?)?;
+    let text = match &file.text {
+        Some(embedded) => embedded.clone(),
+        // The path is the object's claim, and a device or a pipe might never end.
+        None if path.is_file() => fs::read(path).ok()?,
+        None => return None,
+    };
     let text = &*hsaco_io::text::decode(&text);
     let lines = text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n');
     Some(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).to_vec()).collect())

@@ -161,9 +161,13 @@ fn flags(symbol: &Symbol, is_defined: bool, is_dynamic: bool) -> [u8; 9] {
         STT_OBJECT | STT_COMMON => b'O',
         _ => b' ',
     };
-    let letter = |is: bool, letter: u8| if is { letter } else { b' ' };
-    let table = if is_dynamic { b'D' } else { letter(matches!(symbol.kind(), STT_SECTION | STT_FILE), b'd') };
-    let (weak, indirect) = (letter(symbol.binding() == STB_WEAK, b'w'), letter(symbol.kind() == STT_GNU_IFUNC, b'i'));
+    let table = match symbol.kind() {
+        _ if is_dynamic => b'D',
+        STT_SECTION | STT_FILE => b'd',
+        _ => b' ',
+    };
+    let weak = if symbol.binding() == STB_WEAK { b'w' } else { b' ' };
+    let indirect = if symbol.kind() == STT_GNU_IFUNC { b'i' } else { b' ' };
     [b' ', scope, weak, b' ', b' ', indirect, table, kind, b' ']
 }
 

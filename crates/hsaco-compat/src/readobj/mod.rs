@@ -38,6 +38,8 @@ pub const READELF: Tool = Tool {
     run: |words, console| run(words, Style::Gnu, console),
 };
 
+const NOT_ELF: &str = "The file was not recognized as a valid object file: only ELF files can be shown";
+
 fn run(words: &[OsString], style: Style, console: &mut Console) -> Result<(), Failure> {
     let request = Request::parse(words, style, console)?;
     let mut dumper = Dumper { request: &request, out: Scopes::new(Text::new(console), request.layout()) };
@@ -65,9 +67,8 @@ struct Object<'a> {
 impl Dumper<'_, '_, '_> {
     fn input(&mut self, path: &Path) -> Result<(), Failure> {
         let shown = if path == Path::new("-") { Path::new("<stdin>") } else { path };
-        let unreadable = |error| Failure::in_file(shown, error);
-        let file = Region::open(path).map_err(unreadable)?;
-        file.with_bytes(|bytes| self.file(shown, bytes, &file)).map_err(unreadable)?
+        let file = Region::open(path).map_err(|error| Failure::in_file(shown, error))?;
+        file.with_bytes(|bytes| self.file(shown, bytes, &file)).map_err(|error| Failure::in_file(shown, error))?
     }
 
     fn file(&mut self, shown: &Path, input: &[u8], file: &Region) -> Result<(), Failure> {
@@ -76,10 +77,10 @@ impl Dumper<'_, '_, '_> {
         if !input.starts_with(&object::archive::MAGIC) {
             return self.object(whole);
         }
-        let damaged = |error| Failure::in_file(shown, format_args!("truncated or malformed archive: {error}"));
-        for member in ArchiveFile::parse(whole.bytes).map_err(damaged)?.members() {
-            let member = member.map_err(damaged)?;
-            let (bytes, (offset, size)) = (member.data(whole.bytes).map_err(damaged)?, member.file_range());
+        for member in ArchiveFile::parse(whole.bytes).map_err(|error| damaged_archive(shown, error))?.members() {
+            let member = member.map_err(|error| damaged_archive(shown, error))?;
+            let (bytes, (offset, size)) =
+                (member.data(whole.bytes).map_err(|error| damaged_archive(shown, error))?, member.file_range());
             if Elf::has_magic(bytes) {
                 let name = format!("{}({})", whole.name, String::from_utf8_lossy(member.name()));
                 let region = whole.region.as_ref().map(|region| region.window(offset, size));
@@ -91,13 +92,13 @@ impl Dumper<'_, '_, '_> {
 
     fn object(&mut self, object: Object) -> Result<(), Failure> {
         let Object { name, bytes, region, is_member } = object;
-        let refuse = |cause: &dyn std::fmt::Display| Failure::in_file(Path::new(&name), cause);
+        let path = Path::new(&name);
         let elf = if Elf::has_magic(bytes) {
-            Some(Elf::parse(bytes).map_err(|error| refuse(&error))?)
+            Some(Elf::parse(bytes).map_err(|error| Failure::in_file(path, error))?)
         } else if self.request.shows == [Show::Offloading] && Kind::of(bytes).is_container() {
             None
         } else {
-            return Err(refuse(&"The file was not recognized as a valid object file: only ELF files can be shown"));
+            return Err(Failure::in_file(path, NOT_ELF));
         };
         self.out.begin_file();
         if let Some(region) = region {
@@ -121,7 +122,9 @@ impl Dumper<'_, '_, '_> {
         }
         self.out.end_file();
         match elf.map(|elf| elf.sections()) {
-            Some(Err(error)) => Err(refuse(&error.within("unable to continue dumping, the file is corrupt"))),
+            Some(Err(error)) => {
+                Err(Failure::in_file(path, error.within("unable to continue dumping, the file is corrupt")))
+            }
             _ => Ok(()),
         }
     }
@@ -139,4 +142,8 @@ impl Dumper<'_, '_, '_> {
         }
         Ok(self.out.text.check()?)
     }
+}
+
+fn damaged_archive(path: &Path, error: object::Error) -> Failure {
+    Failure::in_file(path, format_args!("truncated or malformed archive: {error}"))
 }

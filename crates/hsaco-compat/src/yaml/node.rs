@@ -228,20 +228,27 @@ impl<'a> Node<'a> {
     pub fn check_all_read(&self) -> Result<()> {
         self.check_kind()?;
         match &self.body {
-            Body::List(items) => items.iter().try_for_each(Self::check_all_read),
-            Body::Map(entries) => entries.iter().try_for_each(|entry| match &entry.value {
-                Some(value) if entry.was_read.get() => value.check_all_read(),
-                Some(_) => {
-                    let key = entry.key.text()?;
-                    let is_repeat =
-                        entries.iter().any(|it| it.was_read.get() && it.key.text().is_ok_and(|it| it == key));
-                    let fault = if is_repeat { "duplicated mapping" } else { "unknown" };
-                    Err(entry.key.error(format!("{fault} key '{key}'")))
+            Body::List(items) => {
+                for item in items {
+                    item.check_all_read()?;
                 }
-                None => Ok(()),
-            }),
-            _ => Ok(()),
+            }
+            Body::Map(entries) => {
+                for entry in entries {
+                    let Some(value) = &entry.value else { continue };
+                    if !entry.was_read.get() {
+                        let key = entry.key.text()?;
+                        let is_repeat =
+                            entries.iter().any(|it| it.was_read.get() && it.key.text().is_ok_and(|it| it == key));
+                        let fault = if is_repeat { "duplicated mapping" } else { "unknown" };
+                        return Err(entry.key.error(format!("{fault} key '{key}'")));
+                    }
+                    value.check_all_read()?;
+                }
+            }
+            _ => {}
         }
+        Ok(())
     }
 }
 

@@ -53,8 +53,10 @@ pub fn describe(bytes: &[u8]) -> Result<Map<'_>, String> {
     let (mut rest, mut members) = (bytes, Vec::new());
     while !rest.is_empty() {
         let offset = bytes.len() - rest.len();
-        let fault = || format!("the offload binary at {offset:#x} is damaged, or is not of version 1");
-        members.push(describe_member(&mut rest).ok_or_else(fault)?);
+        let Some(member) = describe_member(&mut rest) else {
+            return Err(format!("the offload binary at {offset:#x} is damaged, or is not of version 1"));
+        };
+        members.push(member);
     }
     Ok(map().with("Members", list(members)))
 }
@@ -72,8 +74,9 @@ fn describe_member<'a>(rest: &mut &'a [u8]) -> Option<Map<'a>> {
     let records = bytes_at(binary, entry.u64(), entry.u64().checked_mul(STRING_RECORD_SIZE)?)?;
     let (mut records, mut pairs) = (Encoding::AMDGCN.fields(records), Vec::new());
     while records.left() > 0 {
-        let mut string = || Strings(binary).get(records.u64()).map(text);
-        pairs.push(map().with("Key", string()?).with("Value", string()?));
+        let key = Strings(binary).get(records.u64())?;
+        let value = Strings(binary).get(records.u64())?;
+        pairs.push(map().with("Key", text(key)).with("Value", text(value)));
     }
     let image = bytes_at(binary, entry.u64(), entry.u64())?;
     let member = member.with_some("String", (!pairs.is_empty()).then(|| list(pairs)));

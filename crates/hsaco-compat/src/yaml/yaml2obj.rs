@@ -50,15 +50,12 @@ static OPTIONS: Options<Id> = Options {
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let (mut input, mut output) = (None, PathBuf::from("-"));
     let (mut macros, mut only_preprocess, mut number, mut max_size) = (Vec::new(), false, 1, DEFAULT_MAX_SIZE);
-    let whole_number = |text: String| {
-        scalar::unsigned(text.as_bytes()).ok_or_else(|| Failure::Message(format!("'{text}' is not a number")))
-    };
     for argument in OPTIONS.parse(words, console)? {
         match argument {
             Argument::Flag(Id::Define, definition) => define(&definition, &mut macros).map_err(Failure::Message)?,
             Argument::Flag(Id::Preprocess, _) => only_preprocess = true,
-            Argument::Flag(Id::DocumentNumber, text) => number = whole_number(text)? as usize,
-            Argument::Flag(Id::MaxSize, text) => max_size = whole_number(text)?,
+            Argument::Flag(Id::DocumentNumber, text) => number = whole_number(&text)? as usize,
+            Argument::Flag(Id::MaxSize, text) => max_size = whole_number(&text)?,
             Argument::Path(_, path) => output = path,
             Argument::Flag(Id::Output, _) => {}
             Argument::Input(path) => super::set_only_input(&mut input, path)?,
@@ -72,6 +69,14 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     console.write_output(&output, &product.inspect_err(|_| discard_output(&output, &input))?)
 }
 
+fn whole_number(text: &str) -> Result<u64, Failure> {
+    scalar::unsigned(text.as_bytes()).ok_or_else(|| Failure::Message(format!("'{text}' is not a number")))
+}
+
+fn located(input: &Path, node::Error { line, column, message }: node::Error) -> Failure {
+    Failure::Message(format!("{}:{line}:{column}: {message}", input.display()))
+}
+
 fn read_text(path: &Path) -> Result<String, Failure> {
     let bytes = Region::open(path).and_then(|file| file.with_bytes(|bytes| text::decode(bytes).into_owned()));
     let bytes = bytes.map_err(|error| Failure::in_file(path, error))?;
@@ -80,12 +85,9 @@ fn read_text(path: &Path) -> Result<String, Failure> {
 
 /// The file that document `number` of `text` describes.
 fn convert(input: &Path, text: &str, number: usize, max_size: u64) -> Result<Vec<u8>, Failure> {
-    let located = |node::Error { line, column, message }| {
-        Failure::Message(format!("{}:{line}:{column}: {message}", input.display()))
-    };
-    let document = Document::parse(text, number).map_err(located)?;
+    let document = Document::parse(text, number).map_err(|error| located(input, error))?;
     let document = document.ok_or_else(|| Failure::in_file(input, format_args!("there is no document {number}")))?;
-    build(&document, if max_size == 0 { u64::MAX } else { max_size }).map_err(located)
+    build(&document, if max_size == 0 { u64::MAX } else { max_size }).map_err(|error| located(input, error))
 }
 
 fn build(Document { tag, root }: &Document, max_size: u64) -> node::Result<Vec<u8>> {

@@ -14,16 +14,12 @@ pub fn tag_name(tag: u64) -> String {
 
 /// LLVM's style has this table too, with capital digits and no brackets.
 pub fn rows(out: &mut Text, elf: &Elf, entries: &[(Dynamic, DynamicValue)], is_gnu: bool) {
-    let name = |tag| if is_gnu { format!("({})", tag_name(tag)) } else { tag_name(tag) };
-    let hex = |number: u64, width: usize| {
-        if is_gnu { format!("0x{number:0width$x}") } else { format!("0x{number:0width$X}") }
-    };
-    let name_width = entries.iter().map(|(entry, _)| name(entry.tag).len()).max().unwrap_or(0);
+    let name_width = entries.iter().map(|(entry, _)| tag_cell(entry.tag, is_gnu).len()).max().unwrap_or(0);
     put!(out.raw("  Tag").spaces(digits(elf)), "{:name_width$} Name/Value", "Type").end();
     for (Dynamic { tag, value }, meaning) in entries {
-        put!(out, "  {} {:name_width$} ", hex(*tag, digits(elf)), name(*tag));
+        put!(out, "  {} {:name_width$} ", hex(*tag, digits(elf), is_gnu), tag_cell(*tag, is_gnu));
         match meaning {
-            DynamicValue::Address => out.raw(hex(*value, 0)),
+            DynamicValue::Address => out.raw(hex(*value, 0, is_gnu)),
             DynamicValue::Size => out.decimal(*value).raw(" (bytes)"),
             DynamicValue::Count => out.decimal(*value),
             DynamicValue::Word(word) => out.raw(word),
@@ -32,6 +28,14 @@ pub fn rows(out: &mut Text, elf: &Elf, entries: &[(Dynamic, DynamicValue)], is_g
         }
         .end();
     }
+}
+
+fn tag_cell(tag: u64, is_gnu: bool) -> String {
+    if is_gnu { format!("({})", tag_name(tag)) } else { tag_name(tag) }
+}
+
+fn hex(number: u64, width: usize, is_gnu: bool) -> String {
+    if is_gnu { format!("0x{number:0width$x}") } else { format!("0x{number:0width$X}") }
 }
 
 fn heading<T>(out: &mut Text, title: &str, view: &VersionSection<T>) {

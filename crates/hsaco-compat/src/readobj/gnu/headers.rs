@@ -28,34 +28,44 @@ fn file_type(kind: u16) -> String {
 pub fn file_header(out: &mut Text, elf: &Elf, section_count: &str, names_index: &str) {
     let header = &elf.header;
     out.raw("ELF Header:\n  Magic:  ");
-    header.ident.iter().for_each(|byte| _ = put!(out, " {byte:02x}"));
+    for byte in header.ident {
+        put!(out, " {byte:02x}");
+    }
     out.end();
-    let mut field = |label: &str, value: &dyn Display| put!(put!(out, "  {label}:").column(37), "{value}").end();
-    let or_number = |name: Option<&str>, number: u16| name.map_or_else(|| format!("{number:x}"), str::to_owned);
     let machine = MACHINES.iter().find(|machine| machine.number == header.machine).map(|machine| machine.description);
     let flags: String = names::shown_header_flags(header).iter().flatten().map(|it| format!(", {}", it.word)).collect();
     let (order, version) = (if elf.encoding.is_big_endian { "big" } else { "little" }, header.ident[6]);
-    field("Class", &if elf.encoding.is_64 { "ELF64" } else { "ELF32" });
-    field("Data", &format_args!("2's complement, {order} endian"));
+    field(out, "Class", &if elf.encoding.is_64 { "ELF64" } else { "ELF32" });
+    field(out, "Data", &format_args!("2's complement, {order} endian"));
     field(
+        out,
         "Version",
         &format_args!("{version:x}{}", if header.version == u32::from(EV_CURRENT) { " (current)" } else { "" }),
     );
-    field("OS/ABI", &or_number(names::os_abi(header).map(|[.., name]| name), header.os_abi().into()));
-    field("ABI Version", &header.abi_version());
-    field("Type", &file_type(header.kind));
-    field("Machine", &or_number(machine, header.machine));
-    field("Version", &format_args!("{:#x}", header.version));
-    field("Entry point address", &format_args!("{:#x}", header.entry));
-    field("Start of program headers", &format_args!("{} (bytes into file)", header.segments_offset));
-    field("Start of section headers", &format_args!("{} (bytes into file)", header.sections_offset));
-    field("Flags", &format_args!("{:#x}{flags}", header.flags));
-    field("Size of this header", &format_args!("{} (bytes)", header.header_size));
-    field("Size of program headers", &format_args!("{} (bytes)", header.segment_entry_size));
-    field("Number of program headers", &header.segment_count);
-    field("Size of section headers", &format_args!("{} (bytes)", header.section_entry_size));
-    field("Number of section headers", &section_count);
-    field("Section header string table index", &names_index);
+    field(out, "OS/ABI", &name_or_number(names::os_abi(header).map(|[.., name]| name), header.os_abi().into()));
+    field(out, "ABI Version", &header.abi_version());
+    field(out, "Type", &file_type(header.kind));
+    field(out, "Machine", &name_or_number(machine, header.machine));
+    field(out, "Version", &format_args!("{:#x}", header.version));
+    field(out, "Entry point address", &format_args!("{:#x}", header.entry));
+    field(out, "Start of program headers", &format_args!("{} (bytes into file)", header.segments_offset));
+    field(out, "Start of section headers", &format_args!("{} (bytes into file)", header.sections_offset));
+    field(out, "Flags", &format_args!("{:#x}{flags}", header.flags));
+    field(out, "Size of this header", &format_args!("{} (bytes)", header.header_size));
+    field(out, "Size of program headers", &format_args!("{} (bytes)", header.segment_entry_size));
+    field(out, "Number of program headers", &header.segment_count);
+    field(out, "Size of section headers", &format_args!("{} (bytes)", header.section_entry_size));
+    field(out, "Number of section headers", &section_count);
+    field(out, "Section header string table index", &names_index);
+}
+
+fn field(out: &mut Text, label: &str, value: &dyn Display) {
+    put!(out, "  {label}:").column(37);
+    put!(out, "{value}").end();
+}
+
+fn name_or_number(name: Option<&str>, number: u16) -> String {
+    name.map_or_else(|| format!("{number:x}"), str::to_owned)
 }
 
 pub fn segments(out: &mut Text, elf: &Elf, rows: &[(Segment, Option<&[u8]>)]) {
@@ -88,14 +98,19 @@ pub fn segments(out: &mut Text, elf: &Elf, rows: &[(Segment, Option<&[u8]>)]) {
 
 pub fn mapping(out: &mut Text, by_segment: &[Vec<&[u8]>], unmapped: &[&[u8]]) {
     out.raw("\n Section to Segment mapping:\n  Segment Sections...").end();
-    let mut row = |label: &str, names: &[&[u8]]| {
-        put!(out, "   {label}");
-        names.iter().for_each(|name| _ = out.raw(name).raw(" "));
-        out.end();
-    };
-    by_segment.iter().enumerate().for_each(|(index, names)| row(&format!("{index:02}     "), names));
+    for (index, names) in by_segment.iter().enumerate() {
+        mapping_row(out, &format!("{index:02}     "), names);
+    }
     if !unmapped.is_empty() {
         // The null section comes first, and its empty name makes up the third space.
-        row("None  ", unmapped);
+        mapping_row(out, "None  ", unmapped);
     }
+}
+
+fn mapping_row(out: &mut Text, label: &str, names: &[&[u8]]) {
+    put!(out, "   {label}");
+    for name in names {
+        out.raw(name).raw(" ");
+    }
+    out.end();
 }

@@ -32,14 +32,24 @@ pub fn print(scopes: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
             dynamic::rows(out, elf, entries, true);
         }
         View::Relocations(sections) if sections.is_empty() => out.raw("\nThere are no relocations in this file.").end(),
-        View::Relocations(sections) => sections.iter().for_each(|it| symbols::relocation_section(out, elf, it)),
-        View::DynamicRelocations(regions) => regions.iter().for_each(|it| symbols::relocation_region(out, elf, it)),
+        View::Relocations(sections) => {
+            for it in sections {
+                symbols::relocation_section(out, elf, it);
+            }
+        }
+        View::DynamicRelocations(regions) => {
+            for it in regions {
+                symbols::relocation_region(out, elf, it);
+            }
+        }
         View::Symbols(table) => symbols::table(out, elf, table, request.wants(Detail::ExtraSymbolInfo)),
         View::HashSymbols { is_gnu, buckets } => symbols::by_bucket(out, elf, *is_gnu, buckets),
         View::Strings(sections) => {
             for (section, strings) in sections {
                 out.raw("\nString dump of section '").raw(section.name).raw("':").end();
-                strings.iter().for_each(|(offset, text)| put!(out, "[{offset:6x}] ").printable(text).end());
+                for (offset, text) in strings {
+                    put!(out, "[{offset:6x}] ").printable(text).end();
+                }
             }
         }
         View::Bytes(sections) => {
@@ -51,9 +61,10 @@ pub fn print(scopes: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
                 }
             }
         }
-        View::SymbolVersions(section) => section.iter().for_each(|it| dynamic::symbol_versions(out, it)),
-        View::VersionDefinitions(section) => section.iter().for_each(|it| dynamic::definitions(out, it)),
-        View::VersionNeeds(section) => section.iter().for_each(|it| dynamic::needs(out, it)),
+        View::SymbolVersions(Some(section)) => dynamic::symbol_versions(out, section),
+        View::VersionDefinitions(Some(section)) => dynamic::definitions(out, section),
+        View::VersionNeeds(Some(section)) => dynamic::needs(out, section),
+        View::SymbolVersions(None) | View::VersionDefinitions(None) | View::VersionNeeds(None) => {}
         View::DependentLibraries(sections) => {
             for (section, names) in sections {
                 out.raw("Dependent libraries section ").raw(section.name);
@@ -67,13 +78,19 @@ pub fn print(scopes: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
             }
         }
         View::Groups(groups) if groups.is_empty() => out.raw("There are no section groups in this file.").end(),
-        View::Groups(groups) => groups.iter().for_each(|it| group(out, it)),
+        View::Groups(groups) => {
+            for it in groups {
+                group(out, it);
+            }
+        }
         View::Histogram { is_gnu, bucket_count, rows } => dynamic::histogram(out, *is_gnu, *bucket_count, rows),
         View::AddressSignificant(None) => {}
         View::AddressSignificant(Some((section, symbols))) => {
             out.raw("\nAddress-significant symbols section '").raw(section.name);
             put!(out, "' contains {} entries:\n   Num: Name", symbols.len()).end();
-            symbols.iter().zip(1..).for_each(|((_, name), number)| put!(out, "{number:6}: ").raw(name).end());
+            for ((_, name), number) in symbols.iter().zip(1..) {
+                put!(out, "{number:6}: ").raw(name).end();
+            }
         }
         View::Notes(groups) => {
             for (index, group) in groups.iter().enumerate() {
@@ -101,7 +118,9 @@ fn group(out: &mut Text, group: &Group) {
     put!(out, "\n{} group section [{:5}] `", group.kind(), group.section.header.index).raw(group.section.name);
     out.raw("' [").raw(&group.signature);
     put!(out, "] contains {} sections:\n   [Index]    Name", group.members.len()).end();
-    group.members.iter().for_each(|(index, name)| put!(out, "   [{index:5}]   ").raw(name).end());
+    for (index, name) in &group.members {
+        put!(out, "   [{index:5}]   ").raw(name).end();
+    }
 }
 
 fn notes(out: &mut Text, NoteGroup { name, offset, size, notes }: &NoteGroup) {
@@ -110,7 +129,9 @@ fn notes(out: &mut Text, NoteGroup { name, offset, size, notes }: &NoteGroup) {
         None => put!(out, "Displaying notes found at file offset {offset:#010x} with length {size:#010x}:"),
     };
     out.raw("\n  Owner                Data size \tDescription").end();
-    notes.iter().for_each(|it| note(out, it));
+    for it in notes {
+        note(out, it);
+    }
 }
 
 fn note(out: &mut Text, note: &NoteRow) {
@@ -124,7 +145,9 @@ fn note(out: &mut Text, note: &NoteRow) {
         NoteContent::Bytes([]) => return,
         NoteContent::Bytes(bytes) => {
             out.raw("   description data:");
-            bytes.iter().for_each(|byte| _ = put!(out, " {byte:02x}"));
+            for byte in *bytes {
+                put!(out, " {byte:02x}");
+            }
         }
         NoteContent::Amd(title, text) => _ = put!(out, "    {title}:\n        ").raw(text),
         NoteContent::Metadata { document, is_valid } => {
@@ -136,7 +159,9 @@ fn note(out: &mut Text, note: &NoteRow) {
         }
         NoteContent::Properties(properties) => {
             out.raw("    Properties:");
-            properties.iter().for_each(|property| out.raw("    ").raw(property).end());
+            for property in properties {
+                out.raw("    ").raw(property).end();
+            }
         }
     }
     out.end();

@@ -36,7 +36,10 @@ pub fn table(out: &mut Text, elf: &Elf, rows: &[SectionRow], is_long: bool) {
         let address = if elf.encoding.is_64 { "Address" } else { "Addr" };
         put!(out, "  [Nr] Name\n       Type            {address:width$} Off    Size   ES   Lk Inf Al\n       Flags")
             .end();
-        return rows.iter().for_each(|row| long_row(out, elf, row));
+        for row in rows {
+            long_row(out, elf, row);
+        }
+        return;
     }
     put!(out, "  [Nr] Name              Type            {:width$} Off    Size   ES Flg Lk Inf Al", "Address").end();
     for SectionRow { section, .. } in rows {

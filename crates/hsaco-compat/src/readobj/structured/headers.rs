@@ -91,7 +91,9 @@ pub fn section(out: &mut Scopes, style: RelocationStyle, row: &SectionRow) {
 
 pub fn groups(out: &mut Scopes, groups: &[Group]) {
     out.object("Groups", |out| {
-        groups.iter().for_each(|it| out.object("Group", |out| group(out, it)));
+        for it in groups {
+            out.object("Group", |out| group(out, it));
+        }
         if groups.is_empty() && !out.is_json() {
             out.string("", "There are no group sections in the file.");
         }

@@ -59,9 +59,15 @@ pub fn print(out: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
             });
         }),
         View::Strings(_) | View::Bytes(_) => gnu::print(out, elf, request, view),
-        View::HashTable(table) => out.object("HashTable", |out| table.iter().for_each(|it| dynamic::hash(out, it))),
+        View::HashTable(table) => out.object("HashTable", |out| {
+            if let Some(table) = table {
+                dynamic::hash(out, table);
+            }
+        }),
         View::GnuHashTable(table) => out.object("GnuHashTable", |out| {
-            table.iter().for_each(|(table, value_count)| dynamic::gnu_hash(out, table, *value_count));
+            if let Some((table, value_count)) = table {
+                dynamic::gnu_hash(out, table, *value_count);
+            }
         }),
         View::SymbolVersions(section) => dynamic::symbol_versions(out, section.iter().flat_map(|it| &it.entries)),
         View::VersionDefinitions(section) => dynamic::definitions(out, section.iter().flat_map(|it| &it.entries)),
@@ -92,25 +98,29 @@ pub fn print(out: &mut Scopes, elf: &Elf, request: &Request, view: &View) {
 }
 
 fn summary(out: &mut Scopes, elf: &Elf, file: &str, load_name: &[u8]) {
-    let fields = |out: &mut Scopes| {
-        out.string("File", file);
-        out.string("Format", elf_names::format(elf));
-        out.string("Arch", elf_names::architecture(elf));
-        out.string("AddressSize", if elf.encoding.is_64 { "64bit" } else { "32bit" });
-        out.string("LoadName", load_name);
-    };
     if out.is_json() {
-        out.object("FileSummary", fields);
+        out.object("FileSummary", |out| summary_fields(out, elf, file, load_name));
     } else {
         out.text.end();
-        fields(out);
+        summary_fields(out, elf, file, load_name);
     }
+}
+
+fn summary_fields(out: &mut Scopes, elf: &Elf, file: &str, load_name: &[u8]) {
+    out.string("File", file);
+    out.string("Format", elf_names::format(elf));
+    out.string("Arch", elf_names::architecture(elf));
+    out.string("AddressSize", if elf.encoding.is_64 { "64bit" } else { "32bit" });
+    out.string("LoadName", load_name);
 }
 
 /// The text is the same in LLVM's style and in GNU's.
 pub fn offloading(out: &mut Scopes, entries: &[OffloadEntry]) {
     if !out.is_json() {
-        return entries.iter().for_each(|entry| out.text.raw(&entry.id).raw("\t").raw(&entry.uri).end());
+        for entry in entries {
+            out.text.raw(&entry.id).raw("\t").raw(&entry.uri).end();
+        }
+        return;
     }
     out.records(["Offloading", ""], entries, |out, entry| {
         out.string("ID", &entry.id);

@@ -28,7 +28,11 @@ fn note(out: &mut Scopes, note: &NoteRow) {
             out.key("AMDGPU Metadata").stream(|out| write_metadata(document, *is_valid, out));
             out.text.end();
         }
-        NoteContent::Fields(fields) => fields.iter().for_each(|(label, value)| out.string(label, value)),
+        NoteContent::Fields(fields) => {
+            for (label, value) in fields {
+                out.string(label, value);
+            }
+        }
         NoteContent::Properties(properties) => out.lines("Property", properties),
     }
 }

@@ -81,7 +81,9 @@ impl<'c, 'a> Scopes<'c, 'a> {
 
     pub fn list<T>(&mut self, label: &str, items: impl IntoIterator<Item = T>, mut item: impl FnMut(&mut Self, T)) {
         self.begin(label, true);
-        items.into_iter().for_each(|value| item(self, value));
+        for value in items {
+            item(self, value);
+        }
         self.end();
     }
 

@@ -65,7 +65,9 @@ impl RelocationStyle {
                 out.hex("Offset", entry.offset);
                 out.named_number("Type", kind, entry.kind);
                 out.named_number("Symbol", symbol, entry.symbol);
-                entry.addend.into_iter().for_each(|addend| out.hex("Addend", addend as u64 & self.addend_mask));
+                if let Some(addend) = entry.addend {
+                    out.hex("Addend", addend as u64 & self.addend_mask);
+                }
             });
         }
         put!(out.line(), "0x{:X} {kind} ", entry.offset).raw(symbol);

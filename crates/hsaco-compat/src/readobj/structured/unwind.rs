@@ -16,7 +16,9 @@ pub fn index(out: &mut Scopes, segment: &Segment, section: Option<&[u8]>, index:
         hex(out, "Address", segment.address);
         hex(out, "Offset", segment.offset);
         hex(out, "Size", segment.memory_size);
-        section.into_iter().for_each(|name| out.string("Corresponding Section", name));
+        if let Some(name) = section {
+            out.string("Corresponding Section", name);
+        }
         out.object("Header", |out| {
             out.number("version", index.version);
             for (label, encoding) in ["eh_frame_ptr_enc", "fde_count_enc", "table_enc"].iter().zip(index.encodings) {
@@ -53,7 +55,9 @@ pub fn frames(out: &mut Scopes, section: &Section, entries: &[Entry]) {
         .end();
         out.indented(2, |out| fields(out, entry));
         out.text.raw("\n    Program:").end();
-        entry.program.iter().for_each(|it| out.text.spaces(6).raw(instruction(it)).end());
+        for it in &entry.program {
+            out.text.spaces(6).raw(instruction(it)).end();
+        }
         out.text.end();
     }
 }

@@ -4,8 +4,9 @@ use hsaco_elf::{Dynamic, DynamicTable, GnuHashTable, HashTable, Strings};
 use object::elf::*;
 
 use super::Walk;
+use super::symbols::ReadSymbols;
 use crate::elf_names::{DYNAMIC_FLAGS, DYNAMIC_FLAGS_1, Names};
-use crate::readobj::view::{DynamicValue, HistogramRow, UNREADABLE, View};
+use crate::readobj::view::{DynamicValue, HistogramRow, NamedSymbol, UNREADABLE, View};
 
 pub const DT_RELRSZ: u32 = 35;
 pub const DT_RELR: u32 = 36;
@@ -31,9 +32,11 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn dynamic_strings(&self) -> Strings<'a> {
-        let of_section = || self.elf.linked_strings(&self.sections_of(SHT_DYNSYM).next()?).ok();
-        let of_table = self.ok("unable to parse DT_STRTAB", self.dynamic_table().strings()).flatten();
-        of_table.or_else(of_section).unwrap_or_default()
+        if let Some(Some(strings)) = self.ok("unable to parse DT_STRTAB", self.dynamic_table().strings()) {
+            return strings;
+        }
+        let Some(symbols) = self.sections_of(SHT_DYNSYM).next() else { return Strings::default() };
+        self.elf.linked_strings(&symbols).unwrap_or_default()
     }
 
     pub(super) fn string_in(&self, strings: Strings<'a>, offset: u64) -> &'a [u8] {
@@ -47,24 +50,24 @@ impl<'a> Walk<'a> {
 
     pub(super) fn dynamic_entries(&self) -> View<'a> {
         let (table, strings) = (self.dynamic_table(), self.dynamic_strings());
-        let meaning = |Dynamic { tag, value }| {
-            let flags = |names: Names| DynamicValue::Flags(names.short_bits(value).map(|(_, name)| name).collect());
-            if let Some(&(_, label, key)) = STRING_TAGS.iter().find(|row| u64::from(row.0) == tag) {
-                return DynamicValue::String { label, key, text: self.string_in(strings, value) };
-            }
-            match u32::try_from(tag).unwrap_or(DT_NULL) {
-                DT_PLTRELSZ | DT_RELASZ | DT_RELAENT | DT_STRSZ | DT_SYMENT | DT_RELSZ | DT_RELENT | DT_RELRSZ
-                | DT_RELRENT | DT_INIT_ARRAYSZ | DT_FINI_ARRAYSZ | DT_PREINIT_ARRAYSZ => DynamicValue::Size,
-                DT_RELACOUNT | DT_RELCOUNT | DT_VERDEFNUM | DT_VERNEEDNUM => DynamicValue::Count,
-                DT_PLTREL if value == u64::from(DT_RELA) => DynamicValue::Word("RELA"),
-                DT_PLTREL if value == u64::from(DT_REL) => DynamicValue::Word("REL"),
-                DT_FLAGS => flags(DYNAMIC_FLAGS),
-                DT_FLAGS_1 => flags(DYNAMIC_FLAGS_1),
-                _ => DynamicValue::Address,
-            }
-        };
-        let entries = table.entries.iter().map(|&entry| (entry, meaning(entry))).collect();
+        let entries = table.entries.iter().map(|&entry| (entry, self.dynamic_value(entry, strings))).collect();
         View::DynamicTable { offset: table.offset, entries }
+    }
+
+    fn dynamic_value(&self, Dynamic { tag, value }: Dynamic, strings: Strings<'a>) -> DynamicValue<'a> {
+        if let Some(&(_, label, key)) = STRING_TAGS.iter().find(|row| u64::from(row.0) == tag) {
+            return DynamicValue::String { label, key, text: self.string_in(strings, value) };
+        }
+        match u32::try_from(tag).unwrap_or(DT_NULL) {
+            DT_PLTRELSZ | DT_RELASZ | DT_RELAENT | DT_STRSZ | DT_SYMENT | DT_RELSZ | DT_RELENT | DT_RELRSZ
+            | DT_RELRENT | DT_INIT_ARRAYSZ | DT_FINI_ARRAYSZ | DT_PREINIT_ARRAYSZ => DynamicValue::Size,
+            DT_RELACOUNT | DT_RELCOUNT | DT_VERDEFNUM | DT_VERNEEDNUM => DynamicValue::Count,
+            DT_PLTREL if value == u64::from(DT_RELA) => DynamicValue::Word("RELA"),
+            DT_PLTREL if value == u64::from(DT_REL) => DynamicValue::Word("REL"),
+            DT_FLAGS => flags(DYNAMIC_FLAGS, value),
+            DT_FLAGS_1 => flags(DYNAMIC_FLAGS_1, value),
+            _ => DynamicValue::Address,
+        }
     }
 
     pub(super) fn needed_libraries(&self) -> View<'a> {
@@ -91,39 +94,50 @@ impl<'a> Walk<'a> {
         let count = self.table_of(SHT_DYNSYM).count;
         let plain = self.hash_table().map(|table| (false, table.symbols_by_bucket()));
         let gnu = self.gnu_hash_table().map(|(table, _)| (true, table.symbols_by_bucket(count)));
-        let readable = |(is_gnu, buckets)| Some((is_gnu, self.ok("unable to walk a hash table", buckets)?));
-        plain.into_iter().chain(gnu).filter_map(readable)
+        plain
+            .into_iter()
+            .chain(gnu)
+            .filter_map(|(is_gnu, buckets)| Some((is_gnu, self.ok("unable to walk a hash table", buckets)?)))
     }
 
     pub(super) fn hash_symbols(&self) -> Vec<View<'a>> {
         let table = self.table_of(SHT_DYNSYM);
-        let symbol = |index| {
-            Some(self.named_symbol(&table, self.ok("unable to print hashed symbol", table.symbols.get(index))?))
-        };
-        let symbols = |bucket: Vec<u32>| bucket.into_iter().filter_map(symbol).collect();
-        let view = |(is_gnu, buckets): (_, Vec<_>)| View::HashSymbols {
-            is_gnu,
-            buckets: buckets.into_iter().map(symbols).collect(),
-        };
-        self.buckets().map(view).collect()
+        let mut views = Vec::new();
+        for (is_gnu, buckets) in self.buckets() {
+            let buckets = buckets.iter().map(|bucket| self.symbols_in_bucket(&table, bucket)).collect();
+            views.push(View::HashSymbols { is_gnu, buckets });
+        }
+        views
+    }
+
+    fn symbols_in_bucket(&self, table: &ReadSymbols<'a>, bucket: &[u32]) -> Vec<NamedSymbol<'a>> {
+        let symbols =
+            bucket.iter().filter_map(|&index| self.ok("unable to print hashed symbol", table.symbols.get(index)));
+        symbols.map(|symbol| self.named_symbol(table, symbol)).collect()
     }
 
     pub(super) fn histograms(&self) -> Vec<View<'a>> {
-        let histogram = |(is_gnu, buckets): (bool, Vec<Vec<u32>>)| {
-            let mut counts = vec![0; 1 + buckets.iter().map(Vec::len).max().filter(|&longest| longest > 0)?];
-            buckets.iter().for_each(|bucket| counts[bucket.len()] += 1);
-            let (total, mut covered) = (buckets.iter().map(Vec::len).sum::<usize>(), 0);
-            let row = |(length, count): (usize, usize)| {
-                covered += length * count;
-                let percentage = count as f64 * 100.0 / buckets.len() as f64;
-                HistogramRow { count, percentage, coverage: covered as f64 * 100.0 / total as f64 }
-            };
-            Some(View::Histogram {
-                is_gnu,
-                bucket_count: buckets.len(),
-                rows: counts.into_iter().enumerate().map(row).collect(),
-            })
-        };
-        self.buckets().filter_map(histogram).collect()
+        self.buckets().filter_map(|(is_gnu, buckets)| histogram(is_gnu, &buckets)).collect()
     }
+}
+
+fn flags<'a>(names: Names, value: u64) -> DynamicValue<'a> {
+    DynamicValue::Flags(names.short_bits(value).map(|(_, name)| name).collect())
+}
+
+/// How many buckets there are of each length. `None` if all are empty.
+fn histogram<'a>(is_gnu: bool, buckets: &[Vec<u32>]) -> Option<View<'a>> {
+    let longest = buckets.iter().map(Vec::len).max().filter(|&longest| longest > 0)?;
+    let mut counts = vec![0; 1 + longest];
+    for bucket in buckets {
+        counts[bucket.len()] += 1;
+    }
+    let total: usize = buckets.iter().map(Vec::len).sum();
+    let (mut rows, mut covered) = (Vec::new(), 0);
+    for (length, count) in counts.into_iter().enumerate() {
+        covered += length * count;
+        let percentage = count as f64 * 100.0 / buckets.len() as f64;
+        rows.push(HistogramRow { count, percentage, coverage: covered as f64 * 100.0 / total as f64 });
+    }
+    Some(View::Histogram { is_gnu, bucket_count: buckets.len(), rows })
 }

@@ -113,9 +113,12 @@ impl<'a> Walk<'a> {
 
     /// As [`Self::ok`], for something that is read from a section.
     fn read<T>(&self, what: &str, section: &Section, result: Result<T, Error>) -> Option<T> {
-        let kind = || elf_names::section_types(self.elf.header.machine).name(section.kind).unwrap_or("Unknown".into());
-        let context = || format!("unable to read {what} {} section with index {}", kind(), section.index);
-        result.map_err(|error| self.warn(error.within(context()))).ok()
+        if let Err(error) = result {
+            let kind = elf_names::section_types(self.elf.header.machine).name(section.kind).unwrap_or("Unknown".into());
+            self.warn(error.within(format!("unable to read {what} {kind} section with index {}", section.index)));
+            return None;
+        }
+        result.ok()
     }
 
     fn sections_of(&self, kind: u32) -> impl Iterator<Item = Section> + use<'a> {

@@ -45,23 +45,20 @@ static PROPERTIES: &[(u32, &str, &[&str])] = &[
 
 impl<'a> Walk<'a> {
     pub(super) fn notes(&self) -> View<'a> {
-        let of_section = |header: hsaco_elf::Section| NoteGroup {
-            name: Some(self.named(header).name),
-            offset: header.offset,
-            size: header.size,
-            notes: self.note_rows("SHT_NOTE section", header.index, self.elf.section_notes(&header)),
-        };
-        let of_segment = |segment: hsaco_elf::Segment| NoteGroup {
-            name: None,
-            offset: segment.offset,
-            size: segment.file_size,
-            notes: self.note_rows("PT_NOTE segment", segment.index, self.elf.segment_notes(&segment)),
-        };
-        View::Notes(if self.sections.is_empty() || self.elf.header.kind == ET_CORE {
-            self.segments().filter(|segment| segment.kind == PT_NOTE).map(of_segment).collect()
+        let mut groups = Vec::new();
+        if self.sections.is_empty() || self.elf.header.kind == ET_CORE {
+            for segment in self.segments().filter(|segment| segment.kind == PT_NOTE) {
+                let notes = self.note_rows("PT_NOTE segment", segment.index, self.elf.segment_notes(&segment));
+                groups.push(NoteGroup { name: None, offset: segment.offset, size: segment.file_size, notes });
+            }
         } else {
-            self.sections_of(SHT_NOTE).map(of_section).collect()
-        })
+            for header in self.sections_of(SHT_NOTE) {
+                let name = Some(self.named(header).name);
+                let notes = self.note_rows("SHT_NOTE section", header.index, self.elf.section_notes(&header));
+                groups.push(NoteGroup { name, offset: header.offset, size: header.size, notes });
+            }
+        }
+        View::Notes(groups)
     }
 
     fn note_rows(&self, holder: &str, index: usize, notes: Result<Notes<'a>, Error>) -> Vec<NoteRow<'a>> {

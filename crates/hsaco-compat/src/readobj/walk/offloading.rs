@@ -18,16 +18,14 @@ pub fn offloading(name: &str, file: Region) -> (Vec<OffloadEntry>, Vec<String>) 
                 continue;
             }
         };
-        let uri = |offset: u64, size| {
-            format!("file://{}#offset={}&size={size}", bundle.origin, bundle.offset.wrapping_add(offset))
-        };
         for row in rows {
-            let uri = match bundle.format() {
-                Format::Plain => uri(row.offset, row.size),
+            let (offset, size) = match bundle.format() {
+                Format::Plain => (bundle.offset.wrapping_add(row.offset), row.size),
                 // An entry of a compressed bundle has no place of its own in the file.
-                Format::Compressed(_) => uri(0, bundle.data.size()),
+                Format::Compressed(_) => (bundle.offset, bundle.data.size()),
                 _ => continue,
             };
+            let uri = format!("file://{}#offset={offset}&size={size}", bundle.origin);
             entries.push(OffloadEntry { id: row.id, uri });
         }
     }

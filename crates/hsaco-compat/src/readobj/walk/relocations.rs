@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hsaco_elf::llvm::{SHT_LLVM_CALL_GRAPH_PROFILE, STACK_SIZES};
-use hsaco_elf::{Encoding, PackedRelocation, Relocation, Section, Table, llvm};
+use hsaco_elf::{Encoding, Relocation, Section, Table, llvm};
 use object::elf::*;
 
 use super::Walk;
@@ -50,51 +50,52 @@ impl<'a> Walk<'a> {
         for section in self.sections_of(SHT_CREL) {
             self.warn(format_args!("section {} holds CREL relocations, which are not shown", section.index));
         }
-        let sections = self.sections.iter().filter(|section| matches!(section.kind, SHT_REL | SHT_RELA | SHT_RELR));
-        let section = |header: Section| RelocationSection {
-            section: self.named(header),
-            relocations: self.relocations_in(&header),
-            packed: if header.kind == SHT_RELR { self.packed_with_symbols(&header) } else { Vec::new() },
-        };
-        View::Relocations(sections.map(section).collect())
+        let mut sections = Vec::new();
+        for header in self.sections.iter().filter(|section| matches!(section.kind, SHT_REL | SHT_RELA | SHT_RELR)) {
+            sections.push(RelocationSection {
+                section: self.named(header),
+                relocations: self.relocations_in(&header),
+                packed: if header.kind == SHT_RELR { self.packed_with_symbols(&header) } else { Vec::new() },
+            });
+        }
+        View::Relocations(sections)
     }
 
     fn packed_with_symbols(&self, section: &Section) -> Vec<PackedRow<'a>> {
         let symbols = self.symbols_of(SHT_SYMTAB).into_iter().filter(|symbol| symbol.entry.value != 0);
         let mut symbols: Vec<_> = symbols.map(|symbol| (symbol.entry.value, symbol.name)).collect();
         symbols.sort();
-        let symbolic = |&address: &u64| {
-            let (value, name) = symbols[..symbols.partition_point(|symbol| symbol.0 <= address)].last()?;
-            Some((name.clone(), address - value))
-        };
-        let with_symbols = |packed: PackedRelocation| {
-            let symbols = packed.addresses.iter().map(symbolic).collect();
-            (packed, symbols)
-        };
-        self.elf.packed_relocations(self.data(section).unwrap_or_default()).into_iter().map(with_symbols).collect()
+        let mut rows = Vec::new();
+        for packed in self.elf.packed_relocations(self.data(section).unwrap_or_default()) {
+            let names = packed.addresses.iter().map(|&address| symbolize(&symbols, address)).collect();
+            rows.push((packed, names));
+        }
+        rows
     }
 
     pub(super) fn dynamic_relocations(&self) -> View<'a> {
         let (dynamic, table) = (self.dynamic_table(), self.table_of(SHT_DYNSYM));
-        let region = |(title, address_tag, size_tag, has_addends)| {
-            let bytes = self
-                .ok(format_args!("unable to read the {title} relocations"), dynamic.region(address_tag, size_tag))?
-                .filter(|bytes| !bytes.is_empty())?;
-            let entries = match address_tag {
-                DT_RELR => self.unpacked(bytes),
-                _ => self.elf.relocations_in(bytes, has_addends).collect(),
-            };
-            let relocations = entries.into_iter().filter_map(|it| self.named_relocation(&table, it, false)).collect();
-            let offset = dynamic.offset_of(address_tag).ok()??;
-            Some(RelocationRegion { title, offset, size: bytes.len(), has_addends, relocations })
-        };
-        let regions = [
+        let kinds = [
             ("RELA", DT_RELA, DT_RELASZ, true),
             ("REL", DT_REL, DT_RELSZ, false),
             ("RELR", DT_RELR, DT_RELRSZ, false),
             ("PLT", DT_JMPREL, DT_PLTRELSZ, dynamic.value(DT_PLTREL) == Some(DT_RELA.into())),
         ];
-        View::DynamicRelocations(regions.into_iter().filter_map(region).collect())
+        let mut regions = Vec::new();
+        for (title, address_tag, size_tag, has_addends) in kinds {
+            let bytes =
+                self.ok(format_args!("unable to read the {title} relocations"), dynamic.region(address_tag, size_tag));
+            let Some(bytes) = bytes.flatten().filter(|bytes| !bytes.is_empty()) else { continue };
+            let entries = match address_tag {
+                DT_RELR => self.unpacked(bytes),
+                _ => self.elf.relocations_in(bytes, has_addends).collect(),
+            };
+            let relocations = entries.into_iter().filter_map(|it| self.named_relocation(&table, it, false)).collect();
+            if let Ok(Some(offset)) = dynamic.offset_of(address_tag) {
+                regions.push(RelocationRegion { title, offset, size: bytes.len(), has_addends, relocations });
+            }
+        }
+        View::DynamicRelocations(regions)
     }
 
     /// By the index of a section, the section of its relocations.
@@ -141,4 +142,10 @@ impl<'a> Walk<'a> {
         }
         View::StackSizes(rows)
     }
+}
+
+/// The last of the sorted `symbols` that is not above `address`, and the distance from it.
+fn symbolize<'a>(symbols: &[(u64, Name<'a>)], address: u64) -> Option<(Name<'a>, u64)> {
+    let (value, name) = symbols[..symbols.partition_point(|symbol| symbol.0 <= address)].last()?;
+    Some((name.clone(), address - value))
 }

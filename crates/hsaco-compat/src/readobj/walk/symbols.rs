@@ -73,7 +73,7 @@ impl<'a> Walk<'a> {
     pub(super) fn plain_name(&self, table: &ReadSymbols<'a>, symbol: &Symbol) -> Name<'a> {
         match table.symbols.name(symbol) {
             Ok(b"") if symbol.kind() == STT_SECTION => {
-                self.home(table, symbol).map_or(UNREADABLE, |home| home.1).into()
+                self.section_of(table, symbol).map_or(UNREADABLE, |(_, name)| name).into()
             }
             Ok(name) if self.request.wants(Detail::Demangle) => {
                 self.demangler.borrow_mut().demangle(name).map_or(name.into(), |text| text.into_bytes().into())
@@ -103,14 +103,14 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn home(&self, table: &ReadSymbols<'a>, symbol: &Symbol) -> Option<(usize, &'a [u8])> {
+    fn section_of(&self, table: &ReadSymbols<'a>, symbol: &Symbol) -> Option<(usize, &'a [u8])> {
         let index = table.symbols.section_index(symbol).map_err(|error| self.warn(error)).ok()??;
         // Without section headers an index means nothing, and that is no fault.
         Some((index, if self.sections.is_empty() { UNREADABLE } else { self.section_name(index) }))
     }
 
     pub(super) fn named_symbol(&self, table: &ReadSymbols<'a>, entry: Symbol) -> NamedSymbol<'a> {
-        NamedSymbol { entry, name: self.full_name(table, &entry), section: self.home(table, &entry) }
+        NamedSymbol { entry, name: self.full_name(table, &entry), section: self.section_of(table, &entry) }
     }
 
     pub(super) fn symbols_of(&self, kind: u32) -> Vec<NamedSymbol<'a>> {
@@ -127,15 +127,19 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn address_significant(&self) -> View<'a> {
-        View::AddressSignificant(self.sections_of(SHT_LLVM_ADDRSIG).next().and_then(|header| {
-            let indices = self.elf.section_data(&header).and_then(llvm::address_significant);
-            let table = self.table_of(SHT_SYMTAB);
-            let name = |index: u64| {
-                let symbol = self.read("a symbol of", &header, table.symbols.get(index.try_into().unwrap_or(u32::MAX)));
-                (index, symbol.map_or(UNREADABLE.into(), |symbol| self.plain_name(&table, &symbol)))
-            };
-            Some((self.named(header), self.read("the content of", &header, indices)?.into_iter().map(name).collect()))
-        }))
+        let Some(header) = self.sections_of(SHT_LLVM_ADDRSIG).next() else { return View::AddressSignificant(None) };
+        let table = self.table_of(SHT_SYMTAB);
+        let section = self.named(header);
+        let indices = self.elf.section_data(&header).and_then(llvm::address_significant);
+        let Some(indices) = self.read("the content of", &header, indices) else {
+            return View::AddressSignificant(None);
+        };
+        let mut symbols = Vec::new();
+        for index in indices {
+            let symbol = self.read("a symbol of", &header, table.symbols.get(index.try_into().unwrap_or(u32::MAX)));
+            symbols.push((index, symbol.map_or(UNREADABLE.into(), |symbol| self.plain_name(&table, &symbol))));
+        }
+        View::AddressSignificant(Some((section, symbols)))
     }
 
     fn read_versions(&self) -> Option<Versions<'a>> {
@@ -162,22 +166,27 @@ impl<'a> Walk<'a> {
         })
     }
 
-    pub(super) fn versions(&self) -> Vec<View<'a>> {
-        let table = self.table_of(SHT_DYNSYM);
-        let row = |(position, stored): (usize, u16)| {
+    fn symbol_versions(&self, table: &ReadSymbols<'a>, header: &Section) -> Result<Vec<SymbolVersion<'a>>, Error> {
+        let mut rows = Vec::new();
+        for (position, stored) in self.elf.table::<u16>(header)?.enumerate() {
             let index = stored & VERSYM_VERSION;
             let version: &[u8] = match index {
                 VER_NDX_LOCAL => b"*local*",
                 VER_NDX_GLOBAL => b"*global*",
                 _ => table.versions.as_ref().and_then(|it| it.names.get(&index)).map_or(b"<corrupt>", |it| it.0),
             };
-            let symbol =
-                table.symbols.entries.get(position).map_or(UNREADABLE.into(), |it| self.full_name(&table, &it));
-            SymbolVersion { index, is_hidden: stored & VERSYM_HIDDEN != 0, version, symbol }
-        };
-        let rows = |elf: &Elf<'a>, header: &Section| Ok(elf.table::<u16>(header)?.enumerate().map(row).collect());
+            let symbol = table.symbols.entries.get(position).map_or(UNREADABLE.into(), |it| self.full_name(table, &it));
+            rows.push(SymbolVersion { index, is_hidden: stored & VERSYM_HIDDEN != 0, version, symbol });
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn versions(&self) -> Vec<View<'a>> {
+        let table = self.table_of(SHT_DYNSYM);
         vec![
-            View::SymbolVersions(self.version_section(SHT_GNU_VERSYM, rows)),
+            View::SymbolVersions(
+                self.version_section(SHT_GNU_VERSYM, |_, header| self.symbol_versions(&table, header)),
+            ),
             View::VersionDefinitions(self.version_section(SHT_GNU_VERDEF, definitions)),
             View::VersionNeeds(self.version_section(SHT_GNU_VERNEED, dependencies)),
         ]

@@ -12,6 +12,10 @@ pub fn info<'a>(section: &Section) -> Map<'a> {
     map().with_nonzero("Info", section.info, hex)
 }
 
+fn raw<'a>(section: &Section, bytes: &'a [u8]) -> Map<'a> {
+    map().with_some("Content", (!bytes.is_empty()).then_some(Tree::Bytes(bytes))).join(info(section))
+}
+
 fn entries(entries: Tree<'_>) -> Map<'_> {
     map().with("Entries", entries)
 }
@@ -37,8 +41,7 @@ impl<'a> Describer<'a> {
             }
             _ => {
                 let bytes = elf.section_data(section)?;
-                let raw = || map().with_some("Content", (!bytes.is_empty()).then_some(Tree::Bytes(bytes)));
-                self.structured(section, bytes).unwrap_or_else(|| raw().join(info(section)))
+                self.structured(section, bytes).unwrap_or_else(|| raw(section, bytes))
             }
         })
     }
@@ -66,16 +69,11 @@ impl<'a> Describer<'a> {
             SHT_RELR if !bytes.is_empty() => entries(row(elf.table::<u64>(section).ok()?.map(hex))),
             SHT_LLVM_ADDRSIG => {
                 let (indices, symbols) = (llvm::address_significant(bytes).ok()?, self.linked_symbols(section).ok());
-                let mut name = |index: u64| {
-                    let name = self.symbol_name(symbols.as_ref()?, index.try_into().ok().filter(|&index| index != 0)?);
-                    name.ok()
-                };
-                let names = indices.into_iter().map(|index| name(index).unwrap_or_else(|| word(index)));
+                let names = indices.into_iter().map(|index| self.symbol_name_or_index(symbols.as_ref(), index));
                 map().with("Symbols", row(names))
             }
             SHT_LLVM_LINKER_OPTIONS if !bytes.is_empty() => {
-                let option = |[name, value]: [&'a [u8]; 2]| map().with("Name", text(name)).with("Value", text(value));
-                map().with("Options", list(llvm::linker_options(bytes).ok()?.into_iter().map(option)))
+                map().with("Options", list(llvm::linker_options(bytes).ok()?.into_iter().map(linker_option)))
             }
             SHT_LLVM_DEPENDENT_LIBRARIES => {
                 map().with("Libraries", row(llvm::string_list(bytes).ok()?.into_iter().map(text)))
@@ -85,9 +83,7 @@ impl<'a> Describer<'a> {
                 entries(list(weights.map(|weight| map().with("Weight", word(weight)))))
             }
             _ if !bytes.is_empty() && elf.section_name(section).ok()? == STACK_SIZES.as_bytes() => {
-                let entry =
-                    |entry: StackSize| map().with_nonzero("Address", entry.address, hex).with("Size", hex(entry.size));
-                entries(list(llvm::stack_sizes(bytes, encoding).ok()?.into_iter().map(entry)))
+                entries(list(llvm::stack_sizes(bytes, encoding).ok()?.into_iter().map(stack_size)))
             }
             _ => return None,
         })
@@ -99,6 +95,16 @@ impl<'a> Describer<'a> {
 
     fn symbol_name(&mut self, (section, table): &(Section, Symbols<'a>), index: u32) -> Result<Tree<'a>> {
         self.naming.symbol(section, table, &table.get(index)?).map(text)
+    }
+
+    fn symbol_name_or_index(&mut self, symbols: Option<&(Section, Symbols<'a>)>, index: u64) -> Tree<'a> {
+        if let Some(symbols) = symbols
+            && let Ok(index @ 1..) = u32::try_from(index)
+            && let Ok(name) = self.symbol_name(symbols, index)
+        {
+            return name;
+        }
+        word(index)
     }
 
     fn relocations(&mut self, section: &Section) -> Result<Map<'a>> {
@@ -131,6 +137,14 @@ impl<'a> Describer<'a> {
         }
         Ok(map().with("Info", signature).with("Members", list(members)))
     }
+}
+
+fn linker_option([name, value]: [&[u8]; 2]) -> Map<'_> {
+    map().with("Name", text(name)).with("Value", text(value))
+}
+
+fn stack_size<'a>(entry: StackSize) -> Map<'a> {
+    map().with_nonzero("Address", entry.address, hex).with("Size", hex(entry.size))
 }
 
 fn note(note: Note<'_>) -> Map<'_> {

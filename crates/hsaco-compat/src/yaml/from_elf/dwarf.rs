@@ -8,27 +8,29 @@ use crate::yaml::tree::{Map, Tree, hex, list, map, text, word};
 
 /// The name and the description of each such section that is there and has the ordinary form.
 pub fn describe<'a>(elf: &Elf<'a>) -> Vec<(&'static str, Tree<'a>)> {
-    let bytes = |name| {
-        let section = elf.section_named(name).ok()??;
-        elf.section_data(&section).ok().filter(|_| !section.has_flag(SHF_COMPRESSED))
-    };
-    let described = |name| {
-        let (data, encoding) = (bytes(name)?, elf.encoding);
-        Some(match name {
-            ".debug_str" => Tree::List(llvm::string_list(data).ok()?.into_iter().map(text).collect()),
-            ".debug_aranges" => list(debug_tables::address_ranges(data, encoding)?.into_iter().map(address_ranges)),
-            ".debug_addr" => {
-                // LLVM applies the relocations of this section, and of no other.
-                let data = hsaco_abi::relocated_data(elf, &elf.section_named(name).ok()??, |_| 0).ok()?;
-                list(debug_tables::address_tables(&data, encoding)?.into_iter().map(addresses))
-            }
-            _ => {
-                let size = debug_tables::address_size(bytes(".debug_info")?, encoding)?;
-                list(debug_tables::range_lists(data, size, encoding)?.into_iter().map(|it| range_list(it, size)))
-            }
-        })
-    };
-    crate::yaml::DWARF_SECTIONS.into_iter().filter_map(|name| Some((name, described(name)?))).collect()
+    crate::yaml::DWARF_SECTIONS.into_iter().filter_map(|name| Some((name, describe_section(elf, name)?))).collect()
+}
+
+fn uncompressed_data<'a>(elf: &Elf<'a>, name: &str) -> Option<&'a [u8]> {
+    let section = elf.section_named(name).ok()??;
+    if section.has_flag(SHF_COMPRESSED) { None } else { elf.section_data(&section).ok() }
+}
+
+fn describe_section<'a>(elf: &Elf<'a>, name: &str) -> Option<Tree<'a>> {
+    let (data, encoding) = (uncompressed_data(elf, name)?, elf.encoding);
+    Some(match name {
+        ".debug_str" => Tree::List(llvm::string_list(data).ok()?.into_iter().map(text).collect()),
+        ".debug_aranges" => list(debug_tables::address_ranges(data, encoding)?.into_iter().map(address_ranges)),
+        ".debug_addr" => {
+            // LLVM applies the relocations of this section, and of no other.
+            let data = hsaco_abi::relocated_data(elf, &elf.section_named(name).ok()??, |_| 0).ok()?;
+            list(debug_tables::address_tables(&data, encoding)?.into_iter().map(addresses))
+        }
+        _ => {
+            let size = debug_tables::address_size(uncompressed_data(elf, ".debug_info")?, encoding)?;
+            list(debug_tables::range_lists(data, size, encoding)?.into_iter().map(|it| range_list(it, size)))
+        }
+    })
 }
 
 /// Whether a section's header is the one that `yaml2obj` makes for an entry of `DWARF`.

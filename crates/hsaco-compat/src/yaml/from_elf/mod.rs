@@ -42,10 +42,6 @@ pub fn describe(elf: Elf<'_>) -> Result<Map<'_>> {
 impl<'a> Describer<'a> {
     fn header(&mut self) -> Result<Map<'a>> {
         let header = self.elf.header;
-        let os_abi = |abi: u8| OS_ABIS.iter().find(|row| row.0 == abi).map_or(hex(abi), |row| word(row.1[0]));
-        let machine =
-            |number| MACHINES.iter().find(|row| row.number == number).map_or(hex(number), |row| word(row.name));
-        let known = || names::header_flags(&header).into_iter().filter(|flag| flag.is_in(&header));
         let names_table = match usize::from(header.section_names_index) {
             index if index == 0 || index > self.sections.len() => None,
             index => Some(self.naming.section(index)?).filter(|name| **name != *b".shstrtab"),
@@ -58,7 +54,7 @@ impl<'a> Describer<'a> {
             .with_nonzero("ABIVersion", header.abi_version(), hex)
             .with("Type", named(header.kind, &names::FILE_TYPES))
             .with_nonzero("Machine", header.machine, machine)
-            .with_nonzero("Flags", header.flags, |_| flags(known().map(|flag| flag.name)))
+            .with_nonzero("Flags", header.flags, |_| header_flags(&header))
             .with_nonzero("Entry", header.entry, hex)
             .with_some("SectionHeaderStringTable", names_table.map(text))
             .with_some("EShNum", is_count_elsewhere.then(|| hex(0_u8))))
@@ -74,20 +70,16 @@ impl<'a> Describer<'a> {
     fn symbol(&mut self, section: &Section, table: &Symbols<'a>, symbol: &Symbol) -> Result<Map<'a>> {
         let name = self.naming.symbol(section, table, symbol)?;
         let is_special = symbol.section >= SHN_LORESERVE;
-        let home = (!is_special && !symbol.is_undefined()).then(|| self.naming.section(symbol.section.into()));
-        let other = |other: u8| {
-            let visibility = Some(other & 3).filter(|&bits| bits != 0).map(|bits| named(bits, &names::VISIBILITIES));
-            Tree::Row(visibility.into_iter().chain(Some(other & !3).filter(|&bits| bits != 0).map(word)).collect())
-        };
+        let defined_in = (!is_special && !symbol.is_undefined()).then(|| self.naming.section(symbol.section.into()));
         Ok(map()
             .with_some("Name", (!name.is_empty()).then(|| text(name)))
             .with_nonzero("Type", symbol.kind(), |kind| named(kind, &names::SYMBOL_TYPES))
-            .with_some("Section", home.transpose()?.map(text))
+            .with_some("Section", defined_in.transpose()?.map(text))
             .with_some("Index", is_special.then(|| named(symbol.section, &names::SPECIAL_SECTIONS)))
             .with_nonzero("Binding", symbol.binding(), |binding| named(binding, &names::BINDINGS))
             .with_nonzero("Value", symbol.value, hex)
             .with_nonzero("Size", symbol.size, hex)
-            .with_nonzero("Other", symbol.other, other))
+            .with_nonzero("Other", symbol.other, symbol_other))
     }
 
     fn sections(&mut self, debug: &[(&str, Tree)]) -> Result<Vec<Map<'a>>> {
@@ -164,23 +156,53 @@ impl<'a> Describer<'a> {
     }
 
     fn segments(&mut self) -> Result<Vec<Map<'a>>> {
-        let describe = |segment: &Segment| {
+        let mut described = Vec::new();
+        for segment in &self.segments {
             let mut inside = self.sections.iter().filter(|section| holds(segment, section));
             let first = inside.next();
-            let mut name = |section: Option<&Section>| section.map(|it| self.naming.section(it.index)).transpose();
+            let last = inside.next_back().or(first);
+            let first_name = first.map(|section| self.naming.section(section.index)).transpose()?;
+            let last_name = last.map(|section| self.naming.section(section.index)).transpose()?;
             let has_other_address = segment.physical_address != segment.address;
-            Ok(map()
-                .with("Type", named(segment.kind, &names::SEGMENT_TYPES))
-                .with_nonzero("Flags", segment.flags, |flags| bits(flags, &names::SEGMENT_FLAGS))
-                .with_some("FirstSec", name(first)?.map(text))
-                .with_some("LastSec", name(inside.next_back().or(first))?.map(text))
-                .with_nonzero("VAddr", segment.address, hex)
-                .with_some("PAddr", has_other_address.then(|| hex(segment.physical_address)))
-                .with_some("Align", (segment.align != 1).then(|| hex(segment.align)))
-                .with("Offset", hex(segment.offset)))
-        };
-        self.segments.iter().map(describe).collect()
+            described.push(
+                map()
+                    .with("Type", named(segment.kind, &names::SEGMENT_TYPES))
+                    .with_nonzero("Flags", segment.flags, |flags| bits(flags, &names::SEGMENT_FLAGS))
+                    .with_some("FirstSec", first_name.map(text))
+                    .with_some("LastSec", last_name.map(text))
+                    .with_nonzero("VAddr", segment.address, hex)
+                    .with_some("PAddr", has_other_address.then(|| hex(segment.physical_address)))
+                    .with_some("Align", (segment.align != 1).then(|| hex(segment.align)))
+                    .with("Offset", hex(segment.offset)),
+            );
+        }
+        Ok(described)
     }
+}
+
+fn os_abi<'a>(abi: u8) -> Tree<'a> {
+    OS_ABIS.iter().find(|row| row.0 == abi).map_or(hex(abi), |row| word(row.1[0]))
+}
+
+fn machine<'a>(number: u16) -> Tree<'a> {
+    MACHINES.iter().find(|row| row.number == number).map_or(hex(number), |row| word(row.name))
+}
+
+fn header_flags<'a>(header: &Header) -> Tree<'a> {
+    flags(names::header_flags(header).into_iter().filter(|flag| flag.is_in(header)).map(|flag| flag.name))
+}
+
+/// `st_other`: the visibility by name, and any other bits as a number.
+fn symbol_other<'a>(other: u8) -> Tree<'a> {
+    let (visibility, rest) = (other & 3, other & !3);
+    let mut items = Vec::new();
+    if visibility != 0 {
+        items.push(named(visibility, &names::VISIBILITIES));
+    }
+    if rest != 0 {
+        items.push(word(rest));
+    }
+    Tree::Row(items)
 }
 
 /// Whether a section lies in a segment. One that is empty and on the segment's edge, or has no bytes, goes by address.

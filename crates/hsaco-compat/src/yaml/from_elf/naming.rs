@@ -17,12 +17,18 @@ struct UniqueNames<'a> {
 
 impl<'a> UniqueNames<'a> {
     fn get(&mut self, index: usize, name: &'a [u8]) -> Name<'a> {
-        let fresh = || match *self.uses.entry(name).and_modify(|uses| *uses += 1).or_insert(0) {
+        if let Some(given) = self.given.get(&index) {
+            return given.clone();
+        }
+        let uses = self.uses.entry(name).or_default();
+        let unique = match *uses {
             0 => Cow::Borrowed(name),
             count if name.is_empty() => Cow::Owned(format!("({count})").into()),
             count => Cow::Owned([name, format!(" ({count})").as_bytes()].concat()),
         };
-        self.given.entry(index).or_insert_with(fresh).clone()
+        *uses += 1;
+        self.given.insert(index, unique.clone());
+        unique
     }
 }
 

@@ -190,9 +190,10 @@ impl Content<'_, '_> {
 
     fn gnu_hash(&mut self, node: &Node) -> Result<()> {
         let Some(header) = node.get("Header") else { return Ok(()) };
-        let length = |key| Ok(node.require(key)?.list()?.len() as u32);
-        self.out.u32(header.or("NBuckets", length("HashBuckets")?)?).u32(header.require("SymNdx")?.number()?);
-        self.out.u32(header.or("MaskWords", length("BloomFilter")?)?).u32(header.require("Shift2")?.number()?);
+        let bucket_count = node.require("HashBuckets")?.list()?.len() as u32;
+        self.out.u32(header.or("NBuckets", bucket_count)?).u32(header.require("SymNdx")?.number()?);
+        let word_count = node.require("BloomFilter")?.list()?.len() as u32;
+        self.out.u32(header.or("MaskWords", word_count)?).u32(header.require("Shift2")?.number()?);
         self.integers(node, "BloomFilter", self.out.encoding.address_size())?;
         self.integers(node, "HashBuckets", 4)?;
         self.integers(node, "HashValues", 4)

@@ -63,7 +63,9 @@ pub fn build<'a>(root: &'a Node<'a>, max_size: u64) -> Result<Vec<u8>> {
     }
 
     let mut table = Writer::new(encoding);
-    sections[..plan.listed_count].iter().for_each(|section| table.section(section));
+    for section in &sections[..plan.listed_count] {
+        table.section(section);
+    }
     out.writer.bytes[header.sections_offset as usize..][..table.bytes.len()].copy_from_slice(&table.bytes);
 
     let mut front = Writer::new(encoding);
@@ -104,11 +106,12 @@ fn identity(node: &Node) -> Result<(Header, Encoding)> {
 /// Adds the places and sizes of the two tables, unless the description gives others.
 fn with_tables(header: Header, node: &Node, plan: &Plan) -> Result<Header> {
     let (header_size, segment_count) = (Header::size(plan.encoding), plan.segments.len());
-    let if_segments = |size: usize| if segment_count == 0 { 0 } else { size };
+    let (segments_offset, segment_size) =
+        if segment_count == 0 { (0, 0) } else { (header_size, Segment::size(plan.encoding)) };
     Ok(Header {
         header_size: header_size as u16,
-        segments_offset: node.or("EPhOff", if_segments(header_size) as u64)?,
-        segment_entry_size: node.or("EPhEntSize", if_segments(Segment::size(plan.encoding)) as u16)?,
+        segments_offset: node.or("EPhOff", segments_offset as u64)?,
+        segment_entry_size: node.or("EPhEntSize", segment_size as u16)?,
         segment_count: node.or("EPhNum", segment_count as u16)?,
         sections_offset: node.or("EShOff", header.sections_offset)?,
         section_entry_size: node.or("EShEntSize", Section::size(plan.encoding) as u16)?,
@@ -141,8 +144,9 @@ impl Output<'_> {
         }
         let bytes = &mut self.writer.bytes;
         let size = usize::try_from(size).unwrap_or(usize::MAX).max(bytes.len());
-        let refused = |_| self.root.error(format!("there is no memory for a file of {size} bytes"));
-        bytes.try_reserve(size - bytes.len()).map_err(refused)?;
+        if bytes.try_reserve(size - bytes.len()).is_err() {
+            return Err(self.root.error(format!("there is no memory for a file of {size} bytes")));
+        }
         bytes.resize(size, 0);
         Ok(())
     }
@@ -169,8 +173,9 @@ impl Output<'_> {
         let (offset, size) = (self.start_at(node.get("Offset"), 1)?, node.require("Size")?.number()?);
         self.grow_to(offset.saturating_add(size))?;
         let pattern = node.bytes_or_empty("Pattern")?;
-        let filled = self.writer.bytes[offset as usize..].iter_mut();
-        filled.zip(pattern.iter().cycle()).for_each(|(byte, pattern)| *byte = *pattern);
+        for (byte, pattern) in self.writer.bytes[offset as usize..].iter_mut().zip(pattern.iter().cycle()) {
+            *byte = *pattern;
+        }
         self.next_address = self.next_address.wrapping_add(size);
         Ok(Extent { offset, size, align: 1, is_in_file: true })
     }

@@ -112,8 +112,13 @@ impl<'a> Plan<'a> {
         let listed_count = number_sections(&mut parts, &positions)?;
         let listed = parts.iter().filter(|part| part.is_section() && part.index < listed_count);
         let section_names: Vec<_> = listed.map(|part| without_suffix(part.name)).collect();
-        let names_in = |table| if table == section_names_table { section_names.clone() } else { Vec::new() };
-        let dynamic_strings = [names_in(".dynstr"), version_strings(&parts)?].concat();
+        // The sections' names may share a table with those of symbols.
+        let (strings, mut dynamic_strings) = match section_names_table {
+            ".strtab" => (section_names.clone(), Vec::new()),
+            ".dynstr" => (Vec::new(), section_names.clone()),
+            _ => (Vec::new(), Vec::new()),
+        };
+        dynamic_strings.extend(version_strings(&parts)?);
         let segments = root.list_or_empty("ProgramHeaders")?.iter().map(|node| PlannedSegment::new(node, &positions));
         Ok(Self {
             root,
@@ -123,7 +128,7 @@ impl<'a> Plan<'a> {
             section_count: parts.iter().filter(|part| part.is_section()).count(),
             listed_count,
             section_names_table,
-            symbols: PlannedSymbols::new(root.get("Symbols"), names_in(".strtab"))?,
+            symbols: PlannedSymbols::new(root.get("Symbols"), strings)?,
             dynamic_symbols: PlannedSymbols::new(root.get("DynamicSymbols"), dynamic_strings)?,
             own_section_names: string_table(section_names),
             parts,
@@ -229,10 +234,13 @@ fn has_no_headers(parts: &[Part]) -> Result<bool> {
 /// Gives each section its index, and tells how many have a header.
 fn number_sections(parts: &mut [Part], positions: &HashMap<&str, usize>) -> Result<usize> {
     let no_headers = has_no_headers(parts)?;
-    let has_order = |table: &&Node| table.get("Sections").or(table.get("Excluded")).is_some();
-    let Some(table) = header_table(parts).and_then(|table| table.node).filter(has_order) else {
-        let sections = parts.iter_mut().filter(|part| part.is_section()).enumerate();
-        let count = sections.map(|(index, part)| part.index = index).count();
+    let table = header_table(parts).and_then(|table| table.node);
+    let Some(table) = table.filter(|table| table.get("Sections").or(table.get("Excluded")).is_some()) else {
+        let mut count = 0;
+        for part in parts.iter_mut().filter(|part| part.is_section()) {
+            part.index = count;
+            count += 1;
+        }
         return Ok(if no_headers { 0 } else { count });
     };
     if no_headers {

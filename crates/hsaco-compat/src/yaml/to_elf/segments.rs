@@ -17,14 +17,15 @@ pub struct PlannedSegment<'a> {
 
 impl<'a> PlannedSegment<'a> {
     pub fn new(node: &'a Node<'a>, positions: &HashMap<&str, usize>) -> Result<Self> {
-        let position = |part: &Node| {
-            let name = part.text()?;
-            positions.get(name).copied().ok_or_else(|| part.error(format!("unknown section or fill: '{name}'")))
-        };
         let parts = match (node.get("FirstSec"), node.get("LastSec")) {
             (None, None) => 0..0,
-            (Some(first), Some(last)) if position(first)? <= position(last)? => position(first)?..position(last)? + 1,
-            (Some(_), Some(last)) => return Err(last.error("'LastSec' comes before 'FirstSec'")),
+            (Some(first), Some(last)) => {
+                let (from, to) = (position(first, positions)?, position(last, positions)?);
+                if to < from {
+                    return Err(last.error("'LastSec' comes before 'FirstSec'"));
+                }
+                from..to + 1
+            }
             _ => return Err(node.error("'FirstSec' and 'LastSec' go together")),
         };
         Ok(Self { node, parts })
@@ -37,9 +38,13 @@ impl<'a> PlannedSegment<'a> {
         if let Some(first) = extents.first().filter(|first| first.offset < offset) {
             return Err(node.error(format!("'Offset' is past the segment's first section, at {:#x}", first.offset)));
         }
-        let size_through = |part: &Extent, size: u64| part.offset.wrapping_add(size).wrapping_sub(offset);
-        let file_size = extents.last().map(|last| size_through(last, if last.is_in_file { last.size } else { 0 }));
-        let memory_size = extents.iter().map(|part| size_through(part, part.size)).max();
+        let (mut file_size, mut memory_size) = (0, 0);
+        for part in extents {
+            let start = part.offset.wrapping_sub(offset);
+            let end = start.wrapping_add(part.size);
+            file_size = if part.is_in_file { end } else { start };
+            memory_size = end.max(memory_size);
+        }
         let address = node.or("VAddr", 0)?;
         Ok(Segment {
             index: 0,
@@ -48,9 +53,15 @@ impl<'a> PlannedSegment<'a> {
             offset,
             address,
             physical_address: node.or("PAddr", address)?,
-            file_size: node.or("FileSize", file_size.unwrap_or(0))?,
-            memory_size: node.or("MemSize", memory_size.unwrap_or(0))?,
+            file_size: node.or("FileSize", file_size)?,
+            memory_size: node.or("MemSize", memory_size)?,
             align: node.or("Align", extents.iter().map(|part| part.align).fold(1, u64::max))?,
         })
     }
+}
+
+/// The place, among all parts, of the one that `part` names.
+fn position(part: &Node, positions: &HashMap<&str, usize>) -> Result<usize> {
+    let name = part.text()?;
+    positions.get(name).copied().ok_or_else(|| part.error(format!("unknown section or fill: '{name}'")))
 }
