@@ -89,15 +89,27 @@ pub fn check(inputs: &Inputs, gpus: &[TargetId]) -> Check {
         found.iter().filter_map(|found| Some(found.as_ref().err()?.origin.clone())).collect();
     let (mut offers, damage) = sound_and_damaged(found);
     let roots = inputs.roots();
-    let archives = offers.iter().filter_map(|offer| offer.split.as_ref()).flat_map(Split::archives);
-    let met: BTreeSet<&Path> =
-        offers.iter().map(|offer| &offer.origin).chain(archives).chain(&damaged).map(|origin| &*origin.path).collect();
-    let is_without_code = |root: &&&Path| met.range(**root..).next().is_none_or(|path| !path.starts_with(root));
-    let without_code = roots.iter().filter(is_without_code).map(|root| root.to_path_buf()).collect();
+    let without_code = roots_without_code(&roots, &offers, &damaged);
     offers.retain(|offer| !damaged.contains(&offer.origin));
     let files = by_file(offers, &roots);
     let verdicts = files.iter().flat_map(|file| gpus.iter().map(|gpu| judge(file, gpu))).collect();
     Check { verdicts, without_code, damage }
+}
+
+/// The inputs under which neither GPU code nor damage was found.
+fn roots_without_code(roots: &[&Path], offers: &[Offer], damaged: &BTreeSet<Origin>) -> Vec<PathBuf> {
+    let mut found: BTreeSet<&Path> = damaged.iter().map(|origin| &*origin.path).collect();
+    for offer in offers {
+        found.insert(&offer.origin.path);
+        found.extend(offer.split.iter().flat_map(Split::archives).map(|archive| &*archive.path));
+    }
+    let mut without_code = Vec::new();
+    for &root in roots {
+        if found.range(root..).next().is_none_or(|path| !path.starts_with(root)) {
+            without_code.push(root.to_path_buf());
+        }
+    }
+    without_code
 }
 
 /// The code from which one piece is chosen.
@@ -121,7 +133,9 @@ impl Offer {
             format == Format::Plain && plain::table_size(rows.iter().map(|row| &*row.id)) > LONGEST_TABLE;
         let rows: Vec<Row> = rows.into_iter().filter(|row| row.size > 0 && !row.id.starts_with("host-")).collect();
         if !matches!(format, Format::Compressed(_) | Format::Kpack) {
-            rows.iter().try_for_each(|row| row.data_in(&bundle.data).map(drop)).map_err(|cut| bundle.damage(cut))?;
+            for row in &rows {
+                row.data_in(&bundle.data).map_err(|cut| bundle.damage(cut))?;
+            }
         }
         let is_empty = rows.is_empty();
         // Where the table does not name a target, the code does.
@@ -152,9 +166,8 @@ impl Offer {
         let processor = self.targets.first().filter(|_| self.is_file)?.processor_name();
         let own = self.origin.members.last().cloned().unwrap_or_else(|| self.origin.path.to_string_lossy().into());
         let own = Path::new(&own);
-        let named = |path: &&Path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(processor));
         // The name may be that of the folder, as in `kernels/gfx942/gemm.co`.
-        let family = own.ancestors().take(2).filter(named).last()?.with_file_name("*");
+        let family = own.ancestors().take(2).filter(|path| is_named_for(path, processor)).last()?.with_file_name("*");
         let is_for_one = self.targets.iter().all(|target| target.processor_name() == processor);
         is_for_one.then(|| match self.origin.members.split_last() {
             Some((_, outer)) => {
@@ -163,6 +176,10 @@ impl Offer {
             None => Origin::new(&family),
         })
     }
+}
+
+fn is_named_for(path: &Path, processor: &str) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains(processor))
 }
 
 /// Groups offers by file. A program chooses for itself among the bare code objects that it carries, and among files
@@ -187,14 +204,13 @@ fn by_file(offers: Vec<Offer>, roots: &[&Path]) -> Vec<Vec<Offer>> {
 
 fn judge(file: &[Offer], gpu: &TargetId) -> Verdict {
     let settings = target::settings(gpu);
-    let lacking = |setting: &TargetId| file.iter().filter(|offer| offer.pick(setting).is_none()).count();
-    let fewest = settings.iter().map(lacking).min().unwrap_or_default();
-    let best: Vec<&TargetId> = settings.iter().filter(|setting| lacking(setting) == fewest).collect();
+    let fewest = settings.iter().map(|setting| without_code_for(file, setting).count()).min().unwrap_or_default();
+    let best: Vec<&TargetId> =
+        settings.iter().filter(|setting| without_code_for(file, setting).count() == fewest).collect();
     let mut gaps: Vec<Gap> = Vec::new();
-    for offer in file.iter().filter(|offer| offer.pick(best[0]).is_none()) {
+    for offer in without_code_for(file, best[0]) {
         let gap = gap(offer, best[0]);
-        let is_alike = |other: &&mut Gap| (&other.holds, other.table_too_long) == (&gap.holds, gap.table_too_long);
-        match gaps.iter_mut().find(is_alike) {
+        match gaps.iter_mut().find(|other| other.holds == gap.holds && other.table_too_long == gap.table_too_long) {
             Some(alike) => alike.bundles.push(offer.index),
             None => gaps.push(gap),
         }
@@ -205,13 +221,20 @@ fn judge(file: &[Offer], gpu: &TargetId) -> Verdict {
     Verdict { origin: file[0].origin.clone(), gpu: gpu.clone(), runs, only_as, bundles: file.len(), loads, gaps }
 }
 
+fn without_code_for<'a>(file: &'a [Offer], setting: &TargetId) -> impl Iterator<Item = &'a Offer> {
+    file.iter().filter(|offer| offer.pick(setting).is_none())
+}
+
 fn gap(offer: &Offer, setting: &TargetId) -> Gap {
     // For one processor, clang wants each feature stated in every target or in none.
     let sibling = offer.targets.iter().find(|target| target.processor_name() == setting.processor_name());
-    let stated = |feature: fn(&TargetId) -> Option<bool>| sibling.and_then(feature).and(feature(setting));
-    let missing = |split: &Split| split.missing_archives(setting.processor_name());
-    let missing_archives = offer.split.as_ref().map(missing).unwrap_or_default();
-    let offload_arch = target::with_features(setting, stated(TargetId::sramecc), stated(TargetId::xnack));
+    let sramecc = sibling.and_then(TargetId::sramecc).and(setting.sramecc());
+    let xnack = sibling.and_then(TargetId::xnack).and(setting.xnack());
+    let offload_arch = target::with_features(setting, sramecc, xnack);
+    let missing_archives = match &offer.split {
+        Some(split) => split.missing_archives(setting.processor_name()),
+        None => Vec::new(),
+    };
     Gap {
         bundles: vec![offer.index],
         holds: in_order(&offer.targets),
@@ -223,15 +246,17 @@ fn gap(offer: &Offer, setting: &TargetId) -> Gap {
 
 /// Some of the settings of `gpu`, with a feature left out where either way will do.
 fn summarised(gpu: &TargetId, settings: &[&TargetId]) -> Vec<TargetId> {
-    let shortest = |&setting: &&TargetId| {
+    let mut summary = Vec::new();
+    for &setting in settings {
         let shorter = [
             target::with_features(gpu, gpu.sramecc(), setting.xnack()),
             target::with_features(gpu, setting.sramecc(), gpu.xnack()),
         ];
-        let will_do = |target: &TargetId| target::settings(target).iter().all(|setting| settings.contains(&setting));
-        shorter.into_iter().find(will_do).unwrap_or_else(|| setting.clone())
-    };
-    in_order(&settings.iter().map(shortest).collect::<Vec<_>>())
+        let covered =
+            shorter.into_iter().find(|shorter| target::settings(shorter).iter().all(|it| settings.contains(&it)));
+        summary.push(covered.unwrap_or_else(|| setting.clone()));
+    }
+    in_order(&summary)
 }
 
 fn in_order<'a>(targets: impl IntoIterator<Item = &'a TargetId>) -> Vec<TargetId> {

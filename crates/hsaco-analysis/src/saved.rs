@@ -31,12 +31,15 @@ impl Inventory {
             format_version: u64,
         }
         let json = &*decode(json);
-        let unreadable = |error| Error(format!("this is not the output of 'hsaco kernels --json': {error}"));
         match serde_json::from_slice::<Versioned>(json).map_err(unreadable)?.format_version {
             FORMAT_VERSION => Ok(serde_json::from_slice::<Saved>(json).map_err(unreadable)?.into()),
             other => Err(Error(format!("it has format version {other}; this hsaco reads version {FORMAT_VERSION}"))),
         }
     }
+}
+
+fn unreadable(error: serde_json::Error) -> Error {
+    Error(format!("this is not the output of 'hsaco kernels --json': {error}"))
 }
 
 /// Whether a file that starts so is for [`Inventory::from_json`].
@@ -48,37 +51,51 @@ pub(crate) fn is_json(start: &[u8]) -> bool {
 pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn Write + Send)) -> io::Result<()> {
     write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", json(&damage))?;
     out.write_all(b"\n  \"kernels\": [")?;
-    // The targets of a bundle have the same names, which are demangled once if they are in one piece.
-    let same_bundle = |a: &(&Object, _), b: &(&Object, _)| a.0.bundle == b.0.bundle && a.0.origin == b.0.origin;
-    let mut bundles = rows.chunk_by(same_bundle).flat_map(|bundle| bundle.chunks(*PIECE_SIZES.end()));
-    let mut end = 0;
-    let pieces = std::iter::from_fn(|| {
-        let start = end;
-        while end - start < *PIECE_SIZES.start()
-            && let Some(bundle) = bundles.next()
-        {
-            end += bundle.len();
-        }
-        (start < end).then_some(start..end)
-    });
-    let render = |piece: Range<usize>, text: &mut Vec<u8>| {
-        // Escaping long names again for every row would be a third of the work.
-        let mut names = HashMap::<&str, String>::default();
-        let mut is_first = piece.start == 0;
-        for rows in rows[piece].chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-            let Object { origin, bundle, target, .. } = rows[0].0;
-            let place = json(&ObjectFields { origin, bundle: *bundle, target });
-            for (_, kernel) in rows {
-                let both = || format!("{{\"name\":{},\"demangled\":{}", json(&kernel.name), json(&kernel.demangled()));
-                text.extend_from_slice(if std::mem::take(&mut is_first) { b"\n    " } else { b",\n    " });
-                text.extend_from_slice(names.entry(&kernel.name).or_insert_with(both).as_bytes());
-                push_figures(kernel, text);
-                text.extend_from_slice(&place.as_bytes()[1..]);
-            }
-        }
-    };
-    write_in_order(pieces, render, rows.len() > *PIECE_SIZES.start(), out)?;
+    write_in_order(
+        pieces(rows).into_iter(),
+        |piece, text| push_rows(rows, piece, text),
+        rows.len() > *PIECE_SIZES.start(),
+        out,
+    )?;
     out.write_all(b"\n  ]\n}\n")
+}
+
+/// Divides the rows among threads. The targets of a bundle have the same names, which are demangled once if they are
+/// in one piece.
+fn pieces(rows: &[(&Object, &Kernel)]) -> Vec<Range<usize>> {
+    let mut pieces: Vec<Range<usize>> = Vec::new();
+    let mut end = 0;
+    let bundles = rows.chunk_by(|(a, _), (b, _)| a.bundle == b.bundle && a.origin == b.origin);
+    for chunk in bundles.flat_map(|bundle| bundle.chunks(*PIECE_SIZES.end())) {
+        let start = end;
+        end += chunk.len();
+        match pieces.last_mut() {
+            Some(last) if last.len() < *PIECE_SIZES.start() => last.end = end,
+            _ => pieces.push(start..end),
+        }
+    }
+    pieces
+}
+
+fn push_rows(rows: &[(&Object, &Kernel)], piece: Range<usize>, text: &mut Vec<u8>) {
+    // Escaping long names again for every row would be a third of the work.
+    let mut names = HashMap::<&str, String>::default();
+    let mut is_first = piece.start == 0;
+    for rows in rows[piece].chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        let Object { origin, bundle, target, .. } = rows[0].0;
+        let place = json(&ObjectFields { origin, bundle: *bundle, target });
+        for (_, kernel) in rows {
+            text.extend_from_slice(if std::mem::take(&mut is_first) { b"\n    " } else { b",\n    " });
+            text.extend_from_slice(names.entry(&kernel.name).or_insert_with(|| name_fields(kernel)).as_bytes());
+            push_figures(kernel, text);
+            text.extend_from_slice(&place.as_bytes()[1..]);
+        }
+    }
+}
+
+/// The start of a kernel's JSON object.
+fn name_fields(kernel: &Kernel) -> String {
+    format!("{{\"name\":{},\"demangled\":{}", json(&kernel.name), json(&kernel.demangled()))
 }
 
 /// Appends the fields of a kernel after its name, with a comma before and after.

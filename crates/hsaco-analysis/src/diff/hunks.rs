@@ -1,5 +1,7 @@
 //! The unified diff of two listings.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
@@ -17,25 +19,28 @@ pub fn unified(old: &[Line], new: &[Line]) -> Vec<String> {
     for near in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
         let (first, last) = (&near[0], &near[near.len() - 1]);
         let (lead, trail) = (CONTEXT.min(first.before.start), CONTEXT.min(old.len() as u32 - last.before.end));
-        let span = |start: u32, end: u32| format!("{},{}", start - lead + 1, end + trail - (start - lead));
-        lines.push(format!(
-            "@@ -{} +{} @@",
-            span(first.before.start, last.before.end),
-            span(first.after.start, last.after.end)
-        ));
-        let mut add = |mark: char, side: &[String], start: u32, end: u32| {
-            lines.extend(side[start as usize..end as usize].iter().map(|line| format!("{mark}{line}")));
-        };
+        let old_span = span(first.before.start - lead..last.before.end + trail);
+        let new_span = span(first.after.start - lead..last.after.end + trail);
+        lines.push(format!("@@ -{old_span} +{new_span} @@"));
         let mut shown = first.before.start - lead;
         for Hunk { before, after } in near {
-            add(' ', &old, shown, before.start);
-            add('-', &old, before.start, before.end);
-            add('+', &new, after.start, after.end);
+            lines.extend(marked(' ', &old, shown..before.start));
+            lines.extend(marked('-', &old, before.clone()));
+            lines.extend(marked('+', &new, after.clone()));
             shown = before.end;
         }
-        add(' ', &old, shown, shown + trail);
+        lines.extend(marked(' ', &old, shown..shown + trail));
     }
     lines
+}
+
+/// As a hunk's header gives it: the first line, from 1, and the count.
+fn span(lines: Range<u32>) -> String {
+    format!("{},{}", lines.start + 1, lines.len())
+}
+
+fn marked(mark: char, side: &[String], lines: Range<u32>) -> impl Iterator<Item = String> {
+    side[lines.start as usize..lines.end as usize].iter().map(move |line| format!("{mark}{line}"))
 }
 
 fn compute<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Diff {

@@ -1,7 +1,6 @@
 //! The ways in which a kernel can get worse.
 
 use super::Change;
-use crate::Kernel;
 
 /// What [`Change::is_worse`] looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,17 +50,20 @@ impl Change {
         let (Some(old), Some(new)) = (&self.old, &self.new) else {
             return measure == Measure::Missing && self.new.is_none();
         };
-        let step = |figure: fn(&Kernel) -> Option<u32>| figure(old).zip(figure(new));
-        let rose = |figure| step(figure).is_some_and(|(old, new)| new > old);
         match measure {
-            Measure::Vgprs => new.vgprs > old.vgprs || rose(|kernel| kernel.agprs),
-            Measure::Sgprs => rose(|kernel| kernel.sgprs),
+            Measure::Vgprs => new.vgprs > old.vgprs || is_less(old.agprs, new.agprs),
+            Measure::Sgprs => is_less(old.sgprs, new.sgprs),
             Measure::Lds => new.lds_bytes > old.lds_bytes,
             Measure::Scratch => new.scratch_bytes > old.scratch_bytes || new.dynamic_stack && !old.dynamic_stack,
-            Measure::Spills => rose(|kernel| kernel.vgpr_spills) || rose(|kernel| kernel.sgpr_spills),
-            Measure::Occupancy => step(|kernel| kernel.occupancy).is_some_and(|(old, new)| new < old),
+            Measure::Spills => is_less(old.vgpr_spills, new.vgpr_spills) || is_less(old.sgpr_spills, new.sgpr_spills),
+            Measure::Occupancy => is_less(new.occupancy, old.occupancy),
             Measure::Size => new.code_bytes > old.code_bytes,
             Measure::Missing => false,
         }
     }
+}
+
+/// False if either is not known.
+fn is_less(left: Option<u32>, right: Option<u32>) -> bool {
+    matches!((left, right), (Some(left), Some(right)) if left < right)
 }

@@ -79,21 +79,14 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
     if pairs.is_empty() {
         return Err(Error(format!("neither {old} nor {new} has a kernel to compare")));
     }
-    let in_doubt = |&(old, new): &(Member, Member)| {
-        saved.is_none()
-            && !old.has_same_bytes(&new)
-            && (options.instructions || old.kernel().figures() == new.kernel().figures())
-    };
-    let doubted = pairs.iter().enumerate().filter_map(|(number, &(old, new))| Some((number, (old?, new?))));
-    let mut differing = code::compare(doubted.filter(|(_, pair)| in_doubt(pair)).collect(), options.instructions)?;
+    let to_decode = if saved.is_some() { Vec::new() } else { pairs_to_decode(&pairs, options.instructions) };
+    let mut differing = code::compare(to_decode, options.instructions)?;
     let mut changes = Vec::new();
-    for (number, (old, new)) in pairs.iter().enumerate() {
-        let (instructions, (old_kernel, new_kernel)) =
-            (differing.remove(&number), (old.map(Member::kernel), new.map(Member::kernel)));
-        if let Some(Member { object, .. }) = new
-            .or(*old)
-            .filter(|_| instructions.is_some() || old_kernel.map(Kernel::figures) != new_kernel.map(Kernel::figures))
-        {
+    for (number, &(old, new)) in pairs.iter().enumerate() {
+        let instructions = differing.remove(&number);
+        let (old_kernel, new_kernel) = (old.map(Member::kernel), new.map(Member::kernel));
+        let differs = instructions.is_some() || old_kernel.map(Kernel::figures) != new_kernel.map(Kernel::figures);
+        if differs && let Some(Member { object, .. }) = new.or(old) {
             changes.push(Change {
                 origin: object.origin.clone(),
                 target: object.target.clone(),
@@ -105,4 +98,16 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
     }
     changes.sort_by_cached_key(|change| change.target.as_ref().map(hsaco_gpu::target::listing_order));
     Ok(Diff { unchanged: pairs.len() - changes.len(), changes, code_compared: saved.is_none() })
+}
+
+/// The pairs whose bytes may differ. If their figures do too, only a listing needs their instructions.
+fn pairs_to_decode<'a>(pairs: &[pair::Pair<'a>], wants_lines: bool) -> Vec<code::Job<'a>> {
+    let mut jobs = Vec::new();
+    for (number, &pair) in pairs.iter().enumerate() {
+        let (Some(old), Some(new)) = pair else { continue };
+        if !old.has_same_bytes(&new) && (wants_lines || old.kernel().figures() == new.kernel().figures()) {
+            jobs.push(code::Job { number, old, new });
+        }
+    }
+    jobs
 }

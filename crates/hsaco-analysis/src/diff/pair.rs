@@ -7,6 +7,7 @@ use std::hash::Hash;
 use std::path::Path;
 
 use foldhash::HashMap;
+use hsaco_container::Origin;
 
 use super::side::Member;
 
@@ -17,12 +18,15 @@ pub type Pair<'a> = (Option<Member<'a>>, Option<Member<'a>>);
 pub fn pair<'a>(old: Vec<Member<'a>>, new: Vec<Member<'a>>, by_target: bool) -> Vec<Pair<'a>> {
     // Names are long, so each is hashed once, and a number stands for it and the target.
     let mut numbers = HashMap::default();
-    let mut numbered = |member: Member<'a>| {
-        let (key, next) = ((member.object.target.as_ref().filter(|_| by_target), &member.kernel().name), numbers.len());
-        (*numbers.entry(key).or_insert(next), member)
-    };
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old.into_iter().map(&mut numbered).collect(), new.into_iter().map(numbered).collect());
+    let [old, new] = [old, new].map(|members| {
+        let mut numbered = Vec::with_capacity(members.len());
+        for member in members {
+            let target = if by_target { member.object.target.as_ref() } else { None };
+            let next = numbers.len();
+            numbered.push((*numbers.entry((target, &member.kernel().name)).or_insert(next), member));
+        }
+        numbered
+    });
     let mut matching = Matching { is_taken: vec![false; old.len()], partners: vec![None; new.len()], old, new };
     matching.pair_by(|member| (file_name(member), figures(member), member.digest()));
     matching.pair_by(|member| (file_name(member), figures(member)));
@@ -61,28 +65,42 @@ impl<'a> Matching<'a> {
             self.new.iter().zip(&mut self.partners).filter(|(_, partner)| partner.is_none())
         {
             *partner = waiting.get_mut(&(name, key(member))).and_then(Vec::pop);
-            partner.inspect(|&index| self.is_taken[index] = true);
+            if let Some(index) = *partner {
+                self.is_taken[index] = true;
+            }
         }
     }
 
     /// A file that has more or fewer copies of a kernel than before has neither gained nor lost it. A further copy
     /// is compared with what the first was.
     fn finish(self) -> Vec<Pair<'a>> {
-        let copy = |&(name, member): &(usize, Member<'a>)| (name, &member.object.origin);
-        let paired = || self.new.iter().zip(&self.partners).filter_map(|(new, old)| Some((new, &self.old[(*old)?])));
-        let mut was = HashMap::default();
+        let paired = self.new.iter().zip(&self.partners).filter_map(|(new, old)| Some((new, &self.old[(*old)?])));
+        let mut first_partners = HashMap::default();
         if self.partners.contains(&None) {
-            was.extend(paired().rev().map(|(new, old)| (copy(new), old.1)));
+            first_partners.extend(paired.clone().rev().map(|(new, old)| (name_and_file(new), old.1)));
         }
         let mut kept = foldhash::HashSet::default();
         if self.is_taken.contains(&false) {
-            kept.extend(paired().map(|(_, old)| copy(old)));
+            kept.extend(paired.map(|(_, old)| name_and_file(old)));
         }
-        let present = self.new.iter().zip(&self.partners).map(|(new, partner)| {
-            (partner.map(|index| self.old[index].1).or_else(|| was.get(&copy(new)).copied()), Some(new.1))
-        });
-        let gone =
-            self.old.iter().zip(&self.is_taken).filter(|&(old, &is_taken)| !is_taken && !kept.contains(&copy(old)));
-        present.chain(gone.map(|(old, _)| (Some(old.1), None))).collect()
+        let mut pairs = Vec::with_capacity(self.new.len());
+        for (new, &partner) in self.new.iter().zip(&self.partners) {
+            let old = match partner {
+                Some(index) => Some(self.old[index].1),
+                None => first_partners.get(&name_and_file(new)).copied(),
+            };
+            pairs.push((old, Some(new.1)));
+        }
+        for (old, &is_taken) in self.old.iter().zip(&self.is_taken) {
+            if !is_taken && !kept.contains(&name_and_file(old)) {
+                pairs.push((Some(old.1), None));
+            }
+        }
+        pairs
     }
+}
+
+/// What the copies of a kernel in one file share.
+fn name_and_file<'a>(&(name, member): &(usize, Member<'a>)) -> (usize, &'a Origin) {
+    (name, &member.object.origin)
 }

@@ -76,7 +76,9 @@ impl Side {
         }
         objects.retain(|object| inputs.wants_target(object.target.as_ref()));
         if let Some(wanted) = inputs.kernel_filter() {
-            objects.iter_mut().for_each(|object| object.kernels.retain(|kernel| wanted(&kernel.name)));
+            for object in &mut objects {
+                object.kernels.retain(|kernel| wanted(&kernel.name));
+            }
         }
         Ok(Self { objects: objects.into_iter().map(|object| (object, None)).collect(), is_saved: true })
     }
@@ -87,9 +89,10 @@ impl Side {
             move |entry, object: &CodeObject| Some(Code { handle: handle.clone(), entry, digests: digests(object) })
         }));
         // A side that lacks only the wanted targets has lost or gained their kernels.
-        let has_no_code = || inputs.wants_target(None) || inputs.search().next().is_none();
         match &damage[..] {
-            [] if objects.is_empty() && has_no_code() => Err(Error(format!("no compiled AMD GPU code in {inputs}"))),
+            [] if objects.is_empty() && (inputs.wants_target(None) || inputs.search().next().is_none()) => {
+                Err(Error(format!("no compiled AMD GPU code in {inputs}")))
+            }
             [] => Ok(Self { objects, is_saved: false }),
             [only] => Err(only.clone()),
             [first, ..] => Err(Error(format!("{first} (the first of {} damaged parts)", damage.len()))),
@@ -99,13 +102,13 @@ impl Side {
     fn target_for(&self, gpu: &TargetId) -> Result<TargetId, String> {
         let targets: BTreeSet<&TargetId> =
             self.objects.iter().filter_map(|(object, _)| object.target.as_ref()).collect();
-        let rank = |target: &TargetId| Some((target != gpu, Fit::of(target, gpu)?));
-        let best = targets.iter().filter_map(|target| rank(target)).min();
-        let list = |targets: Vec<&TargetId>| targets.iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ");
-        match targets.iter().copied().filter(|target| best.is_some() && rank(target) == best).collect::<Vec<_>>() {
-            none if none.is_empty() => Err(format!("has no code for {gpu}; it has {}", list(Vec::from_iter(targets)))),
-            one if one.len() == 1 => Ok(one[0].clone()),
-            several => Err(format!("has more than one target for {gpu}; name one of {}", list(several))),
+        let Some(best) = targets.iter().filter_map(|target| rank(target, gpu)).min() else {
+            return Err(format!("has no code for {gpu}; it has {}", list(targets)));
+        };
+        let winners: Vec<_> = targets.into_iter().filter(|target| rank(target, gpu) == Some(best)).collect();
+        match winners[..] {
+            [only] => Ok(only.clone()),
+            _ => Err(format!("has more than one target for {gpu}; name one of {}", list(winners))),
         }
     }
 
@@ -114,6 +117,15 @@ impl Side {
             (0..object.kernels.len()).map(move |index| Member { object, code: code.as_ref(), index })
         })
     }
+}
+
+/// Lower is better, and the GPU's own target is best. `None` if it would not load.
+fn rank(target: &TargetId, gpu: &TargetId) -> Option<(bool, Fit)> {
+    Some((target != gpu, Fit::of(target, gpu)?))
+}
+
+fn list<'a>(targets: impl IntoIterator<Item = &'a TargetId>) -> String {
+    targets.into_iter().map(TargetId::to_string).collect::<Vec<_>>().join(", ")
 }
 
 /// `None` if the input is not JSON.

@@ -77,12 +77,14 @@ pub fn write_report(inventory: &Inventory, title: &str, out: &mut dyn Write) -> 
 /// The distinct values in the order in which they come, and the index of each value among them.
 fn numbered<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<Option<u64>>) {
     let (mut distinct, mut numbers) = (Vec::new(), HashMap::default());
-    let indices = values.map(|value| {
-        Some(*numbers.entry(value).or_insert_with(|| {
+    let mut indices = Vec::new();
+    for value in values {
+        let next = distinct.len() as u64;
+        let number = *numbers.entry(value).or_insert(next);
+        if number == next {
             distinct.push(value);
-            distinct.len() as u64 - 1
-        }))
-    });
-    let indices = indices.collect();
+        }
+        indices.push(Some(number));
+    }
     (distinct, indices)
 }
