@@ -90,9 +90,11 @@ impl Symbol<'_> {
 }
 
 pub fn loaded_sections<'a>(elf: &Elf<'a>) -> hsaco_elf::Result<Vec<LoadedSection<'a>>> {
-    let section =
-        |header| Ok(LoadedSection { name: elf.section_name(&header)?, header, bytes: elf.section_data(&header)? });
-    elf.sections()?.filter(Section::is_loaded).map(section).collect()
+    let mut sections = Vec::new();
+    for header in elf.sections()?.filter(Section::is_loaded) {
+        sections.push(LoadedSection { name: elf.section_name(&header)?, header, bytes: elf.section_data(&header)? });
+    }
+    Ok(sections)
 }
 
 impl<'a> Image<'a> {
@@ -145,10 +147,7 @@ impl<'a> Image<'a> {
             }
             let name = match spelling::name(original_name) {
                 Some(name) if taken.insert(name.clone()) => name,
-                Some(_) if is_local => {
-                    let numbered = |number| spelling::name(&[original_name, format!(".{number}").as_bytes()].concat());
-                    (entry.index..).filter_map(numbered).find(|name| taken.insert(name.clone())).unwrap_or_default()
-                }
+                Some(_) if is_local => take_numbered_name(original_name, entry.index, &mut taken),
                 None if !is_local => {
                     return Err(format!("no source can name the symbol '{}'", shown(original_name)).into());
                 }
@@ -223,6 +222,18 @@ impl<'a> Image<'a> {
             Some(symbol) => format!("{address:#x} in {}", shown(hsaco_elf::demangle(symbol.original_name).as_bytes())),
             None => format!("{address:#x}"),
         }
+    }
+}
+
+/// The first of `name.N` that is free, from `number` on.
+fn take_numbered_name(name: &[u8], mut number: usize, taken: &mut HashSet<String>) -> String {
+    loop {
+        if let Some(numbered) = spelling::name(&[name, format!(".{number}").as_bytes()].concat())
+            && taken.insert(numbered.clone())
+        {
+            return numbered;
+        }
+        number += 1;
     }
 }
 

@@ -58,12 +58,15 @@ pub fn end_of(image: &Image, symbol: &Symbol) -> Option<u64> {
 }
 
 fn symbol_for<'i>(image: &'i Image, address: u64, scope: Scope) -> Option<&'i Symbol<'i>> {
-    image.symbols_at(address).map(|(_, symbol)| symbol).find(|symbol| {
+    for (_, symbol) in image.symbols_at(address) {
         let is_fixed = scope == Scope::Fixed && symbol.entry.visibility() != STV_DEFAULT;
         // One at the end of its section would not move with the next, which may start there.
         let is_inside = symbol.section.is_some_and(|section| address < image.sections[section].end());
-        symbol.is_operand && is_inside && (symbol.is_local() || is_fixed)
-    })
+        if symbol.is_operand && is_inside && (symbol.is_local() || is_fixed) {
+            return Some(symbol);
+        }
+    }
+    None
 }
 
 pub fn place(image: &Image, pieces: &[Piece], traces: &[Trace]) -> Marks {

@@ -150,31 +150,38 @@ fn metadata_notes<'a>(image: &Image<'a>, section: &LoadedSection) -> Vec<Claim<'
     /// The sizes, the type and the owner's name.
     const HEADER_SIZE: u64 = 20;
     let notes = image.elf.section_notes(&section.header).into_iter().flatten().flatten();
-    let claim = |note: hsaco_elf::Note<'a>| {
+    let mut claims = Vec::new();
+    for note in notes.filter(|note| (note.owner, note.kind) == (NOTE_OWNER_AMDGPU, NT_AMDGPU_METADATA)) {
         let start = section.header.address + (note.data_offset - section.header.offset);
-        (start - HEADER_SIZE..start + note.data.len().next_multiple_of(4) as u64, Content::Metadata(note.data))
-    };
-    notes.filter(|note| (note.owner, note.kind) == (NOTE_OWNER_AMDGPU, NT_AMDGPU_METADATA)).map(claim).collect()
+        let end = start + note.data.len().next_multiple_of(4) as u64;
+        claims.push((start - HEADER_SIZE..end, Content::Metadata(note.data)));
+    }
+    claims
 }
 
 fn unwound_code<'a>(image: &Image, section: &LoadedSection) -> Vec<Claim<'a>> {
-    let claim = |entry: unwind::Entry| {
-        // After the length and the link to the common entry.
-        let mut fields = image.elf.encoding.fields(section.bytes[entry.range.clone()].get(8..16)?);
-        let address = section.header.address + entry.range.start as u64 + 8;
-        let start = address.wrapping_add_signed((fields.u32() as i32).into());
-        let (code, end) = (&image.sections[image.section_near(start)?], start.wrapping_add(fields.u32().into()));
-        let is_code = code.is_code() && code.header.address <= start && start < end && end <= code.end();
-        (entry.common.is_some() && is_code).then_some((address..address + 8, Content::Unwound { start, end }))
-    };
-    unwind::entries(section.bytes).unwrap_or_default().into_iter().filter_map(claim).collect()
+    let entries = unwind::entries(section.bytes).unwrap_or_default();
+    entries.iter().filter_map(|entry| unwind_claim(image, section, entry)).collect()
+}
+
+/// The address and size fields of an FDE, if they describe code.
+fn unwind_claim<'a>(image: &Image, section: &LoadedSection, entry: &unwind::Entry) -> Option<Claim<'a>> {
+    // After the length and the link to the common entry.
+    let mut fields = image.elf.encoding.fields(section.bytes[entry.range.clone()].get(8..16)?);
+    let address = section.header.address + entry.range.start as u64 + 8;
+    let start = address.wrapping_add_signed((fields.u32() as i32).into());
+    let (code, end) = (&image.sections[image.section_near(start)?], start.wrapping_add(fields.u32().into()));
+    let is_code = code.is_code() && code.header.address <= start && start < end && end <= code.end();
+    (entry.common.is_some() && is_code).then_some((address..address + 8, Content::Unwound { start, end }))
 }
 
 /// Claims the data and the padding in a section of code, and returns where its functions lie.
 fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Range<u64>> {
     let (section, mut functions) = (&image.sections[index], Vec::<Range<u64>>::new());
-    let is_inside = |address: u64| (section.header.address..section.end()).contains(&address);
-    for (_, symbol) in image.placed_symbols().filter(|(_, it)| it.section == Some(index) && is_inside(it.entry.value)) {
+    let extent = section.header.address..section.end();
+    for (_, symbol) in
+        image.placed_symbols().filter(|(_, it)| it.section == Some(index) && extent.contains(&it.entry.value))
+    {
         let (start, kind) = (symbol.entry.value, symbol.entry.kind());
         let range = start..start.saturating_add(symbol.entry.size);
         let is_kernel = image.functions.kernel_at(image.section_offset(index, start)).is_some();
@@ -200,9 +207,9 @@ fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Ra
 /// What aligns a function: the equal words at the end of the gap before it. A kernel is aligned even without a gap.
 fn padding<'a>(section: &LoadedSection, gap: Range<u64>, is_kernel: bool) -> Option<Claim<'a>> {
     let bytes = bytes_at(section.bytes, gap.start - section.header.address, gap.end - gap.start)?;
-    let words = || bytes.as_rchunks().1.iter().rev().map(|&word| u32::from_le_bytes(word));
-    let word = words().next().filter(|word| super::code::FILLERS.contains(word));
-    let size = 4 * words().take_while(|&other| Some(other) == word).count() as u64;
+    let words = bytes.as_rchunks().1.iter().rev().map(|&word| u32::from_le_bytes(word));
+    let word = words.clone().next().filter(|word| super::code::FILLERS.contains(word));
+    let size = 4 * words.take_while(|&other| Some(other) == word).count() as u64;
     let align = if is_kernel { descriptor::ENTRY_ALIGNMENT } else { (size + 1).next_power_of_two() };
     let is_aligned =
         gap.end.is_multiple_of(align) && align <= section.header.align && gap.end != section.header.address;

@@ -18,8 +18,7 @@ pub fn shown(name: &[u8]) -> String {
 }
 
 pub fn is_plain(name: &str) -> bool {
-    let is_letter = |byte: &u8| byte.is_ascii_alphabetic() || *byte == b'_';
-    name.as_bytes().strip_prefix(b".").unwrap_or(name.as_bytes()).first().is_some_and(is_letter)
+    name.strip_prefix('.').unwrap_or(name).starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte))
 }
 
@@ -34,10 +33,13 @@ pub fn name(name: &[u8]) -> Option<String> {
 /// Whether an instruction would read a name as a symbol, and not as a register or a modifier.
 pub fn is_operand(name: &str, isa: &Isa) -> bool {
     const STEMS: [&str; 11] = ["v", "s", "a", "acc", "ttmp", "m", "abs", "neg", "sext", "lit", "off"];
-    let is_register = |size: u8| isa.parse(format!("s_cmp_eq_u{size} {name}, 0").as_bytes(), &mut Numbers).is_ok();
     let stem = name.split('.').next().unwrap_or(name).trim_end_matches(|it: char| it.is_ascii_digit());
     let may_be_register = name.starts_with(|it: char| it.is_ascii_lowercase());
-    is_plain(name) && !(may_be_register && (STEMS.contains(&stem) || is_register(32) || is_register(64)))
+    is_plain(name) && !(may_be_register && (STEMS.contains(&stem) || is_scalar_register(name, isa)))
+}
+
+fn is_scalar_register(name: &str, isa: &Isa) -> bool {
+    [32, 64].iter().any(|size| isa.parse(format!("s_cmp_eq_u{size} {name}, 0").as_bytes(), &mut Numbers).is_ok())
 }
 
 /// Appends bytes as a string in quotes.
