@@ -30,15 +30,21 @@ pub fn lines(columns: &[Column], rows: &[impl AsRef<[String]>]) -> impl Iterator
     for (column, cell) in rows.iter().flat_map(|row| row.as_ref().iter().enumerate()) {
         widths[column] = widths[column].max(printable(cell).chars().count());
     }
-    let line = move |cells: &[String]| {
-        let mut line = String::new();
-        for ((cell, column), width) in cells.iter().map(|cell| printable(cell)).zip(columns).zip(&widths) {
-            let padding = " ".repeat(width - cell.chars().count());
-            line.extend(if let Column::Left(_) = column { ["  ", &cell, &padding] } else { ["  ", &padding, &cell] });
+    let heading = line(&heading, columns, &widths);
+    [heading].into_iter().chain(rows.iter().map(move |row| line(row.as_ref(), columns, &widths)))
+}
+
+fn line(cells: &[String], columns: &[Column], widths: &[usize]) -> String {
+    let mut line = String::new();
+    for ((cell, column), width) in cells.iter().zip(columns).zip(widths) {
+        let cell = printable(cell);
+        let padding = " ".repeat(width - cell.chars().count());
+        match column {
+            Column::Left(_) => line.extend(["  ", &cell, &padding]),
+            Column::Right(_) => line.extend(["  ", &padding, &cell]),
         }
-        line
-    };
-    [line(&heading)].into_iter().chain(rows.iter().map(move |row| line(row.as_ref())))
+    }
+    line
 }
 
 /// A demangled name in at most `width` characters: without its return type and parameters, then without its middle.
@@ -46,14 +52,7 @@ pub fn shortened(name: &str, width: usize) -> Cow<'_, str> {
     if name.chars().count() <= width {
         return name.into();
     }
-    let mut depth = 0;
-    let parameters = name.ends_with(')').then(|| {
-        name.rfind(|character| {
-            depth += i32::from(character == ')') - i32::from(character == '(');
-            depth == 0
-        })
-    });
-    let name = &name[..parameters.flatten().filter(|&at| at > 0).unwrap_or(name.len())];
+    let name = without_parameters(name);
     let name = name.strip_prefix("void ").unwrap_or(name);
     let (length, kept) = (name.chars().count(), width.saturating_sub(1));
     if length <= width {
@@ -61,6 +60,24 @@ pub fn shortened(name: &str, width: usize) -> Cow<'_, str> {
     }
     // Instances of a template tend to differ at the end.
     name.chars().take(kept - kept / 3).chain(['…']).chain(name.chars().skip(length - kept / 3)).collect()
+}
+
+fn without_parameters(name: &str) -> &str {
+    if !name.ends_with(')') {
+        return name;
+    }
+    let mut depth = 0;
+    for (at, character) in name.char_indices().rev() {
+        match character {
+            ')' => depth += 1,
+            '(' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 && at > 0 {
+            return &name[..at];
+        }
+    }
+    name
 }
 
 /// `1.25 MiB`.

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::slice;
@@ -60,9 +61,11 @@ pub struct Options {
 }
 
 fn measure_parser() -> impl TypedValueParser<Value = Measure> {
-    let all = || Measure::ALL.iter().copied();
-    let named = move |name: String| all().find(|measure| measure.name() == name).ok_or("unknown measure");
-    PossibleValuesParser::new(all().map(Measure::name)).try_map(named)
+    PossibleValuesParser::new(Measure::ALL.iter().map(|measure| measure.name())).try_map(measure_named)
+}
+
+fn measure_named(name: String) -> Result<Measure, &'static str> {
+    Measure::ALL.iter().copied().find(|measure| measure.name() == name).ok_or("unknown measure")
 }
 
 impl Options {
@@ -116,24 +119,52 @@ enum Trend {
 
 /// What there is to say of a change, a phrase for each figure.
 fn phrases(change: &Change) -> Vec<(String, Trend)> {
-    let (Some(old), Some(new)) = (&change.old, &change.new) else {
-        let is_notable = |(_, measure, _): &&Figure| measure.is_some();
-        let stated = |(name, _, figure): &Figure| {
-            Some((format!("{name} {}", figure(change.kernel()).filter(|&it| it > 0)?), Trend::Neither))
-        };
-        return FIGURES.iter().filter(is_notable).filter_map(stated).collect();
-    };
-    let shown = |figure: Option<u64>| figure.map_or("?".into(), |figure| figure.to_string());
-    let phrase = |&(name, measure, figure): &Figure| {
-        let trend = match (measure, figure(old), figure(new)) {
+    match (&change.old, &change.new) {
+        (Some(old), Some(new)) => changed_figures(old, new),
+        _ => notable_figures(change.kernel()),
+    }
+}
+
+/// Of a kernel that was added or removed.
+fn notable_figures(kernel: &Kernel) -> Vec<(String, Trend)> {
+    let mut phrases = Vec::new();
+    for (name, measure, figure) in FIGURES {
+        if measure.is_some()
+            && let Some(value @ 1..) = figure(kernel)
+        {
+            phrases.push((format!("{name} {value}"), Trend::Neither));
+        }
+    }
+    phrases
+}
+
+fn changed_figures(old: &Kernel, new: &Kernel) -> Vec<(String, Trend)> {
+    let mut phrases = Vec::new();
+    for &(name, measure, figure) in FIGURES {
+        let (old, new) = (figure(old), figure(new));
+        if old == new {
+            continue;
+        }
+        let trend = match (measure, old, new) {
             (Some(measure), Some(old), Some(new)) if (new > old) != (measure == Measure::Occupancy) => Trend::Worse,
             (Some(_), Some(_), Some(_)) => Trend::Better,
             _ => Trend::Neither,
         };
-        (figure(old) != figure(new)).then(|| (format!("{name} {} → {}", shown(figure(old)), shown(figure(new))), trend))
-    };
-    let phrases: Vec<_> = FIGURES.iter().filter_map(phrase).collect();
-    if phrases.is_empty() { vec![("same resources, other instructions".into(), Trend::Neither)] } else { phrases }
+        phrases.push((format!("{name} {} → {}", shown(old), shown(new)), trend));
+    }
+    if phrases.is_empty() {
+        phrases.push(("same resources, other instructions".into(), Trend::Neither));
+    }
+    phrases
+}
+
+fn shown(figure: Option<u64>) -> String {
+    figure.map_or("?".into(), |figure| figure.to_string())
+}
+
+/// Every measure in which a change is for the worse.
+fn worse_measures(change: &Change) -> impl Iterator<Item = Measure> {
+    Measure::ALL.iter().copied().filter(|&measure| change.is_worse(measure))
 }
 
 fn status(change: &Change) -> &'static str {
@@ -152,20 +183,22 @@ struct View<'a> {
 
 impl<'a> View<'a> {
     fn new(diff: &'a Diff, options: &'a Options) -> Self {
-        let is_within = |change: &Change| {
-            let path = &*change.origin.path;
-            !change.origin.members.is_empty()
-                || path != options.old && Some(path) != options.new.as_deref() && diff.code_compared
-        };
-        let has_several_files = diff.changes.iter().any(is_within);
+        let has_several_files = diff.changes.iter().any(|Change { origin, .. }| {
+            let is_an_input = *origin.path == options.old || Some(&*origin.path) == options.new.as_deref();
+            !origin.members.is_empty() || !is_an_input && diff.code_compared
+        });
         Self { diff, options, has_several_files }
     }
 
     fn shares_no_target(&self) -> bool {
-        let targets = |wanted| self.diff.changes.iter().filter(move |it| status(it) == wanted).map(|it| &it.target);
-        let added: std::collections::HashSet<_> = targets("added").collect();
-        let is_apart = targets("removed").next().is_some() && targets("removed").all(|target| !added.contains(target));
-        self.diff.unchanged == 0 && targets("changed").next().is_none() && !added.is_empty() && is_apart
+        let added: HashSet<_> = self.with_status("added").map(|change| &change.target).collect();
+        let removed: HashSet<_> = self.with_status("removed").map(|change| &change.target).collect();
+        let has_no_pair = self.diff.unchanged == 0 && self.with_status("changed").next().is_none();
+        has_no_pair && !added.is_empty() && !removed.is_empty() && added.is_disjoint(&removed)
+    }
+
+    fn with_status(&self, wanted: &str) -> impl Iterator<Item = &'a Change> {
+        self.diff.changes.iter().filter(move |change| status(change) == wanted)
     }
 
     /// Those of `--fail-on` in which a change is for the worse.
@@ -176,9 +209,14 @@ impl<'a> View<'a> {
 
     /// Each of `--fail-on` that fails, and in how many kernels.
     fn failures(&self) -> Vec<(&'static str, usize)> {
-        let count = |measure| self.diff.changes.iter().filter(|change| change.is_worse(measure)).count();
-        let chosen = Measure::ALL.iter().filter(|measure| self.options.fail_on.contains(measure));
-        chosen.map(|&measure| (measure.name(), count(measure))).filter(|&(_, count)| count > 0).collect()
+        let mut failures = Vec::new();
+        for &measure in Measure::ALL.iter().filter(|measure| self.options.fail_on.contains(measure)) {
+            let count = self.diff.changes.iter().filter(|change| change.is_worse(measure)).count();
+            if count > 0 {
+                failures.push((measure.name(), count));
+            }
+        }
+        failures
     }
 
     fn heading(&self, change: &Change) -> String {
@@ -195,9 +233,9 @@ impl<'a> View<'a> {
     }
 
     fn summary(&self) -> String {
-        let count = |wanted| (self.diff.changes.iter().filter(|change| status(change) == wanted).count(), wanted);
         let same = if self.diff.code_compared { "unchanged" } else { "with the same resources" };
-        let counts = [count("changed"), count("added"), count("removed"), (self.diff.unchanged, same)];
+        let [changed, added, removed] = ["changed", "added", "removed"].map(|it| (self.with_status(it).count(), it));
+        let counts = [changed, added, removed, (self.diff.unchanged, same)];
         let total = counted(self.diff.changes.len() + self.diff.unchanged, "kernel");
         format!(
             "{total}: {}",
@@ -236,20 +274,28 @@ impl<'a> View<'a> {
                 Trend::Neither => phrase,
             });
             write!(terminal.out, "           {}", joined(coloured, ", "))?;
-            self.file_of(change).map_or(Ok(()), |file| write!(terminal.out, " (in {})", printable(&file)))?;
+            if let Some(file) = self.file_of(change) {
+                write!(terminal.out, " (in {})", printable(&file))?;
+            }
             match &self.failed(change)[..] {
                 [] => writeln!(terminal.out)?,
                 failed => writeln!(terminal.out, "  {bold}{red}[fails {}]{red:#}", failed.join(", "))?,
             }
             for line in &change.instructions {
-                let style =
-                    [('-', red), ('+', green), ('@', cyan)].into_iter().find(|(mark, _)| line.starts_with(*mark));
-                let style = style.map(|(_, style)| style).unwrap_or_default();
+                let style = match line.chars().next() {
+                    Some('-') => red,
+                    Some('+') => green,
+                    Some('@') => cyan,
+                    _ => Style::new(),
+                };
                 writeln!(terminal.out, "    {style}{}{style:#}", printable(line))?;
             }
         }
         writeln!(terminal.out, "{}", self.summary())?;
-        self.verdict().map_or(Ok(()), |verdict| writeln!(terminal.out, "{bold}{red}worse:{red:#} {verdict}"))
+        if let Some(verdict) = self.verdict() {
+            writeln!(terminal.out, "{bold}{red}worse:{red:#} {verdict}")?;
+        }
+        Ok(())
     }
 
     fn print_json(&self, terminal: &mut Terminal) -> io::Result<()> {
@@ -269,14 +315,19 @@ impl<'a> View<'a> {
             code_compared: bool,
             changes: Vec<Entry<'a>>,
         }
-        let entry = |change: &'a Change| {
-            let worse = Measure::ALL.iter().filter(|&&it| change.is_worse(it)).map(|it| it.name()).collect();
-            let kernel = change.kernel();
-            Entry { status: status(change), name: &kernel.name, demangled: kernel.demangled(), worse, change }
-        };
-        let Diff { changes, unchanged, code_compared, .. } = self.diff;
+        let mut changes = Vec::new();
+        for change in &self.diff.changes {
+            let (kernel, worse) = (change.kernel(), worse_measures(change).map(Measure::name).collect());
+            changes.push(Entry {
+                status: status(change),
+                name: &kernel.name,
+                demangled: kernel.demangled(),
+                worse,
+                change,
+            });
+        }
+        let Diff { unchanged, code_compared, .. } = self.diff;
         let failed = self.failures().into_iter().map(|(name, _)| name).collect();
-        let changes = changes.iter().map(entry).collect();
         terminal.json(&Report { failed, unchanged: *unchanged, code_compared: *code_compared, changes })
     }
 
@@ -285,22 +336,16 @@ impl<'a> View<'a> {
         let mut text = format!("### GPU kernels\n\n{}.\n", self.summary());
         text.extend(self.verdict().map(|verdict| format!("\n❌ **Worse:** {verdict}.\n")));
         let mut changes: Vec<&Change> = self.diff.changes.iter().collect();
-        let is_worse = |change: &Change| Measure::ALL.iter().any(|&it| it != Measure::Size && change.is_worse(it));
-        changes.sort_by_cached_key(|change| (self.failed(change).is_empty(), !is_worse(change)));
+        changes.sort_by_cached_key(|change| {
+            let is_worse = worse_measures(change).any(|measure| measure != Measure::Size);
+            (self.failed(change).is_empty(), !is_worse)
+        });
         if !changes.is_empty() {
             text += "\n| | Target | Kernel | Change |\n|---|---|---|---|\n";
         }
-        let mut add = |pieces: &mut dyn ExactSizeIterator<Item = String>, what: &str| {
-            while let Some(piece) = pieces.next() {
-                if text.len() + piece.len() > LONGEST_COMMENT {
-                    return text += &format!("\nLeft out for length: {}.\n", counted(pieces.len() + 1, what));
-                }
-                text += &piece;
-            }
-        };
-        add(&mut changes.iter().map(|change| self.markdown_row(change)), "kernel");
+        push_while_room(&mut text, changes.iter().map(|change| self.markdown_row(change)), "kernel");
         changes.retain(|change| !change.instructions.is_empty());
-        add(&mut changes.iter().map(|change| self.markdown_listing(change)), "listing");
+        push_while_room(&mut text, changes.iter().map(|change| self.markdown_listing(change)), "listing");
         text
     }
 
@@ -323,5 +368,17 @@ impl<'a> View<'a> {
         format!(
             "\n{name} on {target}\n<details><summary>Instructions</summary>\n\n```diff\n{lines}\n```\n\n</details>\n"
         )
+    }
+}
+
+/// Appends as many pieces as a comment has room for, and says how many of `what` are left out.
+fn push_while_room(comment: &mut String, pieces: impl ExactSizeIterator<Item = String>, what: &str) {
+    let count = pieces.len();
+    for (number, piece) in pieces.enumerate() {
+        if comment.len() + piece.len() > LONGEST_COMMENT {
+            *comment += &format!("\nLeft out for length: {}.\n", counted(count - number, what));
+            return;
+        }
+        *comment += &piece;
     }
 }

@@ -89,7 +89,9 @@ impl Options {
 /// The wanted kernels. Any damage is reported.
 pub fn read(paths: &[PathBuf], selection: &Selection, terminal: &mut Terminal) -> Inventory {
     let inventory = selection.read([paths], |[inputs]| analysis::kernels(&inputs));
-    inventory.damage.iter().for_each(|damage| terminal.damage(damage));
+    for damage in &inventory.damage {
+        terminal.damage(damage);
+    }
     inventory
 }
 
@@ -171,20 +173,23 @@ static CSV_COLUMNS: &[(&str, Cell)] = &[
 ];
 
 fn print_csv(terminal: &mut Terminal, rows: &[Row]) -> io::Result<()> {
-    // The conversion that `csv` offers would hide that a pipe was closed.
-    let cause = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    };
     let (mut csv, mut names) = (csv::Writer::from_writer(&mut terminal.out), Names::default());
     csv.write_record(["name", "demangled"].into_iter().chain(CSV_COLUMNS.iter().map(|column| column.0)))
-        .map_err(cause)?;
+        .map_err(io_error)?;
     for &row in rows {
         let cells = [row.1.name.clone(), names.of(row.1).into()].into_iter();
         let cells = cells.chain(CSV_COLUMNS.iter().map(|(_, cell)| cell(row)));
-        csv.write_record(cells.map(|cell| as_text(&cell))).map_err(cause)?;
+        csv.write_record(cells.map(|cell| as_text(&cell))).map_err(io_error)?;
     }
     csv.flush()
+}
+
+/// The conversion that `csv` offers would hide that a pipe was closed.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
@@ -199,14 +204,7 @@ static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
     (Right("VGPR"), false, |(_, kernel)| kernel.vgprs.to_string()),
     (Right("AGPR"), true, |(_, kernel)| known(kernel.agprs, "?")),
     (Right("SGPR"), false, |(_, kernel)| known(kernel.sgprs, "?")),
-    (Right("SPILL"), false, |(_, kernel)| match (kernel.vgpr_spills, kernel.sgpr_spills) {
-        (None, None) => "?".into(),
-        (vgprs, sgprs) => {
-            let spilled = [(vgprs, 'v'), (sgprs, 's')].into_iter().filter(|(count, _)| count.is_some_and(|it| it > 0));
-            let text = joined(spilled.map(|(count, kind)| format!("{}{kind}", known(count, ""))), "+");
-            if text.is_empty() { "0".into() } else { text }
-        }
-    }),
+    (Right("SPILL"), false, |(_, kernel)| spills(kernel)),
     (Right("SCRATCH"), true, |(_, it)| format!("{}{}", it.scratch_bytes, if it.dynamic_stack { "+" } else { "" })),
     (Right("LDS"), true, |(_, kernel)| kernel.lds_bytes.to_string()),
     (Right("CODE"), false, |(_, kernel)| kernel.code_bytes.to_string()),
@@ -221,13 +219,31 @@ static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
     ),
 ];
 
+/// Such as `4v+2s`.
+fn spills(kernel: &Kernel) -> String {
+    match (kernel.vgpr_spills, kernel.sgpr_spills) {
+        (None, None) => "?".into(),
+        (Some(vgprs @ 1..), Some(sgprs @ 1..)) => format!("{vgprs}v+{sgprs}s"),
+        (Some(vgprs @ 1..), _) => format!("{vgprs}v"),
+        (_, Some(sgprs @ 1..)) => format!("{sgprs}s"),
+        _ => "0".into(),
+    }
+}
+
+/// A line without trailing spaces, cut to the terminal's width.
+fn fitted(line: &str, width: Option<usize>) -> String {
+    line.trim_end().chars().take(width.unwrap_or(usize::MAX)).collect()
+}
+
 fn print_table(terminal: &mut Terminal, rows: &[Row], copies: &[usize]) -> io::Result<()> {
     let width = terminal.width();
-    let is_shown = |(_, may_go, cell): &&(Column, bool, Cell)| {
-        width.is_none() || !may_go || rows.iter().any(|&row| !matches!(&*cell(row), "0" | "?"))
-    };
-    let (columns, cells): (Vec<Column>, Vec<Cell>) =
-        TABLE_COLUMNS.iter().filter(is_shown).map(|it| (it.0, it.2)).unzip();
+    let (mut columns, mut cells) = (Vec::new(), Vec::new());
+    for &(column, is_optional, cell) in TABLE_COLUMNS {
+        if width.is_none() || !is_optional || rows.iter().any(|&row| !matches!(&*cell(row), "0" | "?")) {
+            columns.push(column);
+            cells.push(cell);
+        }
+    }
     let figures: Vec<Vec<String>> = rows.iter().map(|&row| cells.iter().map(|cell| cell(row)).collect()).collect();
     let mut lines = table::lines(&columns, &figures);
     let heading = lines.next().unwrap_or_default();
@@ -235,8 +251,7 @@ fn print_table(terminal: &mut Terminal, rows: &[Row], copies: &[usize]) -> io::R
     let name_width = if beside < NARROWEST_NAME { width.unwrap_or_default().saturating_sub(2) } else { beside };
     let [dim, bold, spilling] =
         [Style::new().dimmed(), Style::new().bold(), AnsiColor::Yellow.on_default()].map(|it| terminal.style(it));
-    let fitted = |line: &str| line.trim_end().chars().take(width.unwrap_or(usize::MAX)).collect::<String>();
-    let heading = if beside < NARROWEST_NAME { fitted(&heading) } else { heading + "  KERNEL" };
+    let heading = if beside < NARROWEST_NAME { fitted(&heading, width) } else { heading + "  KERNEL" };
     writeln!(terminal.out, "{dim}{heading}{dim:#}")?;
     // Files are named as the rows pass from one to another.
     let mut file = rows.iter().all(|row| row.0.origin == rows[0].0.origin).then_some(&rows[0].0.origin);
@@ -249,7 +264,7 @@ fn print_table(terminal: &mut Terminal, rows: &[Row], copies: &[usize]) -> io::R
         let name = shortened(names.of(kernel), name_width.saturating_sub(copies.chars().count())) + &*copies;
         let style = if kernel.spills() > 0 { spilling } else { Style::new() };
         match beside < NARROWEST_NAME {
-            true => writeln!(terminal.out, "  {bold}{name}{bold:#}\n{style}{}{style:#}", fitted(&line))?,
+            true => writeln!(terminal.out, "  {bold}{name}{bold:#}\n{style}{}{style:#}", fitted(&line, width))?,
             false => writeln!(terminal.out, "{style}{line}{style:#}  {name}")?,
         }
     }

@@ -147,16 +147,19 @@ fn print_by_target(terminal: &mut Terminal, items: &[Item]) -> io::Result<()> {
     for item in items {
         groups.entry(item.order()).or_default().push(item);
     }
-    let row = |group: Vec<&Item>| [group[0].label(), group.len().to_string(), total_size(group)];
-    let rows: Vec<_> = groups.into_values().map(row).collect();
+    let mut rows = Vec::new();
+    for group in groups.into_values() {
+        rows.push([group[0].label(), group.len().to_string(), total_size(group)]);
+    }
     table::print(terminal, [Left("TARGET"), Right("OBJECTS"), Right("SIZE")], &rows)
 }
 
 fn print_each(terminal: &mut Terminal, items: &[Item]) -> io::Result<()> {
-    let row = |item: &Item| {
+    let mut rows = Vec::new();
+    for item in items {
         let offset = item.offset.map_or("-".to_owned(), |offset| format!("{offset:#x}"));
-        [item.bundle.to_string(), item.label(), item.size.to_string(), offset, item.container.to_owned()]
-    };
+        rows.push([item.bundle.to_string(), item.label(), item.size.to_string(), offset, item.container.to_owned()]);
+    }
     let columns = [Right("BUNDLE"), Left("TARGET"), Right("BYTES"), Right("OFFSET"), Left("CONTAINER")];
-    table::print(terminal, columns, &items.iter().map(row).collect::<Vec<_>>())
+    table::print(terminal, columns, &rows)
 }
