@@ -111,7 +111,10 @@ impl Cases {
                 let shape = Shape {
                     size: format.size,
                     checked: 0,
+                    essential: 0,
+                    loose: 0,
                     fixed,
+                    zero_sources: 0,
                     variant: format.variant,
                     rules: format.rules,
                     operands,

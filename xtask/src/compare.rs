@@ -43,10 +43,10 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let mut rows = crate::files::read_all_rows()?;
     rows.retain(|row| row.family.contains(&options.only) || row.name.contains(&options.only));
     let usual = || Set::ALL.iter().map(|set| set.processor().to_owned()).collect();
-    let mut jobs = Vec::new();
+    let (dialect, mut jobs) = (crate::llvm::dialect()?, Vec::new());
     for name in if options.processors.is_empty() { usual() } else { options.processors.clone() } {
         let set = Processor::named(&name).ok_or_else(|| format!("no processor is called {name}"))?.set();
-        jobs.extend(set.modes().into_iter().map(|mode| (set, Llvm { processor: name.clone(), mode })));
+        jobs.extend(set.modes_in(dialect).into_iter().map(|mode| (set, Llvm { processor: name.clone(), mode })));
     }
     let results: Vec<_> = jobs.par_iter().map(|(set, llvm)| compare(&rows, *set, llvm, options)).collect();
     let mut kinds: BTreeMap<&str, Vec<&str>> = BTreeMap::new();

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use hsaco_isa::{Isa, Processor};
-use hsaco_table::Mode;
+use hsaco_table::{Dialect, Mode};
 
 /// `s_nop 0x5a5a`, the same on every processor. It parts one answer from the next.
 const SEPARATOR: [u8; 4] = [0x5a, 0x5a, 0x80, 0xbf];
@@ -35,14 +35,15 @@ fn program() -> String {
     std::env::var("LLVM_MC").unwrap_or("llvm-mc-22".into())
 }
 
-/// The major number of the release that answers.
-pub fn release() -> Result<u32, String> {
+/// The dialect of the release that answers.
+pub fn dialect() -> Result<Dialect, String> {
     let program = program();
     let output = Command::new(&program).arg("--version").output();
     let output = output.map_err(|error| format!("cannot run {program} (set LLVM_MC): {error}"))?;
     let text = String::from_utf8_lossy(&output.stdout);
     let major = text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
-    major.ok_or_else(|| format!("{program} --version names no release of LLVM"))
+    let major = major.ok_or_else(|| format!("{program} --version names no release of LLVM"))?;
+    Dialect::of_release(major).ok_or_else(|| format!("LLVM {major} has no dialect yet: see docs/adding-a-gpu.md"))
 }
 
 impl Listed {
@@ -74,7 +75,8 @@ impl Llvm {
 
     /// The same processor and mode in hsaco.
     pub fn isa(&self) -> Isa {
-        let mut isa = Isa::new(Processor::named(&self.processor).expect("a known processor"));
+        let mut isa =
+            Isa::new(Processor::named(&self.processor).expect("a known processor")).with_dialect(self.mode.dialect());
         assert!(self.features().iter().all(|&(name, on)| isa.set_feature(name, on)));
         isa
     }

@@ -9,20 +9,13 @@ mod probe;
 mod snapshot;
 
 use std::error::Error;
-use std::path::PathBuf;
 
 use clap::Parser;
 
 #[derive(Parser)]
 enum Task {
     /// Learn the rows again, and write them to crates/hsaco-isa/table.
-    Probe {
-        /// The files to write, without `.txt`; by default all.
-        files: Vec<String>,
-        /// A list of more mnemonics to try as aliases and on gfx6 and gfx7.
-        #[arg(long)]
-        names: Option<PathBuf>,
-    },
+    Probe(probe::Options),
     /// Put random instructions through hsaco and LLVM, and list where they differ.
     Compare(compare::Options),
     /// Ask LLVM for the bytes of every row again, and write them to crates/hsaco-isa/tests/snapshot.
@@ -36,9 +29,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         Task::Bench(options) => bench::run(&options),
         Task::Compare(options) => compare::run(&options),
         Task::Snapshot => snapshot::run(),
-        Task::Probe { files, names } => {
-            let names = names.map(std::fs::read_to_string).transpose()?.unwrap_or_default();
-            probe::run(&files, &names.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
-        }
+        Task::Probe(options) => probe::run(&options),
     }
 }

@@ -1,6 +1,6 @@
 //! Renews the snapshot: our text for every row on every set, with the bytes that `llvm-mc` gives it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::fs;
@@ -29,17 +29,17 @@ struct Sample {
 }
 
 pub fn run() -> Result<(), Box<dyn Error>> {
-    let (rows, release) = (crate::files::read_all_rows()?, llvm::release()?);
+    let (mut rows, dialect) = (crate::files::read_all_rows()?, llvm::dialect()?);
+    rows.retain(|row| row.holds_in(dialect));
+    let release = dialect.release();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/hsaco-isa/tests/snapshot");
-    let known = of_earlier_releases(&folder, release)?;
-    let answers: Vec<_> = Set::ALL.par_iter().map(|&set| assemble(set, samples(&rows, set))).collect();
+    let sets: Vec<Set> = Set::ALL.iter().copied().filter(|set| set.first_dialect() <= dialect).collect();
+    let answers: Vec<_> = sets.par_iter().map(|&set| assemble(set, dialect, samples(&rows, set, dialect))).collect();
     let mut lines: BTreeMap<Sample, Vec<(Set, Vec<u8>)>> = BTreeMap::new();
-    for (&set, answers) in Set::ALL.iter().zip(answers) {
+    for (&set, answers) in sets.iter().zip(answers) {
         for (sample, answer) in answers {
             match answer {
-                Ok(listed) if known.contains(&(sample.text.clone(), set, listed.bytes.clone())) => {}
                 Ok(listed) => lines.entry(sample).or_default().push((set, listed.bytes)),
-                // Another release may have it. If none does, the test says so.
                 Err(error) => eprintln!("{}: LLVM {release} refuses `{}`: {error}", set.processor(), sample.text),
             }
         }
@@ -55,50 +55,33 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(folder.join(format!("llvm-{release}.txt")), file)?)
 }
 
-/// A text, a set and the bytes there.
-type Answered = (String, Set, Vec<u8>);
-
-/// What the files of earlier releases hold, and a later one need not repeat.
-fn of_earlier_releases(folder: &Path, release: u32) -> Result<HashSet<Answered>, Box<dyn Error>> {
-    let mut known = HashSet::new();
-    for earlier in 0..release {
-        let path = folder.join(format!("llvm-{earlier}.txt"));
-        if path.exists() {
-            for line in Line::read_all(&fs::read_to_string(path)?)? {
-                known.extend(line.encodings.into_iter().map(|(set, bytes)| (line.text.clone(), set, bytes)));
-            }
-        }
-    }
-    Ok(known)
+fn llvm_for(set: Set, dialect: Dialect, needs: Mode) -> Llvm {
+    Llvm { processor: set.processor().to_owned(), mode: snapshot::mode(set, dialect, needs) }
 }
 
-fn llvm_for(set: Set, needs: Mode) -> Llvm {
-    Llvm { processor: set.processor().to_owned(), mode: snapshot::mode(set, needs) }
-}
-
-fn assemble(set: Set, mut samples: Vec<Sample>) -> Vec<(Sample, llvm::Answer)> {
+fn assemble(set: Set, dialect: Dialect, mut samples: Vec<Sample>) -> Vec<(Sample, llvm::Answer)> {
     samples.sort_by(|left, right| (left.needs, &left.text).cmp(&(right.needs, &right.text)));
     samples.dedup();
     let mut answers = Vec::new();
     for batch in samples.chunk_by(|left, right| left.needs == right.needs) {
         let texts: Vec<String> = batch.iter().map(|sample| sample.text.clone()).collect();
-        let llvm = llvm_for(set, Mode::from_bits_retain(batch[0].needs));
+        let llvm = llvm_for(set, dialect, Mode::from_bits_retain(batch[0].needs));
         answers.extend(batch.iter().cloned().zip(llvm.assemble(&texts)));
     }
     answers
 }
 
 /// Each row in the first of its formats, and each format with the first of its rows.
-fn samples(rows: &[Row], set: Set) -> Vec<Sample> {
+fn samples(rows: &[Row], set: Set, dialect: Dialect) -> Vec<Sample> {
     let formats = formats(set);
     let (mut samples, mut is_sampled) = (Vec::new(), vec![false; formats.len()]);
     for row in rows.iter().filter(|row| row.opcode(set).is_some()) {
-        let (needs, before) = (row.needs() - snapshot::mode(set, Mode::empty()), samples.len());
+        let (needs, before) = (row.needs() - snapshot::mode(set, dialect, Mode::empty()), samples.len());
         for index in 0..formats.len() {
             if formats[index].family == row.family
                 && (samples.len() == before || !is_sampled[index])
-                && let Some(form) = form_of(row, rows, &formats, index, set)
-                && let Some(sample) = sample(row, &form, set, needs)
+                && let Some(form) = form_of(row, rows, &formats, index, set, dialect)
+                && let Some(sample) = sample(row, &form, set, dialect, needs)
             {
                 samples.push(sample);
                 is_sampled[index] = true;
@@ -112,8 +95,8 @@ fn samples(rows: &[Row], set: Set) -> Vec<Sample> {
 }
 
 /// The row in one of the formats. Half a dual instruction is joined with [`PARTNER`].
-fn form_of(row: &Row, rows: &[Row], formats: &[Format], index: usize, set: Set) -> Option<Expanded> {
-    let mode = snapshot::mode(set, row.needs());
+fn form_of(row: &Row, rows: &[Row], formats: &[Format], index: usize, set: Set, dialect: Dialect) -> Option<Expanded> {
+    let mode = snapshot::mode(set, dialect, row.needs());
     let own = expand(row, &formats[index], set, mode).ok()??;
     if !own.shape.rules.contains(Rules::DUAL) {
         return Some(own);
@@ -126,15 +109,18 @@ fn form_of(row: &Row, rows: &[Row], formats: &[Format], index: usize, set: Set) 
 }
 
 /// The text of an instance of `form`, if there is one that asks for this very encoding.
-fn sample(row: &Row, form: &Expanded, set: Set, needs: Mode) -> Option<Sample> {
-    let isa = llvm_for(set, needs).isa();
+fn sample(row: &Row, form: &Expanded, set: Set, dialect: Dialect, needs: Mode) -> Option<Sample> {
+    let isa = llvm_for(set, dialect, needs).isa();
     let is_assembled_only = form.shape.rules.contains(Rules::ASSEMBLED_ONLY);
     for is_unusual in [false, true] {
         let bytes = bytes_of(&instance(form, set, is_unusual));
         let Some(decoded) = isa.decode(&bytes) else { continue };
         let mut text = text_of(&isa, &decoded).trim_end().to_owned();
         if is_assembled_only {
-            text = text.replacen(decoded.name(), &row.name, 1);
+            // A modifier of the other row shows bits that this one fixes.
+            let is_operand = |word: &&str| !word.contains(":[");
+            text =
+                text.replacen(decoded.name(), &row.name, 1).split(' ').filter(is_operand).collect::<Vec<_>>().join(" ");
         }
         if let Ok(parsed) = isa.parse(text.as_bytes(), &mut Numbers)
             && (snapshot::leading_bits(isa.encode(&parsed).bytes()) ^ (form.shape.fixed | form.opcode))

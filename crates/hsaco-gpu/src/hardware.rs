@@ -164,3 +164,5 @@ pub const GFX125: Hardware = Hardware {
     lds_block: 2048,
     ..RDNA3
 };
+/// LLVM 23.1 counts 64 KiB of LDS for each unit. The size of its blocks is assumed to be that of gfx12.
+pub const GFX13: Hardware = Hardware { user_sgprs: 32, lds_bytes: 96 * KIB, ..RDNA3_LARGE };

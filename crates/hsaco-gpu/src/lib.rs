@@ -13,5 +13,5 @@ pub mod target;
 
 pub use hardware::{Hardware, SgprFile, WaveSize};
 pub use processor::{Processor, Version};
-pub use set::{Generation, Mode, Set};
+pub use set::{Dialect, Generation, Mode, Set};
 pub use target::{TargetId, UnknownTarget};

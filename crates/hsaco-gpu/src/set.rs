@@ -15,6 +15,34 @@ pub enum Generation {
     Gfx11,
     Gfx12,
     Gfx125,
+    Gfx13,
+}
+
+/// The release of LLVM whose text and bytes are meant, where releases differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Dialect {
+    Llvm22,
+    Llvm23,
+}
+
+impl Dialect {
+    /// The oldest first.
+    pub const ALL: [Dialect; 2] = [Self::Llvm22, Self::Llvm23];
+
+    /// The major number of its release.
+    pub fn release(self) -> u32 {
+        22 + self as u32
+    }
+
+    pub fn of_release(release: u32) -> Option<Self> {
+        Self::ALL.into_iter().find(|dialect| dialect.release() == release)
+    }
+
+    /// The flag by which a row says that it holds in this dialect alone.
+    #[inline]
+    pub fn mode(self) -> Mode {
+        Mode::from_bits_retain(Mode::LLVM22.bits() << self as u8)
+    }
 }
 
 macro_rules! sets {
@@ -65,9 +93,12 @@ sets! {
     Gfx1030 "1030" "gfx1030" Gfx10,
     Gfx1100 "1100" "gfx1100" Gfx11,
     Gfx1150 "1150" "gfx1150" Gfx11,
+    Gfx1170 "1170" "gfx1170" Gfx11,
     Gfx1200 "1200" "gfx1200" Gfx12,
+    Gfx125Generic "125g" "gfx12-5-generic" Gfx125,
     Gfx1250 "1250" "gfx1250" Gfx125,
     Gfx1251 "1251" "gfx1251" Gfx125,
+    Gfx1310 "1310" "gfx1310" Gfx13,
 }
 
 impl Set {
@@ -90,12 +121,12 @@ impl Set {
 
     /// Whether there are vector registers past the 256 that a field can name, for a tuple to run into.
     pub fn has_high_vgprs(self) -> bool {
-        self >= Set::Gfx1250
+        self >= Set::Gfx125Generic
     }
 
     /// Whether a 64-bit operand can take a 64-bit literal.
     pub fn has_wide_literals(self) -> bool {
-        self >= Set::Gfx1250
+        self >= Set::Gfx125Generic
     }
 
     /// The code of the register `null`, which reads as zero.
@@ -110,12 +141,29 @@ impl Set {
         if self >= Set::Gfx1100 { 125 } else { 124 }
     }
 
+    /// The first dialect that knows it. In an earlier one, it is read and written as in this one.
+    pub fn first_dialect(self) -> Dialect {
+        match self {
+            Set::Gfx1170 | Set::Gfx125Generic | Set::Gfx1310 => Dialect::Llvm23,
+            _ => Dialect::Llvm22,
+        }
+    }
+
     /// The modes in which its instructions can differ.
     pub fn modes(self) -> Vec<Mode> {
+        let dialects = Dialect::ALL.into_iter().filter(|&dialect| dialect >= self.first_dialect());
+        dialects.flat_map(|dialect| self.modes_in(dialect)).collect()
+    }
+
+    /// Those of one dialect; none if that does not know the set.
+    pub fn modes_in(self, dialect: Dialect) -> Vec<Mode> {
+        if dialect < self.first_dialect() {
+            return Vec::new();
+        }
         let mut lacking = Mode::empty();
         lacking.set(Mode::WAVE32, self < Set::Gfx1010);
         lacking.set(Mode::TRUE16, self < Set::Gfx1100);
-        Mode::each().filter(|mode| !mode.intersects(lacking)).collect()
+        Mode::each().filter(|mode| !mode.intersects(lacking)).map(|mode| mode | dialect.mode()).collect()
     }
 }
 
@@ -128,18 +176,27 @@ bitflags! {
         /// 16-bit operands name half a register: `v1.h`.
         const TRUE16 = 4;
         const FAKE16 = 8;
+        const LLVM22 = 16;
+        const LLVM23 = 32;
     }
 }
 
 impl Mode {
-    /// Every pairing of a wave size with a way to name 16-bit operands.
+    pub const DIALECTS: Mode = Self::LLVM22.union(Self::LLVM23);
+
+    /// Every pairing of a wave size with a way to name 16-bit operands, in no dialect.
     pub fn each() -> impl Iterator<Item = Mode> {
         [Self::WAVE32, Self::WAVE64].into_iter().flat_map(|wave| [wave | Self::TRUE16, wave | Self::FAKE16])
     }
 
-    /// A number below 4 for such a pairing.
+    #[inline]
+    pub fn dialect(self) -> Dialect {
+        if self.contains(Self::LLVM23) { Dialect::Llvm23 } else { Dialect::Llvm22 }
+    }
+
+    /// A number for such a pairing in one dialect: four for each dialect.
     #[inline]
     pub fn index(self) -> u8 {
-        2 * u8::from(self.contains(Self::WAVE64)) + u8::from(self.contains(Self::TRUE16))
+        4 * self.dialect() as u8 + 2 * u8::from(self.contains(Self::WAVE64)) + u8::from(self.contains(Self::TRUE16))
     }
 }

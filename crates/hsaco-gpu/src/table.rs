@@ -76,18 +76,26 @@ pub static PROCESSORS: &[Processor] = &[
     gpu("gfx1152",         [11, 5, 2],  0x55, Gfx1150,      &RDNA3).in_family("gfx11-generic")
         .products(&["860M", "Ryzen AI 7 350"]),
     gpu("gfx1153",         [11, 5, 3],  0x58, Gfx1150,      &RDNA3).in_family("gfx11-generic"),
+    gpu("gfx1154",         [11, 5, 4],  0x57, Gfx1150,      &RDNA3).in_family("gfx11-generic"),
+    gpu("gfx1170",         [11, 7, 0],  0x5d, Gfx1170,      &RDNA3).in_family("gfx11-7-generic"),
+    gpu("gfx1171",         [11, 7, 1],  0x5e, Gfx1170,      &RDNA3).in_family("gfx11-7-generic"),
+    gpu("gfx1172",         [11, 7, 2],  0x5c, Gfx1170,      &RDNA3).in_family("gfx11-7-generic"),
     gpu("gfx1200",         [12, 0, 0],  0x48, Gfx1200,      &RDNA3_LARGE).in_family("gfx12-generic")
         .products(&["RX 9060", "RX 9060 XT"]),
     gpu("gfx1201",         [12, 0, 1],  0x4e, Gfx1200,      &RDNA3_LARGE).in_family("gfx12-generic")
         .products(&["RX 9070", "RX 9070 GRE", "RX 9070 XT", "AI PRO R9600D", "AI PRO R9700", "AI PRO R9700S"]),
     gpu("gfx1250",         [12, 5, 0],  0x49, Gfx1250,      &GFX125).xnack().sramecc().in_family("gfx12-5-generic"),
     gpu("gfx1251",         [12, 5, 1],  0x5a, Gfx1251,      &GFX125).xnack().sramecc(),
+    gpu("gfx1310",         [13, 1, 0],  0x50, Gfx1310,      &GFX13).in_family("gfx13-generic"),
     gpu("gfx9-generic",    [9, 0, 0],   0x51, Gfx9Generic,  &GCN3).xnack(),
     gpu("gfx9-4-generic",  [9, 4, 0],   0x5f, Gfx94Generic, &CDNA3).xnack().sramecc(),
     gpu("gfx10-1-generic", [10, 1, 0],  0x52, Gfx1010,      &RDNA1).xnack(),
     gpu("gfx10-3-generic", [10, 3, 0],  0x53, Gfx1030,      &RDNA2),
     gpu("gfx11-generic",   [11, 0, 3],  0x54, Gfx1100,      &RDNA3),
+    gpu("gfx11-7-generic", [11, 7, 0],  0x62, Gfx1170,      &RDNA3),
     gpu("gfx12-generic",   [12, 0, 0],  0x59, Gfx1200,      &RDNA3_LARGE),
+    gpu("gfx12-5-generic", [12, 5, 0],  0x5b, Gfx125Generic, &GFX125).xnack(),
+    gpu("gfx13-generic",   [13, 1, 0],  0x63, Gfx1310,      &GFX13),
 ];
 
 /// What LLVM assembles for when no processor is named, without and with the HSA ABI.

@@ -48,7 +48,7 @@ fn precedence(form: &Form) -> impl Ord + use<> {
 
 /// The forms that a word may be, if it has `bits` at the places in `mask`.
 fn fitting(forms: &[Form], among: &[usize], bits: u32, mask: u32) -> Vec<usize> {
-    let fits = |form: &Form| ((form.shape.fixed as u32 | form.opcode) ^ bits) & form.shape.checked as u32 & mask == 0;
+    let fits = |form: &Form| ((form.shape.fixed as u32 | form.opcode) ^ bits) & form.shape.essential as u32 & mask == 0;
     among.iter().copied().filter(|&index| fits(&forms[index])).collect()
 }
 

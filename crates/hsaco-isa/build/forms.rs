@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use hsaco_table::{Expanded, Format, Mode, Row, Rules, Set, Shape, expand_all, formats, is_known_trait};
+use hsaco_table::{
+    Dialect, Expanded, Format, Habits, Mode, Row, Rules, Set, Shape, expand_all, formats, is_known_trait,
+};
 
 pub struct Form {
     pub name: String,
@@ -78,36 +80,60 @@ fn check_words(rows: &[Row], formats: &[Format]) -> Result<(), String> {
 fn of_set(rows: &[Row], set: Set) -> Result<Vec<Form>, String> {
     let rows: Vec<&Row> = rows.iter().filter(|row| row.opcode(set).is_some()).collect();
     let formats = formats(set);
-    let (mut forms, mut index) = (Vec::<Form>::new(), HashMap::new());
-    for mode in Mode::each().filter(|mode| set >= Set::Gfx1010 || mode.contains(Mode::WAVE64)) {
-        if mode.contains(Mode::TRUE16) && set < Set::Gfx1100 {
-            continue;
+    // Each different form, with the modes in which a row gives it.
+    let (mut found, mut index) = (Vec::<(&str, usize, Expanded, Vec<Mode>)>::new(), HashMap::new());
+    for mode in set.modes_in(set.first_dialect()) {
+        // A row means the same in each dialect that it holds in, so one pass serves them all.
+        for (name, format_index, mut expanded) in expand_all(&rows, &formats, set, mode | Mode::DIALECTS)? {
+            let needs = std::mem::replace(&mut expanded.needs, Mode::empty());
+            let at = *index.entry((name, expanded.clone())).or_insert(found.len());
+            if at == found.len() {
+                found.push((name, format_index, expanded, Vec::new()));
+            }
+            let modes = Dialect::ALL.map(|dialect| (mode - Mode::DIALECTS) | dialect.mode());
+            found[at].3.extend(modes.into_iter().filter(|mode| mode.contains(needs)));
         }
-        // What names whole registers is still understood where registers have halves.
-        let modes = 1 << mode.index() | 1 << ((mode - Mode::FAKE16) | Mode::TRUE16).index();
-        let modes = if set >= Set::Gfx1010 { modes } else { 0b1111 };
-        for (name, format_index, expanded) in expand_all(&rows, &formats, set, mode)? {
-            let at = *index.entry((name, expanded.clone())).or_insert(forms.len());
-            if at == forms.len() {
-                let Expanded { suffixed, opcode, mut shape } = expanded;
-                shape.fixed |= opcode >> 32 << 32;
-                let (name, opcode_field) = (name.to_owned(), formats[format_index].opcode.mask() as u32);
-                let is_fallback = set >= Set::Gfx1100;
+    }
+    let mut forms = Vec::new();
+    for (name, format_index, Expanded { suffixed, opcode, mut shape, .. }, given) in found {
+        shape.fixed |= opcode >> 32 << 32;
+        for is_fallback in [false, true] {
+            let alike = given.iter().filter(|mode| lacks_halves(set, &given, mode.dialect()) == is_fallback);
+            let modes = alike.fold(0, |modes, &mode| modes | understood_in(set, mode));
+            if modes != 0 {
                 forms.push(Form {
-                    name,
+                    name: name.to_owned(),
                     suffixed,
                     opcode: opcode as u32,
-                    opcode_field,
-                    shape,
+                    opcode_field: formats[format_index].opcode.mask() as u32,
+                    shape: shape.clone(),
                     modes,
                     sets: vec![set],
                     is_fallback,
                     format_index,
                 });
             }
-            forms[at].modes |= modes;
-            forms[at].is_fallback &= mode.contains(Mode::FAKE16);
         }
     }
     Ok(forms)
+}
+
+/// Whether a dialect gives a form only for whole registers, on a set that can name halves.
+fn lacks_halves(set: Set, given: &[Mode], dialect: Dialect) -> bool {
+    set >= Set::Gfx1100 && !given.iter().any(|mode| mode.contains(Mode::TRUE16 | dialect.mode()))
+}
+
+/// The modes that have a form which a row gives in `mode`, a bit for each.
+fn understood_in(set: Set, mode: Mode) -> u8 {
+    let dialect = mode.dialect();
+    let takes_whole = set < Set::Gfx1100 || Habits::of(dialect).contains(Habits::WHOLE_AMONG_HALVES);
+    let mut modes = 0;
+    for other in Mode::each().map(|other| other | dialect.mode()) {
+        let same_wave = set < Set::Gfx1010 || other.contains(Mode::WAVE32) == mode.contains(Mode::WAVE32);
+        let same_halves = other.contains(Mode::TRUE16) == mode.contains(Mode::TRUE16);
+        if same_wave && (same_halves || (takes_whole && other.contains(Mode::TRUE16))) {
+            modes |= 1 << other.index();
+        }
+    }
+    modes
 }

@@ -1,5 +1,6 @@
 //! Compiles the rows in `table/` into the static arrays that `src/table.rs` reads.
 
+mod canonical;
 mod dispatch;
 mod effects;
 mod forms;
@@ -180,13 +181,16 @@ fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, u3
     let (mut operands, mut modifiers, mut modifier_lists) = (Pool::new(), Pool::new(), Pool::new());
     let mut entries = Vec::new();
     for shape in &shapes.items {
-        let Shape { size, checked, fixed, variant, rules, .. } = shape;
+        let Shape { size, checked, essential, loose, fixed, zero_sources, variant, rules, .. } = shape;
         let operand_bits = shape.operands.iter().map(Operand::mask).fold(0, |mask, bits| mask | bits);
         let modifier_bits = shape.modifiers.iter().fold(0, |mask, modifier| mask | modifier.bits.mask());
         let shows_modifiers = shape.modifiers.iter().any(may_show_by_default);
+        let (watched, safe_scalars) = (canonical::watched_bits(shape), canonical::safe_scalars(shape));
         let listed: Vec<usize> = shape.modifiers.iter().map(|modifier| modifiers.add(&[*modifier])).collect();
         entries.push(format!(
-            "Shape {{ size: {size}, checked: {checked}, fixed: {fixed}, held: {}, modifier_bits: {modifier_bits}, \
+            "Shape {{ size: {size}, checked: {checked}, essential: {essential}, loose: {loose}, fixed: {fixed}, \
+             held: {}, modifier_bits: {modifier_bits}, \
+             zero_sources: {zero_sources}, watched: {watched}, safe_scalars: {safe_scalars}, \
              shows_modifiers: {shows_modifiers}, variant: Variant::{variant:?}, rules: {rules:?}, operands: Span({}), modifiers: Span({}) }}",
             operand_bits | modifier_bits,
             operands.span(&shape.operands),

@@ -1,6 +1,6 @@
 //! Constants: which values have an operand code of their own, and what a literal's bytes mean.
 
-use hsaco_table::{Number, Set};
+use hsaco_table::{Number, Set, ZERO};
 
 /// The operand code that says a 32-bit literal follows the instruction.
 pub const LITERAL: u16 = 255;
@@ -10,7 +10,6 @@ pub const WIDE_LITERAL: u16 = 254;
 /// The last inline float, which gfx6 and gfx7 lack.
 pub const INVERSE_TWO_PI: u16 = 248;
 
-const ZERO: u16 = 128;
 const MINUS_SIXTEEN: u16 = 208;
 const FIRST_FLOAT: u16 = 240;
 

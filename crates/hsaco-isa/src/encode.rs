@@ -1,9 +1,9 @@
 //! An instruction to bytes.
 
-use hsaco_table::{Accepts, Number, Operand, Rules, Words};
+use hsaco_table::{Accepts, Habits, Number, Operand, Rules, Words};
 
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
-use crate::instruction::Literal;
+use crate::instruction::{Literal, Mark};
 use crate::{Fixup, FixupKind, Instruction, Isa, Numbers};
 
 /// An instruction's bytes.
@@ -31,11 +31,12 @@ impl Isa {
     /// it came from: bits that mean nothing are reset. [`Isa::reproduces`] tells whether they are.
     #[inline]
     pub fn encode(&self, instruction: &Instruction) -> Encoding {
-        let (words, literal) = if instruction.is_parsed() {
+        let (mut words, literal) = if instruction.is_parsed() {
             (instruction.words, instruction.literal_bytes())
         } else {
             instruction.tidied()
         };
+        words.0[1] |= self.zero_source_bits(instruction);
         let (size, mut bytes) = (instruction.shape().size, [0; 32]);
         for (chunk, word) in bytes.as_chunks_mut().0.iter_mut().zip(words.0) {
             *chunk = word.to_le_bytes();
@@ -141,8 +142,11 @@ impl Instruction {
             }
         } else if self.is_literal(code) && value.number.bits() == 64 && self.set.has_wide_literals() {
             let bits = self.literal_value(value.number);
-            let is_wide = self.literal_mark(value.number) != crate::instruction::Mark::None
-                || constant::wants_wide_literal(bits, value.number);
+            let is_wide = match self.literal_mark(value.number) {
+                Mark::None => constant::wants_wide_literal(bits, value.number),
+                Mark::Lit => !self.has(Habits::SHORT_LIT),
+                Mark::Lit64 => true,
+            };
             if is_wide && self.shape().size == 4 && code == LITERAL {
                 value.set_code(words, WIDE_LITERAL);
                 *literal = Literal { value: bits, size: 8, ..*literal };

@@ -1,11 +1,13 @@
 //! An instruction as a small value: its form and its bits, from which the operands are read.
 
-use hsaco_table::{Accepts, Bit, Half, Modifier, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words};
+use hsaco_table::{
+    Accepts, Bit, Dialect, Habits, Half, Modifier, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words,
+};
 
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::register::{FIRST_AGPR, FIRST_VGPR};
 use crate::table::{Form, Shape};
-use crate::{File, Register};
+use crate::{File, HighVgprs, Isa, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -14,7 +16,13 @@ pub struct Instruction {
     pub(crate) literal: Literal,
     pub(crate) set: Set,
     pub(crate) wave32: bool,
+    pub(crate) dialect: Dialect,
     pub(crate) origin: Origin,
+    /// Decoded, with an operand whose text may not assemble back to it.
+    pub(crate) is_doubtful: bool,
+    /// The scalar registers and literals among its decoded sources.
+    pub(crate) scalars: u8,
+    pub(crate) high_vgprs: HighVgprs,
 }
 
 /// The one constant that may follow an instruction.
@@ -76,6 +84,22 @@ pub struct HighestRegisters {
 }
 
 impl Instruction {
+    #[inline(always)]
+    pub(crate) fn new(isa: &Isa, form: &'static Form, words: Words, origin: Origin) -> Self {
+        Self {
+            form,
+            words,
+            literal: Literal::default(),
+            set: isa.set(),
+            wave32: isa.wave32(),
+            dialect: isa.mode().dialect(),
+            origin,
+            is_doubtful: false,
+            scalars: 0,
+            high_vgprs: HighVgprs::default(),
+        }
+    }
+
     /// Its length in bytes.
     #[inline]
     pub fn size(&self) -> usize {
@@ -102,6 +126,9 @@ impl Instruction {
         Some(match self.origin {
             Origin::Rounded => "a literal holds only the high half of a double: the low half is set to zero",
             Origin::ReturnsUnnamed => "this atomic names no result, but its hint returns one, in v0",
+            _ if self.is_parsed() && !self.form.lasts_until(self.dialect) => {
+                "only an earlier release of LLVM takes this instruction here: the GPU may not run it as written"
+            }
             _ if self.words.has(Bit::SPARE) => "a modifier of this instruction has no bit here, and so no effect",
             Origin::Decoded | Origin::Irregular
                 if shape.rules.contains(Rules::LONG_COMPARE)
@@ -136,6 +163,7 @@ impl Instruction {
         let mut highest = HighestRegisters::default();
         let mut count = |register: Register| {
             let slot = match register.file {
+                File::Sgpr if register.runs_into_vcc() => return highest.sgpr = Some(VCC - 1),
                 File::Sgpr => &mut highest.sgpr,
                 File::Vgpr => &mut highest.vgpr,
                 File::Agpr => &mut highest.agpr,
@@ -162,6 +190,11 @@ impl Instruction {
     #[inline]
     pub(crate) fn shape(&self) -> &'static Shape {
         self.form.shape()
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, habit: Habits) -> bool {
+        Habits::of(self.dialect).contains(habit)
     }
 
     #[inline]

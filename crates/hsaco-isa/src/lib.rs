@@ -3,13 +3,16 @@
 //! The rows in `table/` say what each instruction is. The code here knows only operand kinds:
 //! [`Isa::decode`] and [`Isa::parse`] make an [`Instruction`], which [`Isa::print`] and
 //! [`Isa::encode`] turn back into text and bytes. `table/effects.txt` says what each one does, for
-//! [`Instruction::class`], [`Instruction::flow`] and [`Instruction::accesses`].
+//! [`Instruction::class`], [`Instruction::flow`] and [`Instruction::accesses`]. Where releases of LLVM differ,
+//! the [`Dialect`] of the `Isa` decides.
 
+mod canonical;
 mod constant;
 mod decode;
 mod effects;
 mod encode;
 mod expression;
+mod high_vgprs;
 mod image;
 mod instruction;
 mod isa;
@@ -22,7 +25,8 @@ mod table;
 pub use effects::{Access, AccessKind, Accesses, Location, RegisterHalf};
 pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
-pub use hsaco_gpu::{Processor, Version};
+pub use high_vgprs::HighVgprs;
+pub use hsaco_gpu::{Dialect, Processor, Version};
 pub use hsaco_table::{Arithmetic, Class, Flow, Memory};
 pub use instruction::{Argument, HighestRegisters, Instruction};
 pub use isa::Isa;

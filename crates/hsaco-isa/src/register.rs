@@ -4,6 +4,7 @@ use hsaco_table::Set::{self, *};
 use hsaco_table::{Accepts, Generation, VCC};
 
 pub const EXEC: u16 = 126;
+pub const EXEC_HI: u16 = 127;
 pub const SRC_VCCZ: u16 = 251;
 pub const SRC_EXECZ: u16 = 252;
 pub const SRC_SCC: u16 = 253;
@@ -57,28 +58,28 @@ const fn named(name: &'static str, code: u16, span: Span, class: Accepts, first:
 
 #[rustfmt::skip]
 static NAMED: &[Named] = &[
-    named("vcc",                      VCC, Span::Pair,   Accepts::VCC,    Set::FIRST,  Set::LAST),
-    named("exec",                    EXEC, Span::Pair,   Accepts::EXEC,   Set::FIRST,  Set::LAST),
-    named("null",                     124, Span::Any,    Accepts::NULL,   Gfx1100,     Set::LAST),
-    named("null",                     125, Span::Any,    Accepts::NULL,   Gfx1010,     Gfx1030),
-    named("m0",                       125, Span::Single, Accepts::M0,     Gfx1100,     Set::LAST),
-    named("m0",                       124, Span::Single, Accepts::M0,     Set::FIRST,  Gfx1030),
-    named("flat_scratch",             102, Span::Pair,   Accepts::VCC,    Gfx801,      Gfx950),
-    named("flat_scratch",             104, Span::Pair,   Accepts::VCC,    Gfx700,      Gfx700),
-    named("xnack_mask",               104, Span::Pair,   Accepts::VCC,    Gfx801,      Gfx950),
-    named("tba",                      108, Span::Pair,   Accepts::VCC,    Set::FIRST,  Gfx810),
-    named("tma",                      110, Span::Pair,   Accepts::VCC,    Set::FIRST,  Gfx810),
-    named("src_flat_scratch_base_lo", 230, Span::Either, Accepts::STATUS, Gfx1250,     Set::LAST),
-    named("src_flat_scratch_base_hi", 231, Span::Single, Accepts::STATUS, Gfx1250,     Set::LAST),
-    named("src_shared_base",          235, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
-    named("src_shared_limit",         236, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
-    named("src_private_base",         237, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
-    named("src_private_limit",        238, Span::Either, Accepts::STATUS, Gfx9Generic, Set::LAST),
-    named("src_pops_exiting_wave_id", 239, Span::Either, Accepts::STATUS, Gfx9Generic, Gfx1030),
-    named("src_vccz",            SRC_VCCZ, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
-    named("src_execz",          SRC_EXECZ, Span::Either, Accepts::STATUS, Set::FIRST,  Gfx1030),
-    named("src_scc",              SRC_SCC, Span::Either, Accepts::STATUS, Set::FIRST,  Set::LAST),
-    named("src_lds_direct", SRC_LDS_DIRECT, Span::Single, Accepts::LDS,    Set::FIRST,  Gfx1200),
+    named("vcc",                      VCC, Span::Pair,   Accepts::VCC,    Set::FIRST,    Set::LAST),
+    named("exec",                    EXEC, Span::Pair,   Accepts::EXEC,   Set::FIRST,    Set::LAST),
+    named("null",                     124, Span::Any,    Accepts::NULL,   Gfx1100,       Set::LAST),
+    named("null",                     125, Span::Any,    Accepts::NULL,   Gfx1010,       Gfx1030),
+    named("m0",                       125, Span::Single, Accepts::M0,     Gfx1100,       Set::LAST),
+    named("m0",                       124, Span::Single, Accepts::M0,     Set::FIRST,    Gfx1030),
+    named("flat_scratch",             102, Span::Pair,   Accepts::VCC,    Gfx801,        Gfx950),
+    named("flat_scratch",             104, Span::Pair,   Accepts::VCC,    Gfx700,        Gfx700),
+    named("xnack_mask",               104, Span::Pair,   Accepts::VCC,    Gfx801,        Gfx950),
+    named("tba",                      108, Span::Pair,   Accepts::VCC,    Set::FIRST,    Gfx810),
+    named("tma",                      110, Span::Pair,   Accepts::VCC,    Set::FIRST,    Gfx810),
+    named("src_flat_scratch_base_lo", 230, Span::Either, Accepts::STATUS, Gfx125Generic, Set::LAST),
+    named("src_flat_scratch_base_hi", 231, Span::Single, Accepts::STATUS, Gfx125Generic, Set::LAST),
+    named("src_shared_base",          235, Span::Either, Accepts::STATUS, Gfx9Generic,   Set::LAST),
+    named("src_shared_limit",         236, Span::Either, Accepts::STATUS, Gfx9Generic,   Set::LAST),
+    named("src_private_base",         237, Span::Either, Accepts::STATUS, Gfx9Generic,   Set::LAST),
+    named("src_private_limit",        238, Span::Either, Accepts::STATUS, Gfx9Generic,   Set::LAST),
+    named("src_pops_exiting_wave_id", 239, Span::Either, Accepts::STATUS, Gfx9Generic,   Gfx1030),
+    named("src_vccz",            SRC_VCCZ, Span::Either, Accepts::STATUS, Set::FIRST,    Gfx1030),
+    named("src_execz",          SRC_EXECZ, Span::Either, Accepts::STATUS, Set::FIRST,    Gfx1030),
+    named("src_scc",              SRC_SCC, Span::Either, Accepts::STATUS, Set::FIRST,    Set::LAST),
+    named("src_lds_direct", SRC_LDS_DIRECT, Span::Single, Accepts::LDS,    Set::FIRST,    Gfx1200),
 ];
 
 impl Named {
@@ -139,7 +140,7 @@ impl Register {
         match code {
             FIRST_AGPR.. => numbered(File::Agpr, code - FIRST_AGPR, 256),
             FIRST_VGPR.. => numbered(File::Vgpr, code - FIRST_VGPR, if set.has_high_vgprs() { 1024 } else { 256 }),
-            _ if code < sgpr_count(set) => numbered(File::Sgpr, aligned(code), 106),
+            _ if code < sgpr_count(set) => numbered(File::Sgpr, aligned(code), VCC + 2),
             _ if (first_ttmp(set)..124).contains(&code) => numbered(File::Ttmp, aligned(code - first_ttmp(set)), 16),
             _ => Named::at(set, code, count).map(|_| Self { file: File::Named, first: code, count }),
         }
@@ -168,6 +169,12 @@ impl Register {
 
     pub fn is_vector(self) -> bool {
         matches!(self.file, File::Vgpr | File::Agpr)
+    }
+
+    /// Whether it is a tuple of SGPRs whose last words are those of `vcc`.
+    #[inline]
+    pub(crate) fn runs_into_vcc(self) -> bool {
+        self.file == File::Sgpr && self.last() >= VCC
     }
 
     pub fn last(self) -> u16 {

@@ -1,6 +1,6 @@
 //! The compiled table: static arrays without pointers, and the ways to look things up in them.
 
-use hsaco_table::{Effects, Field, Mode, Modifier, Operand, Rules, SPAN_LENGTH_BITS, Set, Variant, name_hash};
+use hsaco_table::{Dialect, Effects, Field, Mode, Modifier, Operand, Rules, SPAN_LENGTH_BITS, Set, Variant, name_hash};
 
 /// A run of items in one of the arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,10 +45,17 @@ pub struct Form {
 pub struct Shape {
     pub size: u8,
     pub checked: u128,
+    pub essential: u128,
+    pub loose: u128,
     fixed: u128,
     /// The bits of its operands and modifiers.
     pub held: u128,
     pub modifier_bits: u128,
+    pub zero_sources: u32,
+    /// The bits whose text may not bring them back, unless they have their `fixed` values.
+    pub watched: u128,
+    /// With fewer scalar registers and literals than this among its sources, it breaks no rule that spans operands.
+    pub safe_scalars: u8,
     /// Whether some modifier may be printed though `modifier_bits` have their default values.
     pub shows_modifiers: bool,
     pub variant: Variant,
@@ -70,6 +77,7 @@ mod generated {
     use hsaco_table::Half::*;
     use hsaco_table::Number::*;
     use hsaco_table::Operand::*;
+    use hsaco_table::Port::*;
     use hsaco_table::Presence::*;
     use hsaco_table::Style::*;
     use hsaco_table::Syntax::*;
@@ -138,6 +146,12 @@ impl Form {
         self.modes >> mode.index() & 1 != 0
     }
 
+    /// Whether this dialect or a later one has it, in any mode.
+    #[inline]
+    pub fn lasts_until(&self, dialect: Dialect) -> bool {
+        self.modes >> dialect.mode().index() != 0
+    }
+
     /// What it does on a set that has it.
     #[inline]
     pub fn effects(&self, set: Set) -> &'static Effects {
@@ -155,6 +169,12 @@ impl Form {
 }
 
 impl Shape {
+    /// Its `zero_sources`, if the dialects with that habit give them to it.
+    #[inline]
+    pub fn usual_zero_sources(&self) -> u32 {
+        if self.rules.contains(Rules::NO_ZERO_SOURCES) { 0 } else { self.zero_sources }
+    }
+
     #[inline]
     pub fn operands(&self) -> &'static [Operand] {
         self.operands.of(&OPERANDS)

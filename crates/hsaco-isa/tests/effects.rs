@@ -151,9 +151,9 @@ fn contradiction(instruction: &Instruction) -> Option<&'static str> {
 #[test]
 fn effects_agree_with_operands_in_every_row() {
     let mut faults = Vec::new();
-    for line in snapshot_lines() {
+    for (dialect, line) in snapshot_lines() {
         for (set, bytes) in &line.encodings {
-            if let Some(fault) = contradiction(&isa_of(&line, *set).decode(bytes).unwrap()) {
+            if let Some(fault) = contradiction(&isa_of(&line, *set, dialect).decode(bytes).unwrap()) {
                 faults.push(format!("{}: {}: {fault}", set.processor(), line.text));
             }
         }

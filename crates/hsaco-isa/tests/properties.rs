@@ -1,8 +1,13 @@
-//! What holds for any bytes and any text, on every processor.
+//! What holds for any bytes and any text, on every instruction set.
 
-use hsaco_isa::{Instruction, Isa, Numbers, Processor};
+mod common;
+
+use hsaco_isa::{Argument, Instruction, Isa, Numbers};
+use hsaco_table::Set;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use common::isa_in;
 
 /// The top bits of each encoding in any generation, and how many they are.
 const MARKS: [(u32, u32); 18] = [
@@ -32,17 +37,15 @@ fn text_of(isa: &Isa, instruction: &Instruction) -> Vec<u8> {
     text
 }
 
-/// Every processor, and from gfx10 on in each size of wave and each way to name halves.
-fn every_isa() -> impl Iterator<Item = Isa> {
-    Processor::all().iter().flat_map(|processor| {
-        let modes = if processor.version.major >= 10 { 0..4 } else { 1..2 };
-        modes.map(move |mode| {
-            let (mut isa, wave64) = (Isa::new(processor), mode & 1 == 1);
-            let features = [("wavefrontsize32", !wave64), ("wavefrontsize64", wave64), ("real-true16", mode > 1)];
-            assert!(features.iter().all(|&(name, on)| isa.set_feature(name, on)));
-            isa
-        })
-    })
+/// Every instruction set in each of its modes and dialects.
+fn every_isa() -> Vec<Isa> {
+    let mut isas = Vec::new();
+    for set in Set::ALL {
+        for mode in set.modes() {
+            isas.push(isa_in(*set, mode));
+        }
+    }
+    isas
 }
 
 /// Bytes that start as some encoding does. Most bits are clear, or few of them would be an instruction.
@@ -54,7 +57,7 @@ fn likely_bytes(rng: &mut TestRng) -> Vec<u8> {
 }
 
 fn seeded() -> TestRng {
-    TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32])
+    TestRng::from_seed(RngAlgorithm::XorShift, &[1; 16])
 }
 
 #[test]
@@ -96,10 +99,13 @@ fn text_assembles_to_bytes_that_decode_to_the_same_text() {
             let again = isa.decode(encoding.bytes()).map(|again| text_of(&isa, &again).escape_ascii().to_string());
             // LLVM's assembler enables both halves of a compressed export's register, whatever the text says.
             let is_widened = text.starts_with(b"exp ") && text.windows(5).any(|word| word == b"compr");
+            // LLVM's text does not always tell the size of a literal, and another size has another text.
+            let has_literal = instruction.arguments().any(|argument| matches!(argument, Argument::Literal(_)));
+            let may_differ = is_widened || (has_literal && encoding.bytes().len() != bytes.len());
             assert!(again.is_some());
             assert_eq!(
-                again.filter(|_| !is_widened),
-                (!is_widened).then(|| text.escape_ascii().to_string()),
+                again.filter(|_| !may_differ),
+                (!may_differ).then(|| text.escape_ascii().to_string()),
                 "{} {bytes:02x?}",
                 isa.processor().name
             );

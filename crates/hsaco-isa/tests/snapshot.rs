@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use hsaco_isa::{Isa, Numbers, Symbolizer};
 use hsaco_table::snapshot::{self, Line, show_words};
-use hsaco_table::{Format, Row, Rules, Set, Variant, expand, formats};
+use hsaco_table::{Dialect, Format, Mode, Row, Rules, Set, Variant, expand, formats};
 
 use common::{assert_none, isa_of, rows, snapshot_lines};
 
@@ -31,9 +31,10 @@ fn disassembled(isa: &Isa, bytes: &[u8]) -> Option<String> {
 #[test]
 fn text_and_bytes_are_those_of_the_snapshot() {
     let mut faults = Vec::new();
-    for line in snapshot_lines() {
+    for (dialect, line) in snapshot_lines() {
         for (set, bytes) in &line.encodings {
-            let (isa, gpu, text) = (isa_of(&line, *set), set.processor(), &line.text);
+            let (isa, gpu, text) =
+                (isa_of(&line, *set, dialect), format!("{} in {dialect:?}", set.processor()), &line.text);
             match assembled(&isa, text) {
                 Ok(ours) if ours == *bytes => {}
                 Ok(ours) => faults.push(format!(
@@ -61,10 +62,10 @@ fn mnemonics(line: &Line) -> impl Iterator<Item = &str> {
     })
 }
 
-fn is_instance(row: &Row, formats: &[Format], set: Set, line: &Line, bytes: &[u8]) -> bool {
+fn is_instance(row: &Row, formats: &[Format], set: Set, mode: Mode, bytes: &[u8]) -> bool {
     let bits = snapshot::leading_bits(bytes);
     for format in formats.iter().filter(|format| format.family == row.family) {
-        if let Some(form) = expand(row, format, set, snapshot::mode(set, line.needs)).unwrap() {
+        if let Some(form) = expand(row, format, set, mode).unwrap() {
             // Half a dual instruction says nothing of the other half's bits.
             let is_half = format.rules.contains(Rules::DUAL);
             let checked = if is_half { format.identity | format.opcode.mask() } else { form.shape.checked };
@@ -76,27 +77,35 @@ fn is_instance(row: &Row, formats: &[Format], set: Set, line: &Line, bytes: &[u8
     false
 }
 
+fn rows_without_a_line(rows: &[Row], lines: &[(Dialect, Line)], set: Set, dialect: Dialect) -> Vec<String> {
+    let mut unclaimed: HashMap<&str, Vec<(Mode, &[u8])>> = HashMap::new();
+    for (_, line) in lines.iter().filter(|entry| entry.0 == dialect) {
+        if let Some((_, bytes)) = line.encodings.iter().find(|encoding| encoding.0 == set) {
+            let mode = snapshot::mode(set, dialect, line.needs);
+            mnemonics(line).for_each(|name| unclaimed.entry(name).or_default().push((mode, bytes)));
+        }
+    }
+    if unclaimed.is_empty() {
+        return vec![format!("{} in {dialect:?}: the whole set", set.processor())];
+    }
+    let (formats, mut faults) = (formats(set), Vec::new());
+    for row in rows.iter().filter(|row| row.opcode(set).is_some() && row.holds_in(dialect)) {
+        // Rows of one name may fit the same bits, and each needs a line of its own.
+        let candidates = unclaimed.entry(&row.name).or_default();
+        match candidates.iter().position(|&(mode, bytes)| is_instance(row, &formats, set, mode, bytes)) {
+            Some(index) => drop(candidates.remove(index)),
+            None => faults.push(format!("{} in {dialect:?}: {}", set.processor(), row.columns().join(" "))),
+        }
+    }
+    faults
+}
+
 #[test]
 fn every_row_has_a_line_on_every_set() {
     let (rows, lines, mut faults) = (rows(), snapshot_lines(), Vec::new());
     for &set in Set::ALL {
-        let mut unclaimed: HashMap<&str, Vec<(&Line, &[u8])>> = HashMap::new();
-        for line in &lines {
-            if let Some((_, bytes)) = line.encodings.iter().find(|encoding| encoding.0 == set) {
-                mnemonics(line).for_each(|name| unclaimed.entry(name).or_default().push((line, bytes)));
-            }
-        }
-        if unclaimed.is_empty() {
-            faults.push(format!("{}: the whole set", set.processor()));
-        }
-        let formats = formats(set);
-        for row in rows.iter().filter(|row| row.opcode(set).is_some()) {
-            // Rows of one name may fit the same bits, and each needs a line of its own.
-            let candidates = unclaimed.entry(&row.name).or_default();
-            match candidates.iter().position(|(line, bytes)| is_instance(row, &formats, set, line, bytes)) {
-                Some(index) => drop(candidates.remove(index)),
-                None => faults.push(format!("{}: {}", set.processor(), row.columns().join(" "))),
-            }
+        for dialect in Dialect::ALL.into_iter().filter(|&dialect| dialect >= set.first_dialect()) {
+            faults.extend(rows_without_a_line(&rows, &lines, set, dialect));
         }
     }
     assert_none(&faults, "rows have no line in the snapshot (`cargo xtask snapshot` renews it)");

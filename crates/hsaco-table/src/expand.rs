@@ -10,6 +10,8 @@ pub struct Expanded {
     /// The opcode's bits, to be joined with the shape's fixed ones.
     pub opcode: u128,
     pub shape: Shape,
+    /// The features without which its rows do not hold.
+    pub needs: Mode,
 }
 
 /// What a type says about the sign modifiers of a source, unless its tags say otherwise.
@@ -48,7 +50,7 @@ impl Number {
 
 impl Syntax {
     /// The names of the syntaxes that a row may choose for an immediate.
-    pub const NAMES: [(&str, Syntax); 12] = [
+    pub const NAMES: [(&str, Syntax); 13] = [
         ("count", Syntax::Count),
         ("pattern", Syntax::Pattern),
         ("unsigned", Syntax::UnsignedPattern),
@@ -61,6 +63,7 @@ impl Syntax {
         ("hwreg", Syntax::Hwreg),
         ("gpr_idx", Syntax::GprIdx),
         ("version", Syntax::Version),
+        ("event", Syntax::Event),
     ];
 }
 
@@ -91,7 +94,10 @@ pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option
     let mut shape = Shape {
         size: format.size,
         checked: 0,
+        essential: 0,
+        loose: 0,
         fixed: format.fixed,
+        zero_sources: 0,
         variant: if row.has_trait("as-e32") { Variant::E32 } else { format.variant },
         rules: format.rules | named.collect(),
         operands: Vec::new(),
@@ -121,8 +127,17 @@ pub fn expand(row: &Row, format: &Format, set: Set, mode: Mode) -> Result<Option
         | format.identity
         | format.opcode.mask()
         | pinned;
+    shape.essential = shape.checked & !format.tolerated;
+    shape.loose = shape.checked & format.loose;
+    shape.zero_sources = zero_sources(format, operand_bits | modifier_bits | shape.checked | shape.fixed);
     let suffixed = (format.suffixed || row.has_trait("suffixed")) && !row.has_trait("bare");
-    Ok(Some(Expanded { suffixed, opcode: format.opcode_bits(opcode), shape }))
+    Ok(Some(Expanded { suffixed, opcode: format.opcode_bits(opcode), shape, needs: row.needs() }))
+}
+
+/// The constant 0 in each source field that has none of the `taken` bits, as bits of the second word.
+fn zero_sources(format: &Format, taken: u128) -> u32 {
+    let unused = format.long_sources.iter().filter(|field| field.mask() & taken == 0);
+    unused.map(|field| (field.place(ZERO.into()) >> 32) as u32).sum()
 }
 
 /// The sign bit of a scalar buffer offset, where an instruction that has it set does not decode.
@@ -182,11 +197,13 @@ pub fn expand_pair(x: &Expanded, partner: &str, y: &Expanded) -> Expanded {
     rules.set(Rules::PARTNER_ADDS_TO_DST, y.shape.rules.contains(Rules::ADDS_TO_DST));
     let shape = Shape {
         checked: x.shape.checked & y.shape.checked,
+        essential: x.shape.essential & y.shape.essential,
+        loose: x.shape.loose | y.shape.loose,
         rules,
         operands: [&x.shape.operands[..], &between, &y.shape.operands].concat(),
         ..y.shape.clone()
     };
-    Expanded { suffixed: false, opcode: x.opcode | y.opcode, shape }
+    Expanded { suffixed: false, opcode: x.opcode | y.opcode, shape, needs: x.needs | y.needs }
 }
 
 /// What the set has at all, for an operand of this width.
@@ -270,7 +287,25 @@ fn value(spec: &OperandSpec, offered: Value, row: &Row, set: Set, mode: Mode) ->
     if !value.accepts.intersects(Accepts::CONSTANT) {
         value.number = if matches!(value.half, Half::InField | Half::InBit(_)) { Number::I16 } else { Number::B32 };
     }
+    if set.generation() == Generation::Gfx125 && value.accepts.contains(Accepts::VGPR) {
+        value.port = port(spec, row);
+    }
     Some(value)
+}
+
+fn port(spec: &OperandSpec, row: &Row) -> Port {
+    let position = |field: &str| row.operands.iter().position(|other| other.field == field);
+    match spec.field.as_str() {
+        // The scales of a matrix product lie in the first 256 registers, also where they are loaded apart.
+        _ if row.family == "VOP3P" && position("vdst").is_none() => Port::Low,
+        "src0" | "addr" | "vaddr" => Port::Src0,
+        // After the constant, it is the third source.
+        "src1" if position("k").is_some_and(|k| Some(k) < position("src1")) => Port::Src2,
+        "src1" | "data" | "data0" => Port::Src1,
+        "src2" | "data1" => Port::Src2,
+        "vdst" | "vdata" => Port::Dst,
+        _ => Port::Low,
+    }
 }
 
 /// Applies the tags that say what an operand accepts: letters that replace the format's choice,
@@ -439,10 +474,13 @@ fn narrow_by_rules(shape: &mut Shape, set: Set) {
     if let [_, Operand::ImageAddress(address), _, _] = shape.operands[..] {
         shape.rules.set(Rules::GAP, address.field_count > 1 && set < Set::Gfx1200);
     }
+    // Of the long forms with DPP, LLVM gives the constant only to the comparisons that name no result.
+    let names_no_result = shape.rules.contains(Rules::LONG_COMPARE) && values(shape).all(|value| !value.is_destination);
+    shape.rules.set(Rules::NO_ZERO_SOURCES, shape.variant == Variant::E64Dpp && !names_no_result);
     if set < Set::Gfx1200 {
         shape.rules -= Rules::STORE | Rules::PACKED_F32;
     }
-    if set >= Set::Gfx1250 {
+    if set >= Set::Gfx125Generic {
         shape.rules -= Rules::ONE_SCALAR;
     }
     if !set.aligns_vectors() {

@@ -9,6 +9,7 @@ mod effect_line;
 mod effects;
 mod expand;
 mod format;
+mod habits;
 mod row;
 mod shape;
 pub mod snapshot;
@@ -21,6 +22,7 @@ pub use expand::{
     Expanded, Signs, expand, expand_all, expand_pair, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };
 pub use format::{Format, formats};
-pub use hsaco_gpu::{Generation, Mode, Set};
-pub use row::{Alias, OperandSpec, Row, SPAN_LENGTH_BITS, name_hash};
+pub use habits::Habits;
+pub use hsaco_gpu::{Dialect, Generation, Mode, Set};
+pub use row::{Alias, OperandSpec, Row, SPAN_LENGTH_BITS, name_hash, read_sets};
 pub use shape::*;

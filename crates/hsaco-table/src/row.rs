@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::expand::flag;
-use crate::{Mode, Set};
+use crate::{Dialect, Mode, Set};
 
 /// One line of the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ fn set_labelled(label: &str) -> Option<usize> {
 }
 
 /// Reads `900`, `900-950` or `1010+`, or several with commas between.
-pub(crate) fn read_sets(text: &str) -> Option<Vec<Set>> {
+pub fn read_sets(text: &str) -> Option<Vec<Set>> {
     let mut sets = Vec::new();
     for range in text.split(',') {
         let (first, last) = match range.strip_suffix('+') {
@@ -137,6 +137,10 @@ impl Row {
     /// The features without which it does not hold.
     pub fn needs(&self) -> Mode {
         self.traits.iter().filter_map(|word| flag(word)).collect()
+    }
+
+    pub fn holds_in(&self, dialect: Dialect) -> bool {
+        dialect.mode().contains(self.needs() & Mode::DIALECTS)
     }
 
     /// The columns of its line: name, family, operands, traits and opcodes.

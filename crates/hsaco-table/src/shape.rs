@@ -12,6 +12,8 @@ use crate::{Bit, Field, Spread, Words};
 
 /// The operand code of `vcc`.
 pub const VCC: u16 = 106;
+/// The operand code of the constant 0.
+pub const ZERO: u16 = 128;
 
 macro_rules! debug_as_source {
     ($flags:ident) => {
@@ -30,8 +32,14 @@ pub struct Shape {
     pub size: u8,
     /// The bits that must be as in `fixed` for words to be this instruction.
     pub checked: u128,
+    /// Those of them that must be so in compiled code too, which other assemblers than LLVM's may have written.
+    pub essential: u128,
+    /// Those of them that a dialect with [`Habits::LOOSE_SOURCES`](crate::Habits::LOOSE_SOURCES) does not check.
+    pub loose: u128,
     /// The value of every bit that no operand or modifier holds, and the default of each modifier.
     pub fixed: u128,
+    /// The bits of the second word that put the constant 0 into the sources that it does not read.
+    pub zero_sources: u32,
     pub variant: Variant,
     pub rules: Rules,
     pub operands: Vec<Operand>,
@@ -124,6 +132,10 @@ bitflags! {
         const PREFERRED = 1 << 31;
         /// LLVM does not hold a pair with it to the rule on the banks of sources.
         const ANY_BANKS = 1 << 32;
+        /// Its text may ask for another encoding, which the parser tries first.
+        const SHADOWED = 1 << 33;
+        /// Its unused sources hold `s0` in every dialect.
+        const NO_ZERO_SOURCES = 1 << 34;
     }
 
     /// What may stand in a register-or-constant operand.
@@ -232,6 +244,18 @@ pub struct Value {
     pub abs: Bit,
     pub sext: Bit,
     pub is_destination: bool,
+    pub port: Port,
+}
+
+/// Which two bits of `s_set_vgpr_msb` extend the number of a VGPR, in their order there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Port {
+    Src0,
+    Src1,
+    Src2,
+    Dst,
+    /// None do.
+    Low,
 }
 
 /// How a field gives an operand code: 0 to 255 scalars and constants, 256 to 511 vector registers.
@@ -317,6 +341,8 @@ pub enum Syntax {
     Hwreg,
     GprIdx,
     Version,
+    /// What `s_wait_event` waits for.
+    Event,
     /// `attr3.y`: the attribute's number above the channel.
     Attribute,
     /// The same, with the channel above the number.

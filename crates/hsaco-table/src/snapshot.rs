@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::expand::flag;
 use crate::row::{read_lines, read_sets, show_sets};
-use crate::{Mode, Set};
+use crate::{Dialect, Mode, Set};
 
 const ASSEMBLED_ONLY: &str = "assembled-only";
 
@@ -21,8 +21,8 @@ pub struct Line {
 }
 
 /// The mode in which a line is read: 32 lanes and halves of registers where the set has them, unless it `needs` others.
-pub fn mode(set: Set, needs: Mode) -> Mode {
-    let mut mode = set.modes()[0];
+pub fn mode(set: Set, dialect: Dialect, needs: Mode) -> Mode {
+    let mut mode = set.modes_in(dialect)[0];
     for choice in [Mode::WAVE32 | Mode::WAVE64, Mode::TRUE16 | Mode::FAKE16] {
         if needs.intersects(choice) {
             mode = (mode - choice) | (needs & choice);

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hsaco_table::{Alias, Row, Set};
+use hsaco_table::{Alias, Dialect, Row, Set};
 use rayon::prelude::*;
 
+use super::Scope;
 use super::discover::is_unknown;
 use super::oracle::Oracle;
 use super::sample::split_suffix;
@@ -13,16 +14,25 @@ use crate::cases::Cases;
 /// How many of the most alike mnemonics lend their operands to a name.
 const LENDERS: usize = 12;
 
-pub fn find(names: &BTreeSet<String>, rows: &[Row]) -> Vec<Alias> {
-    let mut aliases: BTreeMap<(String, String), Vec<Set>> = BTreeMap::new();
-    for (set, found) in Set::ALL.par_iter().map(|&set| (set, of_set(set, names, rows))).collect::<Vec<_>>() {
-        found.into_iter().for_each(|pair| aliases.entry(pair).or_default().push(set));
+/// An alias holds in every dialect that has its instruction, so a later release only adds to the `known` ones.
+pub fn find(names: &BTreeSet<String>, rows: &[Row], known: Vec<Alias>, scope: &Scope) -> Vec<Alias> {
+    let mut aliases: BTreeMap<(String, String), BTreeSet<Set>> = BTreeMap::new();
+    for Alias { alias, name, sets } in known {
+        for set in sets.into_iter().filter(|&set| !scope.covers(set, set.first_dialect())) {
+            aliases.entry((alias.clone(), name.clone())).or_default().insert(set);
+        }
     }
-    aliases.into_iter().map(|((alias, name), sets)| Alias { alias, name, sets }).collect()
+    let found: Vec<_> = scope.sets.par_iter().map(|&set| (set, of_set(set, scope.dialect, names, rows))).collect();
+    for (set, pairs) in found {
+        for pair in pairs {
+            aliases.entry(pair).or_default().insert(set);
+        }
+    }
+    aliases.into_iter().map(|((alias, name), sets)| Alias { alias, name, sets: sets.into_iter().collect() }).collect()
 }
 
-fn of_set(set: Set, names: &BTreeSet<String>, rows: &[Row]) -> BTreeSet<(String, String)> {
-    let mode = set.modes()[0];
+fn of_set(set: Set, dialect: Dialect, names: &BTreeSet<String>, rows: &[Row]) -> BTreeSet<(String, String)> {
+    let mode = set.modes_in(dialect)[0];
     let oracle = Oracle::new(set, mode);
     let mut operands: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for line in Cases::new(rows, set, mode, 0).plain_lines(&oracle.llvm.isa()) {

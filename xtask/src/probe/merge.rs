@@ -3,15 +3,19 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use hsaco_table::{Mode, OperandSpec, Row, Set, Variant, expand, formats};
+use hsaco_table::{Dialect, Mode, OperandSpec, Row, Set, Variant, expand, formats};
 
 use super::observe::Observation;
 
 /// The conditions that a row can put on the mode, the weakest first.
-const CONDITIONS: [Mode; 9] = {
+fn conditions() -> Vec<Mode> {
     let (w32, w64, t16, f16) = (Mode::WAVE32, Mode::WAVE64, Mode::TRUE16, Mode::FAKE16);
-    [Mode::empty(), t16, f16, w32, w64, w32.union(t16), w32.union(f16), w64.union(t16), w64.union(f16)]
-};
+    let features = [Mode::empty(), t16, f16, w32, w64, w32 | t16, w32 | f16, w64 | t16, w64 | f16];
+    let dialects = [Mode::empty()].into_iter().chain(Dialect::ALL.map(Dialect::mode));
+    let mut conditions: Vec<Mode> = dialects.flat_map(|dialect| features.map(|feature| feature | dialect)).collect();
+    conditions.sort_by_key(|condition| condition.bits().count_ones());
+    conditions
+}
 
 /// The forms of each family in each set.
 type Available = BTreeMap<(Set, &'static str), Vec<&'static str>>;
@@ -26,6 +30,8 @@ pub fn into_rows(mut observations: Vec<Observation>) -> Vec<Row> {
     // The long encoding of the newest processor shows the most, so it goes first.
     observations.sort_by_key(|seen| {
         let telling = (
+            // Rows keep their words when a later dialect agrees with them.
+            Reverse(seen.mode.dialect()),
             seen.format.variant == Variant::E64,
             seen.set,
             seen.mode.contains(Mode::TRUE16),
@@ -108,9 +114,9 @@ fn pieces(members: &[&Observation]) -> Vec<Piece> {
     for seen in members {
         cells.entry((Reverse(seen.set), seen.row.opcodes[0].1, seen.format.form)).or_default().push(seen.mode);
     }
-    let mut pieces: Vec<Piece> = Vec::new();
+    let (mut pieces, conditions) = (Vec::<Piece>::new(), conditions());
     for ((Reverse(set), opcode, form), mut modes) in cells {
-        for condition in CONDITIONS {
+        for &condition in &conditions {
             let meeting = modes_meeting(set, condition);
             if meeting.is_empty() || !meeting.iter().all(|mode| modes.contains(mode)) {
                 continue;

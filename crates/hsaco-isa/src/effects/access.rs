@@ -85,7 +85,7 @@ impl Access {
 }
 
 /// An image instruction has the most: its address, three for its data, two descriptors and EXEC.
-const CAPACITY: usize = MOST_PARTS + 6;
+const CAPACITY: usize = MOST_PARTS + 8;
 
 /// The accesses of one instruction. It derefs to a slice.
 #[derive(Clone, Copy)]
@@ -100,6 +100,13 @@ impl Accesses {
     }
 
     pub(super) fn push(&mut self, access: Access) {
+        if let Location::Register(tuple) = access.location
+            && tuple.runs_into_vcc()
+        {
+            let count = (VCC - tuple.first) as u8;
+            self.push(Access { location: Location::Register(Register { count, ..tuple }), ..access });
+            return self.push(Access { location: Location::named(VCC, tuple.count - count), ..access });
+        }
         self.items[self.length] = access;
         self.length += 1;
     }

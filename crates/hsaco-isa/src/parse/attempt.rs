@@ -5,7 +5,7 @@ use hsaco_table::{Bit, Field, ImageAddress, Number, Operand, Rules, Set, Style, 
 use super::{Cursor, Fault, Parse};
 use crate::image::{MOST_PARTS, Parts};
 use crate::instruction::{Literal, Origin};
-use crate::symbolic::{buffer_format, counters, delay, export, gpr_index, hwreg, interpolation, sendmsg};
+use crate::symbolic::{buffer_format, counters, delay, event, export, gpr_index, hwreg, interpolation, sendmsg};
 use crate::table::{Form, Name};
 use crate::{Extent, File, Instruction, Isa, Register, Value};
 
@@ -36,18 +36,10 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     #[inline]
     pub fn new(isa: &'a Isa, form: &'static Form, name: Option<&'static Name>) -> Self {
-        let (words, literal) = (Words::from_bits(form.fixed()), Literal::default());
         Self {
             isa,
             name,
-            instruction: Instruction {
-                form,
-                words,
-                literal,
-                set: isa.set(),
-                wave32: isa.wave32(),
-                origin: Origin::Parsed,
-            },
+            instruction: Instruction::new(isa, form, Words::from_bits(form.fixed()), Origin::Parsed),
             decided: 0,
             starts: [0; MOST_OPERANDS],
             counts: [0; MOST_OPERANDS],
@@ -167,7 +159,8 @@ impl<'a> Attempt<'a> {
             Syntax::Waitcnt => counters::parse_waitcnt(set, cursor),
             Syntax::Depctr => counters::parse_depctr(set, cursor),
             Syntax::DelayAlu => delay::parse(cursor),
-            Syntax::Sendmsg => sendmsg::parse(set, cursor),
+            Syntax::Sendmsg => sendmsg::parse(self.isa, cursor),
+            Syntax::Event => event::parse(set, cursor),
             Syntax::Hwreg => hwreg::parse(set, cursor),
             Syntax::GprIdx => gpr_index::parse(cursor),
             Syntax::Attribute => {

@@ -1,14 +1,23 @@
 //! The rules that span operands. An instruction that breaks one would not do what it says.
 
 use hsaco_table::vocabulary::Vocabulary;
-use hsaco_table::{Operand, Rules, Set, Style, Value, Width};
+use hsaco_table::{Habits, Operand, Rules, Set, Style, Value, Width};
 
 use super::attempt::Attempt;
 use super::{Fault, Parse};
-use crate::File;
+use crate::register::EXEC_HI;
 use crate::symbolic::{lanes, temporal_hint};
+use crate::{File, Instruction, Isa};
 
-const EXEC_HI: u16 = 127;
+impl Isa {
+    /// Whether a decoded instruction keeps the rules that span operands.
+    pub(crate) fn allows(&self, instruction: &Instruction) -> bool {
+        let mut attempt = Attempt::new(self, instruction.form, None);
+        (attempt.instruction, attempt.given) = (*instruction, u32::MAX);
+        attempt.starts = std::array::from_fn(|index| index);
+        attempt.check().is_ok()
+    }
+}
 
 impl Attempt<'_> {
     #[inline]
@@ -165,6 +174,11 @@ impl Attempt<'_> {
                 {
                     return Err("an instruction that adds to its destination needs dst_sel:DWORD");
                 }
+                Style::Named(Vocabulary::MatrixFormat)
+                    if self.isa.has(Habits::CHECKS_SCALES) && !self.scales_suit() =>
+                {
+                    return Err("only an FP4 matrix takes scales other than E8, and two of them take the same");
+                }
                 Style::TemporalHint
                     if !temporal_hint::suits_scope(value(), self.as_bypass, instruction.modifier("scope")) =>
                 {
@@ -183,6 +197,13 @@ impl Attempt<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    fn scales_suit(&self) -> bool {
+        const FP4: u32 = 4;
+        let [a, b, a_scale, b_scale] = ["matrix_a_fmt", "matrix_b_fmt", "matrix_a_scale_fmt", "matrix_b_scale_fmt"]
+            .map(|keyword| self.instruction.modifier(keyword));
+        if a == FP4 && b == FP4 { a_scale == b_scale } else { (a == FP4 || a_scale == 0) && (b == FP4 || b_scale == 0) }
     }
 
     fn check_image(&self) -> Result<(), &'static str> {

@@ -1,6 +1,6 @@
 //! Two operations issued together, which read their vector registers through shared banks.
 
-use hsaco_table::{Operand, Rules, Set, Variant};
+use hsaco_table::{Habits, Operand, Rules, Set, Variant};
 
 use super::attempt::Attempt;
 use super::{Fault, Parse, split_suffix};
@@ -51,15 +51,17 @@ impl Attempt<'_> {
         {
             return Err(Fault { at, cause: "the two destinations must be different registers" });
         }
-        if (shape.rules.contains(Rules::MOVES) && set >= Set::Gfx1200) || shape.rules.contains(Rules::ANY_BANKS) {
+        if (shape.rules.contains(Rules::MOVES) && set >= Set::Gfx1170) || shape.rules.contains(Rules::ANY_BANKS) {
             return Ok(());
         }
+        let may_share =
+            set >= Set::Gfx125Generic || (set >= Set::Gfx1200 && self.isa.reads(Habits::SHARED_DUAL_SOURCE));
         for (port, banks) in [(1, 4), (2, 4), (3, if is_long { 4 } else { 2 })] {
             let (Some((_, first)), Some((at, second))) = (x[port], y[port]) else { continue };
             let bank_set = |register: Register| {
                 (register.first..=register.last()).fold(0, |set, number| set | 1 << (number % banks))
             };
-            if bank_set(first) & bank_set(second) != 0 && !(first == second && set >= Set::Gfx1250) {
+            if bank_set(first) & bank_set(second) != 0 && !(first == second && may_share) {
                 return Err(Fault {
                     at,
                     cause: "the same source of the two operations must lie in different register banks",

@@ -9,7 +9,7 @@ mod register;
 mod unknown;
 mod value;
 
-use hsaco_table::{Rules, Variant, Width};
+use hsaco_table::{Mode, Rules, Variant, Width};
 
 pub use cursor::{Cursor, Parse, plain_integer};
 
@@ -29,17 +29,44 @@ fn split_suffix(mnemonic: &[u8]) -> (&[u8], Option<Variant>) {
 impl Isa {
     /// Reads one instruction: from its mnemonic to the end of the statement, with no comment.
     pub fn parse(&self, statement: &[u8], expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
-        self.parse_in_mode(statement, expressions).or_else(|error| {
-            let other = self.with_other_wave().and_then(|other| other.parse_in_mode(statement, expressions).ok());
-            let mut instruction = other.ok_or(error)?;
-            if instruction.values().all(|value| value.width != Width::LaneMask) {
-                instruction.wave32 = self.wave32();
-            }
-            Ok(instruction)
-        })
+        self.parse_in(self.mode(), statement, expressions)
+            .or_else(|error| self.parse_otherwise(error, statement, expressions))
     }
 
-    fn parse_in_mode(&self, statement: &[u8], expressions: &mut dyn Expressions) -> Result<Instruction, SyntaxError> {
+    /// Tries the other modes that are allowed. If none fits, the error is that of the one which got furthest.
+    #[cold]
+    fn parse_otherwise(
+        &self,
+        mut error: SyntaxError,
+        statement: &[u8],
+        expressions: &mut dyn Expressions,
+    ) -> Result<Instruction, SyntaxError> {
+        for isa in [*self].into_iter().chain(self.with_other_wave()) {
+            let modes =
+                isa.related_modes().filter(|&mode| mode != self.mode() && (self.is_lenient() || mode == isa.mode()));
+            for mode in modes {
+                match isa.parse_in(mode, statement, expressions) {
+                    Ok(mut instruction) => {
+                        if instruction.values().all(|value| value.width != Width::LaneMask) {
+                            instruction.wave32 = self.wave32();
+                        }
+                        return Ok(instruction);
+                    }
+                    Err(other) if isa == *self && other.at > error.at => error = other,
+                    Err(_) => {}
+                }
+            }
+        }
+        Err(error)
+    }
+
+    /// Tries the forms of `mode`. The rules and the bytes are those of our own dialect all the same.
+    fn parse_in(
+        &self,
+        mode: Mode,
+        statement: &[u8],
+        expressions: &mut dyn Expressions,
+    ) -> Result<Instruction, SyntaxError> {
         let mut cursor = Cursor::new(statement, expressions);
         let (start, mnemonic) = (cursor.position(), cursor.identifier().unwrap_or_default());
         let (mut base, mut variant) = split_suffix(mnemonic);
@@ -48,7 +75,7 @@ impl Isa {
             (base, variant) = split_suffix(lower_case.get_or_init(|| mnemonic.to_ascii_lowercase()).as_slice());
             name = Name::find(base);
         }
-        let (operands, mode) = (cursor.position(), self.mode());
+        let operands = cursor.position();
         let forms = name.into_iter().flat_map(|name| name.forms(self.set()));
         let forms =
             forms.filter(|form| form.has_mode(mode) && variant.is_none_or(|variant| variant == form.shape().variant));

@@ -1,7 +1,7 @@
 //! The modifiers after an instruction's operands.
 
 use hsaco_table::vocabulary::Vocabulary;
-use hsaco_table::{Modifier, Presence, Rules, Set, Style};
+use hsaco_table::{Habits, Modifier, Presence, Rules, Set, Style};
 
 use super::attempt::Attempt;
 use super::{Cursor, Fault, Parse};
@@ -58,7 +58,8 @@ impl Attempt<'_> {
             self.instruction.origin = Origin::Unselected;
         }
         if (self.instruction.words.bits() ^ self.instruction.form.fixed()) & shape.checked != 0 {
-            if self.instruction.set >= Set::Gfx1200 && !shape.rules.contains(Rules::RETURNS) {
+            let is_allowed = self.instruction.set >= Set::Gfx1200 && self.isa.has(Habits::UNNAMED_RETURN);
+            if is_allowed && !shape.rules.contains(Rules::RETURNS) {
                 self.instruction.origin = Origin::ReturnsUnnamed;
                 return Ok(());
             }

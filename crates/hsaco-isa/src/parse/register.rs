@@ -1,8 +1,13 @@
 //! Registers in text: `v3`, `s[4:7]`, `v[N+1]`, `[s0,s1]`, `vcc_lo`, `v2.h`.
 
+use hsaco_table::{Habits, VCC};
+
 use super::{Cursor, Parse};
 use crate::register::{Named, Span, first_ttmp, scalar_alignment, sgpr_count};
 use crate::{File, Isa, Register};
+
+const MISALIGNED: &str =
+    "a pair of scalar registers must start at an even one, and a longer tuple at a multiple of four";
 
 /// A register as written.
 #[derive(Clone, Copy)]
@@ -140,7 +145,9 @@ impl Cursor<'_> {
         let (Register { file, first, .. }, mut count) = (whole.register, 1);
         while self.take(b',') {
             let (at, next) = (self.position(), self.list_element(isa)?.register);
-            let is_next = next.file == file && u32::from(next.first) == u32::from(first) + count;
+            let is_vcc = file == File::Sgpr && next.file == File::Named && (VCC..VCC + 2).contains(&next.first);
+            let is_next = (next.file == file || (is_vcc && isa.reads(Habits::TUPLES_INTO_VCC)))
+                && u32::from(next.first) == u32::from(first) + count;
             let pairs = file != File::Named
                 || Named::at(isa.set(), first, 2).is_some_and(|named| named.span == Span::Pair && count == 1);
             if !is_next || !pairs {
@@ -151,6 +158,10 @@ impl Cursor<'_> {
         self.expect(b']')?;
         whole.register = match file {
             File::Named => Register { file, first, count: count as u8 },
+            File::Sgpr if u32::from(first) + count > VCC.into() => {
+                let tuple = Register::at(isa.set(), first, count as u8).filter(|tuple| tuple.first == first);
+                tuple.ok_or(self.fault_at(at, MISALIGNED))?
+            }
             _ => numbered(isa, file, first.into(), count).map_err(|cause| self.fault_at(at, cause))?,
         };
         Ok(whole)
@@ -179,7 +190,7 @@ fn numbered(isa: &Isa, file: File, first: u32, count: u32) -> Result<Register, &
     }
     let register = Register { file, first: first as u16, count: count as u8 };
     if !register.is_vector() && !register.first.is_multiple_of(scalar_alignment(register.count)) {
-        return Err("a pair of scalar registers must start at an even one, and a longer tuple at a multiple of four");
+        return Err(MISALIGNED);
     }
     Ok(register)
 }

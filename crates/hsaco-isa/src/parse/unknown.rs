@@ -1,6 +1,6 @@
 //! What to say about a mnemonic that has no form here.
 
-use hsaco_table::Variant;
+use hsaco_table::{Mode, Variant};
 
 use crate::table::Name;
 use crate::{Isa, Processor, SyntaxError};
@@ -22,9 +22,17 @@ pub fn explain(isa: &Isa, mnemonic: &[u8], variant: Option<Variant>, at: usize) 
                 (format!("`{text}` has no `{}` form on {here}", variant.suffix()), Some("leave the suffix out".into()))
             }
             None => {
-                let needs_wave32 = !isa.wave32()
-                    && name.forms(isa.set()).any(|form| form.has_mode(isa.mode() - hsaco_table::Mode::WAVE64));
-                let feature = if needs_wave32 { "waves of 32 lanes" } else { "the feature `real-true16`" };
+                let needs_wave32 =
+                    !isa.wave32() && name.forms(isa.set()).any(|form| form.has_mode(isa.mode() - Mode::WAVE64));
+                let other = isa.related_modes().find(|&mode| name.forms(isa.set()).any(|form| form.has_mode(mode)));
+                let feature = match other {
+                    _ if needs_wave32 => "waves of 32 lanes".to_owned(),
+                    Some(mode) if mode.dialect() != isa.mode().dialect() => {
+                        format!("the dialect of LLVM {}", mode.dialect().release())
+                    }
+                    Some(mode) if mode.contains(Mode::FAKE16) => "the feature `real-true16` to be off".to_owned(),
+                    _ => "the feature `real-true16`".to_owned(),
+                };
                 (format!("`{text}` needs {feature}"), None)
             }
         },

@@ -1,6 +1,6 @@
 //! An operand that is a register or a constant, with its signs: `-|v1|`, `neg(0.5)`, `lit(1)`.
 
-use hsaco_table::{Accepts, Half, Number, Operand, Rules, Value, Width};
+use hsaco_table::{Accepts, Habits, Half, Number, Operand, Rules, Value, Width};
 
 use super::attempt::Attempt;
 use super::register::Written;
@@ -228,7 +228,16 @@ impl Attempt<'_> {
     fn constant(&mut self, value: &Value, constant: Constant, mark: Mark, at: usize) -> Parse<()> {
         let (set, number) = (self.instruction.set, value.number);
         let fault = |cause| Fault { at, cause };
-        let has_room = set.has_wide_literals() && self.instruction.shape().size == 4 && number.bits() == 64;
+        let (may_be_wide, is_short) =
+            (set.has_wide_literals() && number.bits() == 64, self.instruction.shape().size == 4);
+        let stays_short = mark == Mark::Lit && self.isa.has(Habits::SHORT_LIT);
+        let has_room = may_be_wide && is_short && !stays_short;
+        if may_be_wide && !is_short && mark == Mark::Lit64 && !self.isa.has(Habits::OVERLONG_LIT64) {
+            return Err(fault("this encoding has no room for a 64-bit literal"));
+        }
+        if stays_short && matches!(constant, Constant::Integer(integer) if !(-(1 << 31)..1 << 32).contains(&integer)) {
+            return Err(fault("`lit` holds only 32 bits: write `lit64`"));
+        }
         let literal = match constant {
             Constant::Deferred(_) if number != Number::B32 && !(number == Number::I64 && has_room) => {
                 return Err(fault(NOT_KNOWN));
@@ -255,7 +264,7 @@ impl Attempt<'_> {
                 let is_wide =
                     has_room && (mark != Mark::None || shares_wide || constant::wants_wide_literal(bits, number));
                 // A long encoding takes no value that needs 64 bits, but the mark still gives it that many.
-                let is_wide = is_wide || (mark == Mark::Lit64 && number.bits() == 64 && set.has_wide_literals());
+                let is_wide = is_wide || (mark == Mark::Lit64 && may_be_wide);
                 // Without the mark, the text of a double that has only low bits would be read as its high half.
                 let mark = if is_wide && number == Number::F64 && bits >> 32 == 0 { Mark::Lit64 } else { mark };
                 self.known_literal(bits, number, if is_wide { 8 } else { 4 }, mark)

@@ -5,12 +5,12 @@ mod symbolizer;
 mod text;
 mod value;
 
-use hsaco_table::{Field, Number, Operand, Rules, Syntax};
+use hsaco_table::{Field, Habits, Number, Operand, Rules, Syntax};
 
 pub use symbolizer::Symbolizer;
 pub use text::Text;
 
-use crate::symbolic::{counters, delay, export, gpr_index, hwreg, interpolation, sendmsg, version};
+use crate::symbolic::{counters, delay, event, export, gpr_index, hwreg, interpolation, sendmsg, version};
 use crate::table::Shape;
 use crate::{Instruction, Isa, constant};
 
@@ -127,7 +127,8 @@ impl Instruction {
             }
             Operand::Value(_) | Operand::Partner(_) => {}
         }
-        if matches!(operand, Operand::Immediate(_, Syntax::ExportTarget)) { SPACE } else { COMMA }
+        let is_target = matches!(operand, Operand::Immediate(_, Syntax::ExportTarget));
+        if is_target && !self.has(Habits::EXPORT_COMMA) { SPACE } else { COMMA }
     }
 
     fn print_immediate(&self, field: Field, syntax: Syntax, out: &mut Vec<u8>) {
@@ -151,7 +152,8 @@ impl Instruction {
             Syntax::Waitcnt => counters::print_waitcnt(value, set, out),
             Syntax::Depctr => counters::print_depctr(value, set, out),
             Syntax::DelayAlu => delay::print(value, out),
-            Syntax::Sendmsg => sendmsg::print(value, set, out),
+            Syntax::Sendmsg => sendmsg::print(value, set, self.dialect, out),
+            Syntax::Event => event::print(value, set, out),
             Syntax::Hwreg => hwreg::print(value, set, out),
             Syntax::GprIdx => gpr_index::print(value, out),
             Syntax::Version if self.is_parsed() => out.hex(value.into()),

@@ -1,12 +1,12 @@
 //! The text of registers and constants.
 
-use hsaco_table::{Accepts, Half, Number, Rules, Set, Value};
+use hsaco_table::{Accepts, Habits, Half, Number, Rules, Set, VCC, Value};
 
 use super::{Deferred, Text};
 use crate::constant;
 use crate::instruction::{Mark, Origin};
-use crate::register::{FIRST_VGPR, Named, Span};
-use crate::{File, Instruction, Register};
+use crate::register::{Named, Span};
+use crate::{File, HighVgprs, Instruction, Register};
 
 /// Ready text for the operand codes that mean the same everywhere, as one, two and four registers.
 /// The last byte is the length, or 0 where the long way must be taken.
@@ -51,6 +51,7 @@ const fn common(count: usize) -> [[u8; 16]; 512] {
 
 pub fn print_register(register: Register, set: Set, out: &mut Vec<u8>) {
     match register.file {
+        File::Sgpr if register.runs_into_vcc() => return print_list(register, set, out),
         File::Sgpr => out.push(b's'),
         File::Vgpr => out.push(b'v'),
         File::Agpr => out.push(b'a'),
@@ -74,6 +75,16 @@ pub fn print_register(register: Register, set: Set, out: &mut Vec<u8>) {
     out.push(b']');
 }
 
+/// A tuple as each of its registers: `[s104,s105,vcc_lo]`.
+#[cold]
+fn print_list(tuple: Register, set: Set, out: &mut Vec<u8>) {
+    out.push(b'[');
+    out.joined(",", tuple.first..=tuple.last(), |out, first| {
+        print_register(Register { file: if first < VCC { File::Sgpr } else { File::Named }, first, count: 1 }, set, out)
+    });
+    out.push(b']');
+}
+
 pub fn print_inline(code: u16, number: Number, out: &mut Vec<u8>) {
     match constant::inline_integer(code) {
         Some(integer) => out.decimal(integer),
@@ -88,7 +99,11 @@ impl Instruction {
         let has_signs = self.words.has(value.neg) | self.words.has(value.abs) | self.words.has(value.sext);
         if let (1 | 2 | 4, ..512, Half::Whole | Half::Below128) = (count, code, value.half) {
             let text = &COMMON[usize::from(count / 2)][usize::from(code)];
-            if text[15] != 0 && !has_signs && self.origin != Origin::Irregular {
+            if text[15] != 0
+                && !has_signs
+                && self.origin != Origin::Irregular
+                && self.high_vgprs == HighVgprs::default()
+            {
                 return out.leading(text, text[15].into());
             }
         }
@@ -125,9 +140,11 @@ impl Instruction {
                 self.print_constant(value, code, out, deferred);
             }
         } else if let Some(register) = Register::at(self.set, code, count) {
-            print_register(register, self.set, out);
-            if matches!(value.half, Half::InField | Half::InBit(_)) && code >= FIRST_VGPR {
-                out.text(if self.is_high(value) { ".h" } else { ".l" });
+            self.print_with_half(value, register, out);
+            if let (File::Vgpr, offset @ 1..) = (register.file, self.high_vgprs.offset(value.port)) {
+                out.text(" /*");
+                self.print_with_half(value, Register { first: register.first + offset, ..register }, out);
+                out.text("*/");
             }
             // LLVM has no complaint where only `null` will do.
             let is_refused =
@@ -140,6 +157,13 @@ impl Instruction {
         out.leading(b")", (!call.is_empty()).into());
     }
 
+    fn print_with_half(&self, value: &Value, register: Register, out: &mut Vec<u8>) {
+        print_register(register, self.set, out);
+        if matches!(value.half, Half::InField | Half::InBit(_)) && register.is_vector() {
+            out.text(if self.is_high(value) { ".h" } else { ".l" });
+        }
+    }
+
     fn is_marked(&self, value: &Value, code: u16) -> bool {
         self.is_literal(code) && (self.literal.is_deferred || self.literal_mark(value.number) != Mark::None)
     }
@@ -148,7 +172,8 @@ impl Instruction {
     pub(crate) fn shown_as_half(&self, value: &Value, code: u16) -> Option<u16> {
         let is_float = constant::is_inline(code) && constant::inline_integer(code).is_none();
         let is_integer = value.number == Number::I16 && value.accepts.contains(Accepts::INLINE);
-        (is_float && is_integer && !self.is_parsed() && !self.shape().rules.contains(Rules::SHOWS_FLOATS))
+        let shows_bits = self.has(Habits::FLOATS_AS_BITS) && !self.shape().rules.contains(Rules::SHOWS_FLOATS);
+        (is_float && is_integer && !self.is_parsed() && shows_bits)
             .then(|| constant::inline_value(code, Number::F16) as u16)
     }
 
@@ -187,11 +212,13 @@ impl Instruction {
     /// The mark that keeps the literal from being read back as something shorter.
     pub(crate) fn literal_mark(&self, number: Number) -> Mark {
         let value = self.literal_value(number);
+        let is_inline = || constant::inline_code(self.set, value, number).is_some();
         match self.literal.size {
             _ if self.is_parsed() => self.literal.mark,
             8 if value >> 32 == 0 => Mark::Lit64,
+            8 if self.has(Habits::MARKS_INLINE_DOUBLES) && number.bits() == 64 && is_inline() => Mark::Lit64,
             8 => Mark::None,
-            _ if number != Number::F64 && constant::inline_code(self.set, value, number).is_some() => Mark::Lit,
+            _ if (number != Number::F64 || self.has(Habits::MARKS_INLINE_DOUBLES)) && is_inline() => Mark::Lit,
             _ => Mark::None,
         }
     }

@@ -61,6 +61,12 @@ pub fn print_waitcnt(value: u32, set: Set, out: &mut Vec<u8>) {
     print(wait_counters(set), value, out);
 }
 
+/// Whether `s_waitcnt` has bits in no counter, which its text leaves out.
+#[inline]
+pub fn has_stray_bits(value: u32, set: Set) -> bool {
+    value & !no_wait(wait_counters(set)) != 0
+}
+
 pub fn print_depctr(value: u32, set: Set, out: &mut Vec<u8>) {
     let counters = dependency_counters(set);
     if value & !no_wait(counters) == 0 { print(counters, value, out) } else { out.hex(value.into()) }

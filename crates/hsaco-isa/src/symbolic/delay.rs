@@ -29,6 +29,12 @@ const PARTS: [(&str, Field, &[&str], &str); 3] = [
     ("instid1", Field::new(10, 7), DEPENDENCIES, "/* invalid instid value */"),
 ];
 
+/// Whether every bit lies in a part, and every part has a name.
+#[inline]
+pub fn is_named(value: u32) -> bool {
+    value >> 11 == 0 && PARTS.iter().all(|part| ((value >> part.1.at & part.1.largest()) as usize) < part.2.len())
+}
+
 pub fn print(value: u32, out: &mut Vec<u8>) {
     let start = out.len();
     let parts = PARTS.iter().map(|part| (part, value >> part.1.at & part.1.largest())).filter(|entry| entry.1 != 0);

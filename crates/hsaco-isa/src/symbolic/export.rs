@@ -7,7 +7,7 @@ use crate::print::Text;
 
 /// A name, its first target, how many it numbers (0 for none), and the first and last set with it.
 #[rustfmt::skip]
-const TARGETS: [(&str, u32, u32, Set, Set); 8] = [
+const TARGETS: [(&str, u32, u32, Set, Set); 9] = [
     ("mrtz",           8,  0,  Set::FIRST, Set::LAST),
     ("mrt",            0,  8,  Set::FIRST, Set::LAST),
     ("null",           9,  0,  Set::FIRST, Gfx1030),
@@ -16,6 +16,7 @@ const TARGETS: [(&str, u32, u32, Set, Set); 8] = [
     ("prim",           20, 0,  Gfx1010,    Set::LAST),
     ("dual_src_blend", 21, 2,  Gfx1100,    Set::LAST),
     ("param",          32, 32, Set::FIRST, Gfx1030),
+    ("param",          32, 32, Gfx1310,    Set::LAST),
 ];
 
 fn targets(set: Set) -> impl Iterator<Item = (&'static str, u32, u32)> {

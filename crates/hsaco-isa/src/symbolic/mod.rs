@@ -3,6 +3,7 @@
 pub mod buffer_format;
 pub mod counters;
 pub mod delay;
+pub mod event;
 pub mod export;
 pub mod gpr_index;
 pub mod hwreg;

@@ -2,14 +2,8 @@
 
 use crate::print::Text;
 
-const VERSIONS: [(&str, u32); 6] = [
-    ("UC_VERSION_GFX7", 0),
-    ("UC_VERSION_GFX8", 1),
-    ("UC_VERSION_GFX9", 2),
-    ("UC_VERSION_GFX10", 4),
-    ("UC_VERSION_GFX11", 6),
-    ("UC_VERSION_GFX12", 9),
-];
+const VERSIONS: [(&str, u32); 4] =
+    [("UC_VERSION_GFX7", 0), ("UC_VERSION_GFX10", 4), ("UC_VERSION_GFX11", 6), ("UC_VERSION_GFX12", 9)];
 const FLAGS: [(&str, u32); 3] =
     [("UC_VERSION_W64_BIT", 0x2000), ("UC_VERSION_W32_BIT", 0x4000), ("UC_VERSION_MDP_BIT", 0x8000)];
 

@@ -1,11 +1,14 @@
 //! The table and its snapshot, as the tests read them.
 
+// Each test uses a part of this.
+#![allow(dead_code)]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use hsaco_isa::{Isa, Processor};
 use hsaco_table::snapshot::{self, Line};
-use hsaco_table::{Mode, Row, Set};
+use hsaco_table::{Dialect, Mode, Row, Set};
 
 fn files_in(folder: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
@@ -24,18 +27,24 @@ pub fn rows() -> Vec<Row> {
     rows
 }
 
-/// The lines of every release of LLVM.
-pub fn snapshot_lines() -> Vec<Line> {
+/// The lines of every release of LLVM, each with its dialect.
+pub fn snapshot_lines() -> Vec<(Dialect, Line)> {
     let mut lines = Vec::new();
-    for path in files_in("tests/snapshot") {
+    for dialect in Dialect::ALL {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/snapshot/llvm-{}.txt", dialect.release()));
         let read = Line::read_all(&fs::read_to_string(&path).unwrap());
-        lines.extend(read.unwrap_or_else(|error| panic!("{}:{error}", path.display())));
+        let read = read.unwrap_or_else(|error| panic!("{}:{error}", path.display()));
+        lines.extend(read.into_iter().map(|line| (dialect, line)));
     }
     lines
 }
 
-pub fn isa_of(line: &Line, set: Set) -> Isa {
-    let (mut isa, mode) = (Isa::new(Processor::named(set.processor()).unwrap()), snapshot::mode(set, line.needs));
+pub fn isa_of(line: &Line, set: Set, dialect: Dialect) -> Isa {
+    isa_in(set, snapshot::mode(set, dialect, line.needs))
+}
+
+pub fn isa_in(set: Set, mode: Mode) -> Isa {
+    let mut isa = Isa::new(Processor::named(set.processor()).unwrap()).with_dialect(mode.dialect());
     assert!(isa.set_feature("wavefrontsize32", mode.contains(Mode::WAVE32)));
     assert!(isa.set_feature("wavefrontsize64", mode.contains(Mode::WAVE64)));
     assert!(isa.set_feature("real-true16", mode.contains(Mode::TRUE16)));

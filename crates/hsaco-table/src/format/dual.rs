@@ -25,6 +25,7 @@ fn vopd() -> [Format; 2] {
             .operand("src0", source(at).with(Accepts::LDS))
             .operand("src1", vgpr(at + 9))
             .operand("k", Operand::Literal(Number::B32))
+            .loose_source(vgpr(at + 9).field)
     };
     let second = value(bits(55, 49), Coding::OppositeParity(Bit(56)), Accepts::VGPR);
     [half("x", bits(25, 22), vgpr(56), 0), half("y", bits(21, 17), second, 32)]
@@ -36,7 +37,7 @@ fn vopd3() -> [Format; 2] {
         Format::new("VOPD3", 12)
             .form(form)
             .variant(Variant::E64, false)
-            .rules(Rules::VECTOR_ALU | Rules::DUAL | Rules::NO_LITERAL)
+            .rules(Rules::VECTOR_ALU | Rules::DUAL | Rules::NO_LITERAL | Rules::SHADOWED)
             .marked(bits(31, 24), 0xcf)
             .opcode(opcode)
             .operand("vdst", vgpr(vdst).written())
@@ -46,6 +47,8 @@ fn vopd3() -> [Format; 2] {
             .operand("condition", scalar_source(src2).without(Accepts::CONSTANT))
             .listed("bitop3", bits(src2 + 7, src2), Style::TruthTable)
             .ignoring(&[bits(11, 9), bit(47)])
+            .loose_source(vgpr(src1).field)
+            .loose_source(vgpr(src2).field)
     };
     [half("x", bits(23, 18), [64, 0, 48, 56, 41]), half("y", bits(17, 12), [88, 32, 72, 80, 44])]
 }

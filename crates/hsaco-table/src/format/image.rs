@@ -10,7 +10,7 @@ pub fn all(set: Set) -> Vec<Format> {
         // The addresses after the first may follow in words of their own.
         Gfx10 => (0..4).map(|words| with_listed_addresses(gfx10(set), bits(2, 1), words)).collect(),
         Gfx11 => (0..2).map(|words| with_listed_addresses(gfx11(set), bit(0), words)).collect(),
-        Gfx12 => vec![gfx12(set, false), gfx12(set, true)],
+        Gfx12 | Gfx13 => vec![gfx12(set, false), gfx12(set, true)],
         Gfx125 => vec![tensor(set)],
         _ => vec![gfx6(set)],
     }
@@ -112,5 +112,6 @@ fn tensor(set: Set) -> Format {
         .preset(bits(2, 0), 1)
         .preset(bits(25, 22), 1)
         .preset(bits(63, 56), 124)
+        .tolerating(&[bits(2, 0), bits(25, 22), bits(63, 56)])
         .ignoring(&[bits(13, 7), bit(3), bit(40)])
 }

@@ -28,7 +28,7 @@ pub fn all(set: Set) -> Vec<Format> {
 fn marked(format: Format, set: Set, at: u8) -> Format {
     match set.generation() {
         generation if generation < Gfx10 => format.marked(bits(at + 31, at + 23), 0x1a7),
-        Gfx125 => format.marked(bits(at + 31, at + 24), 0xcc),
+        Gfx125 | Gfx13 => format.marked(bits(at + 31, at + 24), 0xcc),
         _ => format.marked(bits(at + 31, at + 24), 0xcc).ignoring(&[bit(at + 23)]),
     }
 }
@@ -39,7 +39,7 @@ fn frame(family: &'static str, set: Set, at: u8) -> Format {
         .form("e64")
         .variant(Variant::E64, false)
         .rules(if generation < Gfx10 { Rules::VECTOR_ALU | Rules::NO_LITERAL } else { Rules::VECTOR_ALU })
-        .opcode(bits(at + if generation == Gfx125 { 23 } else { 22 }, at + 16))
+        .opcode(bits(at + if generation >= Gfx125 { 23 } else { 22 }, at + 16))
 }
 
 fn with_operands(format: Format, at: u8) -> Format {
@@ -94,6 +94,10 @@ fn vop3p(set: Set) -> Format {
         .preset(bits(60, 59), 3)
         .preset(bit(14), 1)
         .ignoring(&[bits(60, 41), bit(14)])
+        .when(set.generation() >= Gfx10, Format::with_long_sources)
+        .when(set.generation() == Gfx125, |format| {
+            format.loose_source(bits(58, 50)).tolerating(&[bits(60, 59), bit(14)])
+        })
         .when(set.has_agprs(), |format| format.ignoring(&[bit(15)]));
     with_negations(with_scales(with_matrix_formats(format, 0)), 0).flag("clamp", 15)
 }
@@ -132,7 +136,11 @@ fn scaled_mfma(set: Set) -> Format {
 
 fn scaled_wmma(family: &'static str, set: Set, prefix_opcode: u32) -> Format {
     let format = with_operands(scaled(family, set, prefix_opcode), 64)
+        // No instruction reads a third scale, but a row may say what the field holds.
+        .operand("scale2", source(50))
         .preset(bits(58, 50), 0x100)
+        .loose_source(bits(58, 50))
+        .tolerating(&[bit(60), bit(78), bits(124, 123)])
         .ignoring(&[bits(58, 50), bit(60)])
         .always_ignoring(&[bits(7, 0)]);
     with_negations(with_scales(with_matrix_formats(format, 64)), 64)

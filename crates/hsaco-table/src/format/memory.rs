@@ -30,10 +30,10 @@ pub(super) fn with_cache_policy(format: Format, set: Set, at: CacheBits) -> Form
         Cdna2 => flags(format, ["glc", "slc"]).flag("scc", at.third),
         Cdna3 => flags(format, ["sc0", "nt"]).flag("sc1", at.third),
         Gfx10 | Gfx11 => flags(format, ["glc", "slc"]).flag("dlc", at.third),
-        Gfx12 | Gfx125 => format
+        Gfx12 | Gfx125 | Gfx13 => format
             .listed("th", bits(54, 52), Style::TemporalHint)
             .listed("scope", bits(51, 50), Style::Named(Vocabulary::Scope))
-            .when(set.generation() == Gfx125, |format| format.flag("nv", 7)),
+            .when(set.generation() >= Gfx125, |format| format.flag("nv", 7)),
         _ => flags(format, ["glc", "slc"]),
     }
 }
@@ -123,7 +123,7 @@ fn flat_form(set: Set, family: &'static str, form: &'static str) -> Format {
     let vector_enable = match generation {
         Cdna3 => Bit(13),
         Gfx11 => Bit(55),
-        Gfx12 | Gfx125 => Bit(49),
+        Gfx12 | Gfx125 | Gfx13 => Bit(49),
         _ => Bit::NONE,
     };
     let no_scalar = match set.null() {
@@ -134,7 +134,7 @@ fn flat_form(set: Set, family: &'static str, form: &'static str) -> Format {
     };
     let (offset, sign_bit) = match generation {
         Gfx10 => (bits(11, 0), 11),
-        Gfx12 | Gfx125 => (bits(95, 72), 23),
+        Gfx12 | Gfx125 | Gfx13 => (bits(95, 72), 23),
         _ => (bits(12, 0), 12),
     };
     let offset_style = if family == "FLAT" && generation < Gfx12 { Style::Unsigned(sign_bit) } else { Style::Signed };
@@ -153,7 +153,7 @@ fn flat_form(set: Set, family: &'static str, form: &'static str) -> Format {
         .when(scratch && vector_enable.exists(), |format| format.marked(vector_enable.field(), has_vector.into()))
         .when(generation >= Gfx9, |format| format.listed("offset", offset, offset_style))
         .when(generation < Gfx9, |format| format.listed("offset", offset, Style::Unsigned(0)))
-        .when(generation == Gfx125 && has_vector && (has_scalar || scratch), |format| format.flag("scale_offset", 48));
+        .when(generation >= Gfx125 && has_vector && (has_scalar || scratch), |format| format.flag("scale_offset", 48));
     let cache = match generation {
         Gfx10 => CacheBits { glc: 16, slc: 17, third: 12 },
         Gfx11 => CacheBits { glc: 14, slc: 15, third: 13 },
@@ -170,17 +170,18 @@ fn buffer(set: Set, typed: bool) -> Format {
     let acc = acc_bit(set, 55);
     let (offen, idxen, tfe) = match generation {
         Gfx11 => (54, 55, Bit(53)),
-        Gfx12 | Gfx125 => (62, 63, Bit(22)),
+        Gfx12 | Gfx125 | Gfx13 => (62, 63, Bit(22)),
         _ => (12, 13, if acc.exists() { Bit::NONE } else { Bit(55) }),
     };
     let addr64 = if generation <= Gfx7 { Bit(15) } else { Bit::NONE };
     let address = Width::BufferAddress(Bit(offen), Bit(idxen), addr64);
     let data = Width::WithStatus(1, tfe);
+    let first_typed = if generation >= Gfx13 { 0xe0 } else { 0x80 };
     let format = if generation >= Gfx12 {
         Format::new(family, 12)
             .marked(bits(31, 26), 0b110001)
             .opcode(bits(21, 14))
-            .when(typed, |format| format.opcodes(0x80, 0x90))
+            .when(typed, |format| format.opcodes(first_typed, first_typed + 16))
             .operand("vdata", vgpr(32).width(data))
             .operand("vaddr", vgpr(64).width(address))
             .operand("srsrc", sgpr(41).without(Accepts::NULL))

@@ -29,6 +29,12 @@ pub struct Format {
     pub ignored: u128,
     /// Those of them that it passes over even in an `exact` instruction.
     pub always_ignored: u128,
+    /// The bits that LLVM checks, and that other assemblers set otherwise in code that runs.
+    pub tolerated: u128,
+    /// Those of them that some dialects do not check: see [`Habits::LOOSE_SOURCES`].
+    pub loose: u128,
+    /// The source fields that hold `s0` or the constant 0 when they are not read, by the dialect.
+    pub long_sources: Vec<Field>,
     pub opcode: Spread,
     /// What is added to a row's opcode, and how many opcodes follow from there.
     pub opcode_range: (u16, u16),
@@ -59,6 +65,9 @@ impl Format {
             fixed: 0,
             ignored: 0,
             always_ignored: 0,
+            tolerated: 0,
+            loose: 0,
+            long_sources: Vec::new(),
             opcode: Spread::of(&[]),
             opcode_range: (0, 1),
             operands: Vec::new(),
@@ -113,6 +122,21 @@ impl Format {
     fn always_ignoring(mut self, fields: &[Field]) -> Self {
         self.always_ignored |= fields.iter().fold(0, |mask, field| mask | field.mask());
         self.ignoring(fields)
+    }
+
+    fn tolerating(mut self, fields: &[Field]) -> Self {
+        self.tolerated |= fields.iter().fold(0, |mask, field| mask | field.mask());
+        self
+    }
+
+    fn loose_source(mut self, field: Field) -> Self {
+        self.loose |= field.mask();
+        self.tolerating(&[field])
+    }
+
+    fn with_long_sources(mut self) -> Self {
+        self.long_sources = vec![bits(40, 32), bits(49, 41), bits(58, 50)];
+        self
     }
 
     fn opcode(mut self, bits: impl Into<Spread>) -> Self {
@@ -218,6 +242,7 @@ fn value(field: Field, coding: Coding, accepts: Accepts) -> Value {
         abs: Bit::NONE,
         sext: Bit::NONE,
         is_destination: false,
+        port: Port::Low,
     }
 }
 

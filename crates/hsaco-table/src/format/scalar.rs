@@ -73,7 +73,13 @@ fn smrd(set: Set) -> Vec<Format> {
         Format { family: "SMEM_PLAIN", ..base(4) }.marked(bit(8), 0).ignoring(&[bits(21, 0)]),
     ];
     if set.generation() == Gfx7 {
-        formats.push(base(8).form("literal").marked(bits(8, 0), 0xff).operand("offset", offset(bits(63, 32))));
+        formats.push(
+            base(8)
+                .form("literal")
+                .rules(Rules::SHADOWED)
+                .marked(bits(8, 0), 0xff)
+                .operand("offset", offset(bits(63, 32))),
+        );
     }
     formats
 }
@@ -91,16 +97,16 @@ fn smem(set: Set) -> Vec<Format> {
     let cache_policy = |format: Format| match generation {
         Gfx10 => format.flag("glc", 16).flag("dlc", 14),
         Gfx11 => format.flag("glc", 14).flag("dlc", 13),
-        Gfx12 | Gfx125 => format
-            .when(generation == Gfx125, |format| format.flag("scale_offset", 56))
+        Gfx12 | Gfx125 | Gfx13 => format
+            .when(generation >= Gfx125, |format| format.flag("scale_offset", 56))
             .listed("th", bits(24, 23), Style::TemporalHint)
             .listed("scope", bits(22, 21), Style::Named(Vocabulary::Scope))
-            .when(generation == Gfx125, |format| format.flag("nv", 20)),
+            .when(generation >= Gfx125, |format| format.flag("nv", 20)),
         _ => format.flag("glc", 16),
     };
     let (field, syntax) = match generation {
         Gfx8 => (bits(51, 32), Syntax::UnsignedOffset),
-        Gfx12 | Gfx125 => (bits(55, 32), Syntax::SignedOffset),
+        Gfx12 | Gfx125 | Gfx13 => (bits(55, 32), Syntax::SignedOffset),
         _ => (bits(52, 32), Syntax::SignedOffset),
     };
     let immediate = base.clone().form("imm").operand("offset", Operand::Immediate(field, syntax));
@@ -115,7 +121,7 @@ fn smem(set: Set) -> Vec<Format> {
         Gfx10 | Gfx11 => {
             vec![immediate.marked(bits(63, 57), null), register(57).marked(field, 0), both(Presence::Required)]
         }
-        Gfx12 | Gfx125 => vec![
+        Gfx12 | Gfx125 | Gfx13 => vec![
             immediate.marked(bits(63, 57), null),
             both(Presence::Shown),
             Format { family: "SMEM_PREFETCH", ..base.clone() }
@@ -126,7 +132,7 @@ fn smem(set: Set) -> Vec<Format> {
             immediate.marked(is_immediate, 1).marked(has_register, 0),
             register(32).marked(is_immediate, 0).marked(has_register, 0),
             both(Presence::Required).marked(is_immediate, 1).marked(has_register, 1),
-            register(57).marked(is_immediate, 0).marked(has_register, 1),
+            register(57).marked(is_immediate, 0).marked(has_register, 1).rules(Rules::SHADOWED),
         ],
     };
     let plain =

@@ -86,6 +86,7 @@ fn vop3_frame(family: &'static str, set: Set) -> Format {
         .marked(bits(31, 26), if generation < Gfx10 { 0b110100 } else { 0b110101 })
         .opcode(if generation <= Gfx7 { bits(25, 17) } else { bits(25, 16) })
         .operand("vdst", vgpr(0).written().half(Half::InBit(Bit(14))))
+        .when(generation >= Gfx10, Format::with_long_sources)
 }
 
 fn vop3(set: Set) -> Format {

@@ -3,11 +3,11 @@
 mod modifiers;
 mod operands;
 
-use hsaco_table::{Expanded, Format, Mode, Operand, Row, Set, Spread, Words, expand};
+use hsaco_table::{Expanded, Format, Habits, Mode, Operand, Row, Rules, Set, Spread, Words, expand, formats};
 
-use super::facts;
 use super::oracle::Oracle;
 use super::sample::{Sample, split_suffix};
+use super::{Scope, facts};
 use crate::llvm::{Answer, Listed};
 
 /// One instruction in one format, set and mode.
@@ -43,6 +43,27 @@ impl Subject<'_> {
     fn words(&self) -> Words {
         Words::from_bits(self.listed.bits())
     }
+}
+
+/// What rows say about the sets and dialects that this run does not ask about.
+pub fn recall(rows: &[Row], scope: &Scope) -> Result<Vec<Observation>, String> {
+    let mut observations = Vec::new();
+    for &set in Set::ALL {
+        let (formats, mut modes) = (formats(set), set.modes());
+        modes.retain(|mode| !scope.covers(set, mode.dialect()));
+        for written in rows {
+            let Some(opcode) = written.opcode(set) else { continue };
+            let mut row = Row { forms: Vec::new(), opcodes: vec![(set, opcode)], ..written.clone() };
+            row.traits.retain(|word| Mode::from_name(&word.to_uppercase()).is_none());
+            for format in formats.iter().filter(|it| it.family == row.family && written.has_form(it.form)) {
+                for &mode in modes.iter().filter(|mode| mode.contains(written.needs())) {
+                    let expanded = expand(&row, format, set, mode)?.expect("the row has no conditions left");
+                    observations.push(Observation { set, mode, format: format.clone(), row: row.clone(), expanded });
+                }
+            }
+        }
+    }
+    Ok(observations)
 }
 
 pub fn observe(oracle: &Oracle, sample: &Sample) -> Result<Observation, String> {
@@ -90,7 +111,13 @@ impl Subject<'_> {
             shape.operands.iter().map(Operand::mask).chain(shape.modifiers.iter().map(|modifier| modifier.bits.mask()));
         let used = masks.fold(0, |used, mask| used | mask);
         let inside = u128::MAX >> (128 - 8 * u32::from(shape.size.min(16)));
-        let mut unexplained = (self.listed.bits() ^ (shape.fixed | expanded.opcode)) & !used & inside;
+        let has_zeros = Habits::of(self.oracle.mode.dialect()).contains(Habits::ZERO_SOURCES);
+        let zeros = if has_zeros && !shape.rules.contains(Rules::NO_ZERO_SOURCES) {
+            u128::from(shape.zero_sources) << 32
+        } else {
+            0
+        };
+        let mut unexplained = (self.listed.bits() ^ (shape.fixed | expanded.opcode | zeros)) & !used & inside;
         let operands = self.format.operands.iter().filter_map(|&(name, operand)| match operand {
             Operand::Value(value) => Some((name, Spread::from(value.field))),
             _ => None,

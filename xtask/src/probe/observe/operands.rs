@@ -7,13 +7,14 @@ use crate::probe::facts;
 use crate::probe::sample::Register;
 
 /// Texts that only one syntax accepts.
-const SYNTAXES: [(&str, &str); 6] = [
+const SYNTAXES: [(&str, &str); 7] = [
     ("vmcnt(0)", "waitcnt"),
     ("depctr_sa_sdst(0)", "depctr"),
     ("instid0(NO_DEP)", "delay"),
     ("sendmsg(1)", "sendmsg"),
     ("hwreg(1)", "hwreg"),
     ("gpr_idx(SRC0)", "gpr_idx"),
+    ("{}", "event"),
 ];
 
 /// The constants that are inline for a kind of number, and for none later in the list.
