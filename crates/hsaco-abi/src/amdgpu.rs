@@ -49,6 +49,11 @@ impl Feature {
         [Self::Unsupported, Self::Any, Self::Off, Self::On][((flags & mask) >> mask.trailing_zeros()) as usize & 3]
     }
 
+    /// Whether it is on, if it is stated.
+    pub fn setting(self) -> Option<bool> {
+        matches!(self, Self::On | Self::Off).then_some(self == Self::On)
+    }
+
     /// This setting in the field that `mask` selects, as from v4 on.
     pub fn to_flags(self, mask: u32) -> u32 {
         (self as u32) << mask.trailing_zeros()

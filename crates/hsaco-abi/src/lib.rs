@@ -6,6 +6,7 @@
 mod amd_note;
 pub mod amdgpu;
 pub mod descriptor;
+pub mod distance;
 mod functions;
 mod kernel;
 pub mod kernel_header;

@@ -4,8 +4,8 @@ use hsaco_elf::{Elf, Header, Result, error};
 use hsaco_gpu::{Processor, TargetId, Version, target};
 use hsaco_isa::Isa;
 
-use crate::amdgpu::{AmdHeader, Feature, NOTE_OWNER_AMD, NT_AMD_HSA_ISA_VERSION};
-use crate::padded_notes;
+use crate::amdgpu::{AmdHeader, NOTE_OWNER_AMD, NT_AMD_HSA_ISA_VERSION};
+use crate::{metadata, padded_notes};
 
 /// The ISA versions of code object v2 that say more than their number: it had no feature flags.
 const V2_VERSIONS: &[([u32; 3], &str)] = &[
@@ -27,16 +27,19 @@ const V2_VERSIONS: &[([u32; 3], &str)] = &[
 /// The target that an ELF header names. Code objects before v3 may name theirs only in a note.
 pub fn target_in_header(header: &Header) -> Option<TargetId> {
     let name = target::name_of_machine(header.flags as u8)?;
-    Some(target::new(name, setting(header.sramecc()), setting(header.xnack())))
-}
-
-fn setting(feature: Feature) -> Option<bool> {
-    matches!(feature, Feature::On | Feature::Off).then_some(feature == Feature::On)
+    Some(target::new(name, header.sramecc().setting(), header.xnack().setting()))
 }
 
 /// The target of a code object of any version.
 pub fn target_of(elf: &Elf) -> Option<TargetId> {
-    target_in_header(&elf.header).or_else(|| target_in_note(elf))
+    target_in_header(&elf.header).or_else(|| target_in_note(elf)).or_else(|| new_target_in_metadata(elf))
+}
+
+/// The name that a code object gives a processor that hsaco does not know.
+fn new_target_in_metadata(elf: &Elf) -> Option<TargetId> {
+    let text = metadata::notes(elf).ok()?.into_iter().find_map(|note| note.target)?;
+    // A known name beside an unknown number in the header is no name to go by.
+    Some(target::from_file(target::split_triple(&text)?.1)).filter(|id| target::processor(id).is_none())
 }
 
 /// The instruction set of a code object, in the processor's usual size of wave.

@@ -2,14 +2,15 @@
 
 use std::{fmt, io};
 
-use hsaco_gpu::TargetId;
+use hsaco_gpu::{TargetId, WaveSize};
 use hsaco_isa::{Isa, Processor};
 use hsaco_lex::{Cursor, SourceLoc};
 
 use super::source::{Sources, Text};
-use super::{CODE_OBJECT_VERSIONS, Diagnostic, Includes, Job, Product, Target};
+use super::{CODE_OBJECT_VERSIONS, Diagnostic, Includes, Job, Preprocessor, Product, Target, format};
 
 const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
+const FIRST_LINE: SourceLoc = SourceLoc { file: 0, line: 1, column: 0, call: 0 };
 
 /// Settings for assembling. One value can serve many sources and many threads.
 #[derive(Default)]
@@ -93,6 +94,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// Assembles one source, which is UTF-8, or UTF-16 with a byte order mark. `name` is what diagnostics call it.
+    ///
+    /// It reads what LLVM 22 or 23 does, and writes as 23. A source that needs the C preprocessor is refused.
     pub fn assemble(&self, name: &str, source: &[u8]) -> Result<Assembled, Error> {
         let source = &*hsaco_io::text::decode(source);
         let target = self.choose_target(source).map_err(|(place, message)| {
@@ -109,6 +112,8 @@ impl<'a> Assembler<'a> {
             product: Product::Object,
             dwarf_version: 4,
             directory: "",
+            describes_source: false,
+            preprocessor: Preprocessor::for_file(name),
         };
         let outcome = job.run(name, source);
         match outcome.failed {
@@ -118,30 +123,38 @@ impl<'a> Assembler<'a> {
     }
 
     fn choose_target(&self, source: &[u8]) -> Result<Target, (SourceLoc, String)> {
-        let whole = |message: String| (SourceLoc::default(), message);
+        let dialect = format::dialect_of(source).map_err(|message| (FIRST_LINE, message))?;
         let (triple, id) = match (declared_target(source), &self.target) {
             (declared, Some(id)) => (declared.map_or(HSA_TRIPLE.into(), |(_, triple, _)| triple), id.clone()),
             (Some((place, triple, id)), None) => (triple, id.parse().map_err(|error| (place, format!("{error}")))?),
-            (None, None) => return Err(whole("no GPU is named, and the source has no '.amdgcn_target'".into())),
+            (None, None) => return Err(in_file("no GPU is named, and the source has no '.amdgcn_target'".into())),
         };
         let known = Isa::of(&id).filter(|_| Processor::named(id.processor_name()).is_some());
-        let mut isa: Isa = known.ok_or_else(|| whole(format!("cannot assemble for {id}")))?;
+        let mut isa: Isa = known.ok_or_else(|| in_file(format!("cannot assemble for {id}")))?;
+        if let Some(dialect) = dialect {
+            isa = isa.with_dialect(dialect);
+        }
         if self.wave64 {
-            let _ = isa.set_feature("wavefrontsize64", true);
+            isa = isa.with_wave_size(WaveSize::Wave64);
         }
         let mut target = Target::new(&triple, isa);
+        target.keeps_features = true;
         match self.code_object_version {
             Some(version) if CODE_OBJECT_VERSIONS.contains(&version) => target.code_object_version = version,
-            Some(version) => return Err(whole(format!("code object version {version} cannot be written"))),
+            Some(version) => return Err(in_file(format!("code object version {version} cannot be written"))),
             None => {}
         }
         Ok(target)
     }
 }
 
+fn in_file(message: String) -> (SourceLoc, String) {
+    (SourceLoc::default(), message)
+}
+
 /// The place, triple and target ID of the first line that is an `.amdgcn_target`.
 fn declared_target(source: &[u8]) -> Option<(SourceLoc, String, String)> {
-    let mut cursor = Cursor::new(source, SourceLoc { line: 1, ..SourceLoc::default() });
+    let mut cursor = Cursor::new(source, FIRST_LINE);
     while !cursor.eat_word(".amdgcn_target") {
         if cursor.is_done() {
             return None;
@@ -151,6 +164,6 @@ fn declared_target(source: &[u8]) -> Option<(SourceLoc, String, String)> {
     }
     let at = cursor.start();
     let text = String::from_utf8_lossy(cursor.raw_string().ok()?);
-    let (end, _) = text.match_indices('-').nth(3)?;
-    Some((cursor.place(at), text[..end].trim_end_matches('-').into(), text[end + 1..].into()))
+    let (triple, id) = hsaco_gpu::target::split_triple(&text)?;
+    Some((cursor.place(at), triple.trim_end_matches('-').into(), id.into()))
 }

@@ -4,10 +4,12 @@
 
 mod amdgpu;
 mod assembler;
+mod assertion;
 mod diagnostic;
 mod dwarf;
 mod expand;
 mod expression;
+pub mod format;
 mod host;
 mod layout;
 mod limits;
@@ -23,10 +25,10 @@ mod write;
 
 use std::io;
 
-pub use amdgpu::unused;
 pub use assembler::{Assembled, Assembler, Error};
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use listing::{Listing, Style};
+pub use parse::Preprocessor;
 pub use source::Remarks;
 pub use target::{CODE_OBJECT_VERSIONS, Os, Target};
 
@@ -43,6 +45,9 @@ pub struct Job<'a> {
     pub dwarf_version: u16,
     /// The folder that the line table's paths start from, unless the source names it.
     pub directory: &'a str,
+    /// Whether to describe the source's own lines to debuggers, as `-g` asks.
+    pub describes_source: bool,
+    pub preprocessor: Preprocessor,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +84,7 @@ impl Job<'_> {
         layout::lay_out(unit, sources)?;
         dwarf::generate(unit, name, self.directory);
         layout::lay_out(unit, sources)?;
+        assertion::settle(unit, sources);
         let mut relocations = relocate::relocate(unit, sources);
         let symbols = symbol_table::build(unit, &mut relocations, sources);
         write::write(unit, &relocations, &symbols, sources)

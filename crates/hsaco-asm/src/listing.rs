@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write as _};
 use std::io::Write as _;
 
-use hsaco_isa::{FixupKind, Instruction, Isa};
+use hsaco_isa::{Encoding, FixupKind, Instruction, Isa};
 
 /// How a listing looks.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +16,8 @@ pub struct Style {
 pub struct Listing {
     pub text: Vec<u8>,
     pub style: Style,
+    /// Whether it has its `.amdgcn_target`.
+    pub(crate) names_target: bool,
 }
 
 /// Appends to the parser's listing, if it makes one.
@@ -30,7 +32,7 @@ pub(crate) use list;
 
 impl Listing {
     pub fn new(style: Style) -> Self {
-        Self { text: Vec::new(), style }
+        Self { text: Vec::new(), style, names_target: false }
     }
 
     #[inline(never)]
@@ -63,20 +65,23 @@ impl Listing {
         self.text.extend([b"\t;", body, b"\n"].concat());
     }
 
-    /// Appends an instruction's lines. `deferred` appends an expression, and `relative` tells how it is relocated.
-    pub fn instruction(
+    /// Appends the line of an instruction that was decoded.
+    pub fn instruction(&mut self, isa: &Isa, instruction: &Instruction) {
+        self.text.push(b'\t');
+        isa.print(instruction, &mut self.text, &|_, _| {});
+        self.end_instruction(&isa.encode(instruction), &|_, _| {}, &|_| false);
+    }
+
+    /// Ends an instruction's line. `deferred` appends an expression, and `relative` tells how it is relocated.
+    pub(crate) fn end_instruction(
         &mut self,
-        isa: &Isa,
-        instruction: &Instruction,
+        encoding: &Encoding,
         deferred: &dyn Fn(u32, &mut Vec<u8>),
         relative: &dyn Fn(u32) -> bool,
     ) {
-        self.text.push(b'\t');
-        isa.print(instruction, &mut self.text, deferred);
         if !self.style.show_encoding {
             return self.text.push(b'\n');
         }
-        let encoding = isa.encode(instruction);
         let open = encoding
             .fixup()
             .map_or(0..0, |fixup| usize::from(fixup.offset)..usize::from(fixup.offset + fixup_size(fixup.kind)));

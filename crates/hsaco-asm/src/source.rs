@@ -58,6 +58,10 @@ impl<'a> Sources<'a> {
         self.files.len() as u32 - 1
     }
 
+    pub fn main_name(&self) -> &str {
+        &self.files[0].name
+    }
+
     pub fn text(&self, file: u32) -> Text<'a> {
         self.files[file as usize].text.clone()
     }
@@ -85,6 +89,14 @@ impl<'a> Sources<'a> {
     pub fn keep(&mut self, place: SourceLoc) -> SourceLoc {
         self.kept_calls = self.kept_calls.max(place.call as usize);
         place
+    }
+
+    /// The line of the main file that a place lies in, or was called or included from.
+    pub fn main_line(&self, mut place: SourceLoc) -> u32 {
+        while let Some(&(_, caller)) = self.calls.get((place.call as usize).wrapping_sub(1)) {
+            place = caller;
+        }
+        place.line
     }
 
     pub fn is_full(&self) -> bool {
@@ -123,7 +135,7 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn locate(&self, place: SourceLoc, line: Option<&[u8]>) -> Location {
+    pub fn locate(&self, place: SourceLoc, line: Option<&[u8]>) -> Location {
         let file = &self.files[place.file as usize];
         let excerpt = excerpt(line.unwrap_or_else(|| file.line(place.line)), place.column as usize);
         let (name, line) = match file.markers[..file.markers.partition_point(|marker| marker.0 <= place.line)].last() {

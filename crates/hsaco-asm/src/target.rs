@@ -2,8 +2,8 @@
 
 use hsaco_abi::amdgpu;
 use hsaco_abi::amdgpu::Feature;
-use hsaco_gpu::{Processor, Version, WaveSize};
-use hsaco_isa::Isa;
+use hsaco_gpu::{Processor, TargetId, Version, WaveSize, target};
+use hsaco_isa::{Habits, Isa};
 use object::elf;
 
 /// Those that can be written. The last is the default.
@@ -18,16 +18,25 @@ pub enum Os {
 }
 
 impl Os {
-    const NAMES: [(&str, Self); 3] = [("amdhsa", Self::Hsa), ("amdpal", Self::Pal), ("mesa3d", Self::Mesa)];
+    /// Each with its name in a triple, and its `EI_OSABI`.
+    const ROWS: [(Self, &str, u8); 3] = [
+        (Self::Hsa, "amdhsa", amdgpu::ELFOSABI_AMDGPU_HSA),
+        (Self::Pal, "amdpal", amdgpu::ELFOSABI_AMDGPU_PAL),
+        (Self::Mesa, "mesa3d", amdgpu::ELFOSABI_AMDGPU_MESA3D),
+    ];
 
-    pub(crate) fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(_, os)| *os == self).map_or("unknown", |(name, _)| name)
+    pub fn name(self) -> &'static str {
+        Self::ROWS.get(self as usize).map_or("unknown", |row| row.1)
     }
 
     /// The system that a triple names, in whichever part.
     pub fn of_triple(triple: &str) -> Self {
-        let named = |part: &str| Self::NAMES.iter().find(|(name, _)| part.starts_with(name));
-        triple.split('-').find_map(named).map_or(Self::Unknown, |(_, os)| *os)
+        let named = triple.split('-').find_map(|part| Self::ROWS.iter().find(|row| part.starts_with(row.1)));
+        named.map_or(Self::Unknown, |row| row.0)
+    }
+
+    pub fn of_header(header: &hsaco_elf::Header) -> Self {
+        Self::ROWS.iter().find(|row| row.2 == header.os_abi()).map_or(Self::Unknown, |row| row.0)
     }
 }
 
@@ -40,6 +49,8 @@ pub struct Target {
     pub code_object_version: u32,
     /// What the header says in place of the processor's own generic version.
     pub generic_version: Option<u8>,
+    /// Whether `.amdgcn_target` must keep the settings of xnack and sramecc that were asked for. LLVM 23 drops them.
+    pub(crate) keeps_features: bool,
     /// Whether the object is for an x86-64 host, and so holds only data.
     pub(crate) is_host: bool,
 }
@@ -52,13 +63,20 @@ impl Target {
         }
         parts.iter_mut().filter(|part| part.is_empty()).for_each(|part| *part = "unknown");
         parts.resize(4, "");
+        if isa.has(Habits::PARSES_TARGET) && parts[3].is_empty() {
+            parts[3] = "unknown";
+        }
         let (os, triple) = (Os::of_triple(triple), parts.join("-"));
         let code_object_version = *CODE_OBJECT_VERSIONS.end();
-        Self { isa, os, triple, code_object_version, generic_version: None, is_host: false }
+        Self { isa, os, triple, code_object_version, generic_version: None, keeps_features: false, is_host: false }
     }
 
     pub fn host() -> Self {
         Self { is_host: true, ..Self::new("x86_64", Isa::new(Processor::unnamed(false))) }
+    }
+
+    pub fn triple(&self) -> &str {
+        &self.triple
     }
 
     pub(crate) fn machine(&self) -> u16 {
@@ -107,14 +125,20 @@ impl Target {
         id
     }
 
+    /// The target ID in an `.amdgcn_target`, if that names this system and processor in any spelling.
+    pub(crate) fn spelled_as(&self, text: &str) -> Option<TargetId> {
+        let (triple, id) = target::split_triple(text)?;
+        let (architecture, id) = (triple.split('-').next()?, target::from_file(id));
+        let is_same = target::is_gpu_architecture(architecture)
+            && system_of(triple).eq(system_of(&self.triple))
+            && id.processor_name() == self.processor().name;
+        is_same.then_some(id)
+    }
+
     /// `EI_OSABI` and `EI_ABIVERSION`.
     pub(crate) fn abi(&self) -> [u8; 2] {
-        match self.os {
-            Os::Hsa => [amdgpu::ELFOSABI_AMDGPU_HSA, self.code_object_version as u8 - 2],
-            Os::Pal => [amdgpu::ELFOSABI_AMDGPU_PAL, 0],
-            Os::Mesa => [amdgpu::ELFOSABI_AMDGPU_MESA3D, 0],
-            Os::Unknown => [0, 0],
-        }
+        let version = if self.os == Os::Hsa { self.code_object_version as u8 - 2 } else { 0 };
+        [Os::ROWS.get(self.os as usize).map_or(0, |row| row.2), version]
     }
 
     pub(crate) fn elf_flags(&self) -> u32 {
@@ -134,6 +158,11 @@ impl Target {
             | self.sramecc().to_flags(amdgpu::EF_AMDGPU_FEATURE_SRAMECC_V4)
             | generic_version << amdgpu::EF_AMDGPU_GENERIC_VERSION.trailing_zeros()
     }
+}
+
+/// The vendor, system and environment of a triple.
+fn system_of(triple: &str) -> impl Iterator<Item = &str> {
+    triple.split('-').skip(1).map(|part| if part.is_empty() { "unknown" } else { part })
 }
 
 pub(crate) fn may_be_on(setting: Feature) -> bool {

@@ -7,6 +7,7 @@ use hsaco_abi::descriptor::Bits;
 use hsaco_lex::SourceLoc;
 use object::elf;
 
+use super::assertion::Assertion;
 use super::dwarf::{Frames, Lines};
 use super::expression::{Expr, Nodes};
 use super::symbol::{Definition, SymbolId, Symbols};
@@ -35,6 +36,7 @@ pub struct Unit {
     pub wants_significant: bool,
     pub lines: Lines,
     pub frames: Frames,
+    pub assertions: Vec<Assertion>,
 }
 
 /// What tells one section from another.
@@ -202,6 +204,7 @@ impl Unit {
             wants_significant: false,
             lines: Lines::new(dwarf_version),
             frames: Frames::default(),
+            assertions: Vec::new(),
         };
         let text = unit.plain_section(".text", Attributes::data(elf::SHF_ALLOC | elf::SHF_EXECINSTR));
         unit.sections[text].align = 4;

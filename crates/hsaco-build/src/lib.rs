@@ -5,7 +5,7 @@ use std::fmt;
 
 use hsaco_asm::{Assembler, Diagnostic};
 use hsaco_io::Kind;
-use hsaco_link::{Input, Options, Unresolved, recipe};
+use hsaco_link::{Input, Options, Unresolved};
 
 /// Settings for linking. One value can serve many links and many threads.
 ///
@@ -87,12 +87,10 @@ impl Linker {
 
     /// Assembles the inputs that are source, links them with the rest, and warns of what would fail on a GPU.
     pub fn build(&self, assembler: &Assembler, inputs: &[(&str, &[u8])]) -> Result<Linked, Error> {
-        let (mut objects, mut diagnostics, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());
         for &(name, bytes) in inputs {
             if Kind::of(bytes) != Kind::Unknown {
                 objects.push((name, Cow::Borrowed(bytes)));
-            } else if let Err(cause) = recipe::check_format(&hsaco_io::text::decode(bytes)) {
-                errors.push(format!("{name}: {cause}"));
             } else {
                 match assembler.assemble(name, bytes) {
                     Ok(assembled) => {
@@ -104,7 +102,7 @@ impl Linker {
             }
         }
         if objects.len() < inputs.len() {
-            return Err(Error { errors, warnings: Vec::new(), diagnostics });
+            return Err(Error { errors: Vec::new(), warnings: Vec::new(), diagnostics });
         }
         let objects: Vec<_> = objects.iter().map(|(name, bytes)| (*name, &**bytes)).collect();
         match self.link(&objects) {

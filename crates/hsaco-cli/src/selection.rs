@@ -1,21 +1,23 @@
 //! `--gpu` and `--kernel`, which narrow every command that reads containers.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hsaco::TargetId;
 use hsaco::analysis::Inputs;
 use hsaco_abi::Functions;
 use hsaco_container::{Bundle, Entry, Found, Payload, Search};
 use hsaco_elf::{Elf, demangle};
+use hsaco_gpu::target;
 use wildmatch::WildMatch;
 
 use crate::progress::Progress;
+use crate::terminal::Error;
 
 #[derive(clap::Args)]
 pub struct Selection {
     /// Only code that runs on this GPU, such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas
-    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',')]
+    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',', value_parser = target::parse_any)]
     pub gpus: Vec<TargetId>,
 
     /// Only kernels whose name, mangled or not, holds this text or matches this glob. Repeat it for more
@@ -24,6 +26,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn confirm_gpus(&self, paths: &[PathBuf]) -> Result<(), Error> {
+        confirm_gpus(&self.gpus, paths)
+    }
+
     pub fn wants_target(&self, target: Option<&TargetId>) -> bool {
         self.gpus.is_empty() || target.is_some_and(|target| self.gpus.iter().any(|gpu| target.runs_on(gpu)))
     }
@@ -80,7 +86,7 @@ impl Selection {
             message += &format!(" with a kernel like '{}'", self.kernels.join("' or '"));
         } else if !self.gpus.is_empty() {
             // A pipe cannot be read again.
-            let files: Vec<_> = paths.iter().filter(|path| path.is_file() || path.is_dir()).collect();
+            let files: Vec<_> = paths.iter().filter(|path| is_stored(path)).collect();
             let (mut targets, mut archives) = (BTreeSet::new(), BTreeSet::new());
             for bundle in Search::new(&files).flatten() {
                 targets.extend(bundle.table().into_iter().flatten().filter_map(|row| row.target));
@@ -96,6 +102,33 @@ impl Selection {
         }
         message
     }
+}
+
+/// Refuses a GPU that hsaco does not know, unless the files have code under that name.
+pub fn confirm_gpus(gpus: &[TargetId], paths: &[PathBuf]) -> Result<(), Error> {
+    let mut unknown: Vec<_> = gpus.iter().filter(|gpu| target::processor(gpu).is_none()).collect();
+    // A pipe cannot be read twice, so there the command itself finds that nothing matches.
+    if unknown.is_empty() || paths.iter().any(|path| path == Path::new("-") || path.exists() && !is_stored(path)) {
+        return Ok(());
+    }
+    let mut targets = BTreeSet::new();
+    for bundle in Search::new(paths).flatten() {
+        for found in bundle.table().into_iter().flatten().filter_map(|row| row.target) {
+            unknown.retain(|gpu| gpu.processor_name() != found.processor_name());
+            targets.insert(found);
+        }
+        if unknown.is_empty() {
+            return Ok(());
+        }
+    }
+    let Err(error) = unknown[0].processor_name().parse::<TargetId>() else { return Ok(()) };
+    let present =
+        if targets.is_empty() { String::new() } else { format!(" (there is code for {})", joined(targets, ", ")) };
+    Err(Error::Message(format!("{error}{present}")))
+}
+
+fn is_stored(path: &Path) -> bool {
+    path.is_file() || path.is_dir()
 }
 
 pub fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {

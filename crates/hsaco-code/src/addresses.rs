@@ -1,11 +1,15 @@
 //! The addresses in code: the targets of branches, and the constants that are added to the program counter.
 //!
 //! Code has no absolute addresses. It reads the program counter into a pair of SGPRs and adds a distance, in one
-//! instruction or in several. This follows each such pair down the function, until it is an address or is lost.
+//! instruction or in several. `counter.rs` follows each such pair.
 
-use hsaco_isa::{Argument, Arithmetic, Flow, Instruction, Location, Register};
+use hsaco_isa::{Argument, Arithmetic, Flow, Instruction, Memory, Register};
 
-use crate::Step;
+use crate::counter::{Tracker, reads};
+use crate::{Step, index_at};
+
+/// How far an address is followed to see what it is for.
+const USE_REACH: usize = 64;
 
 /// One address that code works out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,10 +23,22 @@ pub struct Address {
     pub parts: [Option<Part>; 2],
     /// If not, the distance is at most what was added to the low half.
     pub is_complete: bool,
+    /// The offset of the instruction that gives its low half, and the register that gets it.
+    pub(crate) low_half: Option<(usize, Register)>,
+}
+
+/// What the first instruction to read an address does with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// It jumps there, calls it or prefetches it.
+    Jump,
+    /// It adds to it.
+    Indexed,
+    Other,
 }
 
 /// An operand that holds a distance, or a part of one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
     /// Of its instruction.
     pub offset: usize,
@@ -31,9 +47,11 @@ pub struct Part {
     pub form: Form,
     /// If not, it is an inline constant, which has room for few values.
     pub is_literal: bool,
+    /// Whether it is a literal that is stored in one word.
+    pub is_short: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     Branch,
     Low,
@@ -57,58 +75,84 @@ impl Address {
         self.parts.into_iter().flatten()
     }
 
-    fn unknown(step: &Step) -> Self {
-        Self { origin: step.offset, base: step.end(), distance: 0, parts: [None; 2], is_complete: false }
+    /// `steps` are those in which it was found.
+    pub fn usage(&self, steps: &[Step]) -> Usage {
+        let Some((offset, register)) = self.low_half else { return Usage::Jump };
+        let later = &steps[index_at(steps, offset as u64).map_or(steps.len(), |index| index + 1)..];
+        for instruction in later.iter().take(USE_REACH).map_while(|step| step.instruction.as_ref()) {
+            match instruction.arithmetic() {
+                _ if !reads(instruction, register) => {}
+                _ if only_goes_there(instruction) => return Usage::Jump,
+                None | Some(Arithmetic::Move | Arithmetic::Move64 | Arithmetic::WriteLane) => return Usage::Other,
+                Some(_) => return Usage::Indexed,
+            }
+            if !falls_through(instruction) {
+                break;
+            }
+        }
+        Usage::Other
     }
 
-    fn complete(&mut self, part: Part, distance: i64) {
-        self.parts[usize::from(self.parts[0].is_some())] = Some(part);
-        (self.distance, self.is_complete) = (distance, true);
+    pub(crate) fn unknown(step: &Step) -> Self {
+        Self {
+            origin: step.offset,
+            base: step.end(),
+            distance: 0,
+            parts: [None; 2],
+            is_complete: false,
+            low_half: None,
+        }
+    }
+
+    fn of_one_part(step: &Step, part: Part, distance: i64) -> Self {
+        Self { parts: [Some(part), None], distance, is_complete: true, ..Self::unknown(step) }
     }
 }
 
-/// Every address in a run of steps, by origin.
+/// Whether an instruction does no more with an address than jump there or prefetch it.
+pub(crate) fn only_goes_there(instruction: &Instruction) -> bool {
+    instruction.arithmetic() == Some(Arithmetic::SetPc) || instruction.memory() == Some(Memory::Cache)
+}
+
+pub(crate) fn falls_through(instruction: &Instruction) -> bool {
+    !matches!(instruction.flow(), Flow::Jump | Flow::IndirectJump | Flow::End | Flow::Illegal)
+}
+
+/// Every address in a run of steps, by origin. One copy of the program counter may be the origin of several, or of none.
 pub fn addresses(steps: &[Step]) -> Vec<Address> {
-    let (mut found, mut counters) = (Vec::new(), Vec::<Counter>::new());
-    for step in steps {
+    let (mut found, mut tracker) = (Vec::new(), Tracker::new(steps));
+    for (index, step) in steps.iter().enumerate() {
         let Some(instruction) = &step.instruction else { continue };
-        if !counters.is_empty() {
-            found.extend(counters.extract_if(.., |counter| !counter.follow(step, instruction)).map(|it| it.address));
-        }
-        let mut address = Address::unknown(step);
         if let Some(words) = instruction.branch_offset() {
-            let part = Part { offset: step.offset, argument: None, form: Form::Branch, is_literal: true };
-            address.complete(part, i64::from(words) * 4);
-            found.push(address);
+            let part =
+                Part { offset: step.offset, argument: None, form: Form::Branch, is_literal: true, is_short: false };
+            found.push(Address::of_one_part(step, part, i64::from(words) * 4));
         } else if instruction.arithmetic() == Some(Arithmetic::AddToPc) {
-            if let Some(constant) = Constant::first(step, instruction) {
-                address.complete(constant.part(Form::Whole), constant.wide());
-            }
-            found.push(address);
+            found.push(match Constant::first(step, instruction) {
+                Some(constant) => Address::of_one_part(step, constant.part(Form::Whole), constant.wide()),
+                None => Address::unknown(step),
+            });
         } else if instruction.arithmetic() == Some(Arithmetic::GetPc)
             && let Some(Argument::Register(pair)) = instruction.arguments().next()
         {
-            counters.push(Counter { address, pair, ready: None });
+            tracker.follow(index, pair, &mut found);
         }
     }
-    found.extend(counters.into_iter().map(|counter| counter.address));
-    found.sort_by_key(|address| address.origin);
     found
 }
 
 /// A constant operand.
 #[derive(Clone, Copy)]
-struct Constant {
+pub(crate) struct Constant {
     offset: usize,
     argument: usize,
-    bits: u64,
-    is_literal: bool,
-    /// Whether it is a literal that is stored in one word.
+    pub bits: u64,
+    pub is_literal: bool,
     is_short: bool,
 }
 
 impl Constant {
-    fn all<'i>(step: &Step, instruction: &'i Instruction) -> impl Iterator<Item = Self> + use<'i> {
+    pub fn all<'i>(step: &Step, instruction: &'i Instruction) -> impl Iterator<Item = Self> + use<'i> {
         let (offset, is_short) = (step.offset, step.bytes.len() == 8);
         instruction.arguments().enumerate().filter_map(move |(argument, value)| match value {
             Argument::Literal(bits) => Some(Self { offset, argument, bits, is_literal: true, is_short }),
@@ -117,110 +161,24 @@ impl Constant {
         })
     }
 
-    fn first(step: &Step, instruction: &Instruction) -> Option<Self> {
+    pub fn first(step: &Step, instruction: &Instruction) -> Option<Self> {
         Self::all(step, instruction).next()
     }
 
     /// Its value as an operand of 64 bits.
-    fn wide(self) -> i64 {
+    pub fn wide(self) -> i64 {
         if self.is_short { (self.bits as i32).into() } else { self.bits as i64 }
     }
 
-    fn part(self, form: Form) -> Part {
-        Part { offset: self.offset, argument: Some(self.argument), form, is_literal: self.is_literal }
-    }
-}
-
-/// A copy of the program counter that is on its way to becoming an address.
-struct Counter {
-    address: Address,
-    pair: Register,
-    /// A distance that is ready in a register of its own.
-    ready: Option<(Register, Part, i64)>,
-}
-
-impl Counter {
-    /// False once the address is complete, or lost.
-    fn follow(&mut self, step: &Step, instruction: &Instruction) -> bool {
-        if let Some(operation) = instruction.arithmetic()
-            && self.apply(operation, step, instruction)
-        {
-            return !self.address.is_complete;
-        }
-        let waiting = if self.address.parts[0].is_some() { self.half(1) } else { self.pair };
-        !matches!(instruction.flow(), Flow::Jump | Flow::IndirectJump | Flow::End) && !touches(instruction, waiting)
-    }
-
-    /// False if the instruction is no step towards the address.
-    fn apply(&mut self, operation: Arithmetic, step: &Step, instruction: &Instruction) -> bool {
-        use Arithmetic::*;
-
-        if let Some((register, part, distance)) = self.ready
-            && takes(instruction, operation, register)
-            && (operation == Absolute || operation == Add && takes(instruction, operation, self.half(0)))
-        {
-            self.address.complete(part, distance);
-            return true;
-        }
-        if operation == SignExtend16 {
-            return takes(instruction, operation, self.half(1));
-        }
-        let Some(constant) = Constant::first(step, instruction) else { return false };
-        let (low, high) = (constant.bits as i32, (constant.bits as i64) << 32);
-        let takes = [self.pair, self.half(0), self.half(1)].map(|register| takes(instruction, operation, register));
-        let address = &mut self.address;
-        match (operation, address.parts[0].map(|part| part.form), takes) {
-            (Add64, None, [true, _, _]) => address.complete(constant.part(Form::Whole), constant.wide()),
-            (Subtract64, None, [true, _, _]) => {
-                address.complete(constant.part(Form::NegatedWhole), constant.wide().wrapping_neg());
-            }
-            (Add, None, [_, true, _]) => {
-                (address.parts[0], address.distance) = (Some(constant.part(Form::Low)), low.into())
-            }
-            (Subtract, None, [_, true, _]) => {
-                (address.parts[0], address.distance) = (Some(constant.part(Form::NegatedLow)), -i64::from(low));
-            }
-            (AddWithCarry, Some(Form::Low), [_, _, true]) => {
-                address.complete(constant.part(Form::High), high | i64::from(address.distance as u32));
-            }
-            (SubtractWithBorrow, Some(Form::NegatedLow), [_, _, true]) => {
-                let subtracted = high | i64::from(-address.distance as u32);
-                address.complete(constant.part(Form::NegatedHigh), subtracted.wrapping_neg());
-            }
-            (AddSigned, None, _) => return self.prepare_distance(step, instruction),
-            _ => return false,
-        }
-        true
-    }
-
-    /// Notes the sum of a literal and an inline constant, which may turn out to be the distance.
-    fn prepare_distance(&mut self, step: &Step, instruction: &Instruction) -> bool {
-        let literal = Constant::all(step, instruction).find(|constant| constant.is_literal);
-        let inline = Constant::all(step, instruction).find(|constant| !constant.is_literal);
-        match (instruction.arguments().next(), literal, inline) {
-            (Some(Argument::Register(register)), Some(literal), Some(inline)) if !register.overlaps(self.pair) => {
-                let more = inline.bits as i32;
-                self.ready =
-                    Some((register, literal.part(Form::Less(more)), (literal.bits as i32).wrapping_add(more).into()));
-                true
-            }
-            _ => false,
+    pub fn part(self, form: Form) -> Part {
+        Part {
+            offset: self.offset,
+            argument: Some(self.argument),
+            form,
+            is_literal: self.is_literal,
+            is_short: self.is_short,
         }
     }
-
-    fn half(&self, half: u16) -> Register {
-        Register { first: self.pair.first + half, count: 1, ..self.pair }
-    }
-}
-
-/// Whether `register` is a source. Of a subtraction only the first counts.
-fn takes(instruction: &Instruction, operation: Arithmetic, register: Register) -> bool {
-    let subtracts = matches!(operation, Arithmetic::Subtract | Arithmetic::SubtractWithBorrow | Arithmetic::Subtract64);
-    instruction.arguments().skip(1).take(if subtracts { 1 } else { 2 }).any(|it| it == Argument::Register(register))
-}
-
-fn touches(instruction: &Instruction, register: Register) -> bool {
-    instruction.accesses().iter().any(|it| matches!(it.location, Location::Register(other) if other.overlaps(register)))
 }
 
 #[cfg(test)]
@@ -247,12 +205,32 @@ mod tests {
             ("gfx942", "s_add_u32 s4, s4, -1000; s_addc_u32 s5, s5, 0", "4294966300 [Low, High]"),
             ("gfx1201", "s_sub_co_u32 s4, s4, 1000; s_sub_co_ci_u32 s5, s5, 0", "-996 [NegatedLow, NegatedHigh]"),
             ("gfx1201", "s_sext_i32_i16 s5, s5; s_add_co_u32 s4, s4, 8; s_add_co_ci_u32 s5, s5, 0", "12 [Low, High]"),
-            ("gfx942", "s_add_i32 s6, 1000, 4; s_abs_i32 s6, s6", "1008 [Less(4)]"),
-            ("gfx942", "s_add_i32 s6, 1000, 4; s_add_u32 s4, s4, s6", "1008 [Less(4)]"),
+            (
+                "gfx942",
+                "s_add_i32 s6, -1000, 4; s_abs_i32 s6, s6; s_sub_u32 s4, s4, s6; s_subb_u32 s5, s5, 0",
+                "-992 [Less(4)]",
+            ),
+            ("gfx942", "s_add_i32 s6, 1000, 4; s_add_u32 s4, s4, s6; s_addc_u32 s5, s5, 0", "1008 [Less(4)]"),
             ("gfx1250", "s_add_nc_u64 s[4:5], s[4:5], 1000; s_add_pc_i64 2000", "1004 [Whole], 2020 [Whole]"),
         ] {
             assert_eq!(found(gpu, lines), address, "{lines}");
         }
+    }
+
+    #[test]
+    fn one_counter_feeds_any_number_of_addresses() {
+        let (first, second) =
+            ("s_add_u32 s6, s4, 1000; s_addc_u32 s7, s5, 0", "s_add_u32 s8, s4, 2000; s_addc_u32 s9, s5, 0");
+        assert_eq!(found("gfx942", &format!("{first}; {second}")), "1004 [Low, High], 2004 [Low, High]");
+        // The second lies on the path of a branch, behind an end.
+        let apart = found("gfx942", &format!("s_cbranch_scc0 4; {first}; s_endpgm; {second}"));
+        assert_eq!(apart, "1004 [Low, High], 2004 [Low, High], 24 [Branch]");
+        assert_eq!(found("gfx942", "s_load_dwordx4 s[4:7], s[0:1], 0; s_add_u32 s4, s4, 1000"), "");
+        let prefetch = "s_prefetch_inst s[4:5], 0x1000, m0, 31";
+        assert_eq!(found("gfx1250", &format!("{prefetch}; s_endpgm")), "");
+        let spill = "v_writelane_b32 v9, s4, 1; v_writelane_b32 v9, s5, 2; s_mov_b64 s[4:5], 0";
+        let reload = "v_readlane_b32 s6, v9, 1; v_readlane_b32 s7, v9, 2; s_add_nc_u64 s[6:7], s[6:7], 1000; s_endpgm";
+        assert_eq!(found("gfx1250", &format!("{prefetch}; {spill}; {reload}")), "1004 [Whole]");
     }
 
     #[test]
@@ -261,7 +239,9 @@ mod tests {
             ("s_add_u32 s4, s4, s9; s_addc_u32 s5, s5, 0", "4? []"),
             ("s_sub_u32 s4, 1000, s4; s_subb_u32 s5, s5, 0", "4? []"),
             ("s_add_u32 s4, s4, 1000; s_mov_b32 s5, 0; s_addc_u32 s5, s5, 0", "1004? [Low]"),
-            ("s_load_dwordx4 s[4:7], s[0:1], 0; s_add_u32 s4, s4, 1000", "4? []"),
+            ("s_load_dword s6, s[4:5], 0x100", "4? []"),
+            ("s_mov_b64 s[6:7], s[4:5]", "4? []"),
+            ("s_setpc_b64 s[30:31]", "4? []"),
             ("s_branch 1; s_add_u32 s4, s4, 1000", "4? [], 12 [Branch]"),
         ] {
             assert_eq!(found("gfx942", lines), address, "{lines}");

@@ -7,13 +7,16 @@
 //! 4. [`ControlFlow`] has the basic blocks, their edges and the calls.
 
 mod addresses;
+mod counter;
 mod flow;
+mod high_vgprs;
 mod lines;
 mod program;
 mod step;
 
-pub use addresses::{Address, Form, Part, addresses};
+pub use addresses::{Address, Form, Part, Usage, addresses};
 pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
+pub use high_vgprs::{high_vgprs, show_high_vgprs};
 pub use lines::{LineTable, SourceFile};
 pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
-pub use step::{Step, index_at, steps};
+pub use step::{Step, index_at, print_data, steps};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hsaco_io::digits;
-use hsaco_isa::{Argument, Instruction, Isa, Symbolizer};
+use hsaco_isa::{Argument, HighVgprs, Instruction, Isa, OddBits, Symbolizer};
 
 pub struct Step<'a> {
     /// From the start of the code.
@@ -33,6 +33,24 @@ impl<'a> Step<'a> {
     pub fn target(&self, base: u64) -> Option<u64> {
         let words = self.instruction.as_ref()?.branch_offset()?;
         Some(base.wrapping_add(self.offset as u64 + 4).wrapping_add_signed(i64::from(words) * 4))
+    }
+
+    /// Has it printed with the register that each operand really is.
+    #[inline]
+    pub fn show_high_vgprs(&mut self, high_vgprs: HighVgprs) {
+        if let Some(instruction) = &mut self.instruction
+            && high_vgprs != HighVgprs::default()
+        {
+            *instruction = instruction.with_high_vgprs(high_vgprs);
+        }
+    }
+
+    /// Has it printed so that its text, with the odd bits after it, assembles to its bytes. `None` if no text does.
+    pub fn spell(&mut self, isa: &Isa) -> Option<OddBits> {
+        let Some(instruction) = &mut self.instruction else { return Some(OddBits::default()) };
+        let odd_bits;
+        (*instruction, odd_bits) = isa.spell(instruction, self.bytes)?;
+        Some(odd_bits)
     }
 
     /// Appends the instruction, or a directive for the bytes.
@@ -93,10 +111,14 @@ impl<F: FnMut(&mut Vec<u8>)> Symbolizer for OneName<F> {
     }
 }
 
-fn print_data(bytes: &[u8], out: &mut Vec<u8>) {
-    if let Ok(word) = bytes.try_into() {
-        out.extend_from_slice(b".long 0x");
-        return out.extend_from_slice(&digits::lower(u32::from_le_bytes(word)));
+/// Appends `.long` for whole words, and `.byte` for anything else.
+pub fn print_data(bytes: &[u8], out: &mut Vec<u8>) {
+    if let (words, []) = bytes.as_chunks() {
+        for (index, &word) in words.iter().enumerate() {
+            out.extend_from_slice(if index == 0 { &b".long 0x"[..] } else { b", 0x" });
+            out.extend_from_slice(&digits::lower(u32::from_le_bytes(word)));
+        }
+        return;
     }
     for (index, &byte) in bytes.iter().enumerate() {
         out.extend_from_slice(if index == 0 { b".byte 0x" } else { b", 0x" });

@@ -7,9 +7,6 @@ use clap_lex::OsStrExt;
 
 use crate::{Console, Failure, response_file};
 
-/// The release that the tools stand in for.
-pub const LLVM_VERSION: &str = "22.1.0";
-
 /// What follows a flag's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Takes {
@@ -156,7 +153,8 @@ impl<Id: Copy> Options<Id> {
 
 fn print_version(console: &mut Console) -> Result<(), Failure> {
     // Scripts take the first number or the first line's last word for LLVM's version, and look for the target.
-    writeln!(console.out, "hsaco, compatible with LLVM version {LLVM_VERSION}\n  hsaco {}", env!("CARGO_PKG_VERSION"))?;
+    let version = console.llvm_version();
+    writeln!(console.out, "hsaco, compatible with LLVM version {version}\n  hsaco {}", env!("CARGO_PKG_VERSION"))?;
     writeln!(console.out, "\n  Registered Targets:\n    amdgcn - AMD GCN GPUs")?;
     Err(Failure::Answered)
 }
@@ -203,7 +201,12 @@ mod tests {
 
     fn parse(line: &str) -> Result<String, String> {
         let words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
-        let mut console = Console { program: "tool", out: &mut Vec::new(), err: &mut Vec::new() };
+        let mut console = Console {
+            program: "tool",
+            dialect: hsaco_isa::Dialect::Llvm22,
+            out: &mut Vec::new(),
+            err: &mut Vec::new(),
+        };
         let shown = |argument| match argument {
             Argument::Flag(id, value) => format!("{id}({value})"),
             Argument::Path(id, path) => format!("{id}({})", path.display()),

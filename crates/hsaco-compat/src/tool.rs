@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use hsaco_io::{FileId, Overwritten};
+use hsaco_isa::Dialect;
 
 /// One of LLVM's programs.
 pub struct Tool {
@@ -47,12 +48,18 @@ impl From<io::Error> for Failure {
 pub struct Console<'a> {
     /// The name that starts each message.
     pub program: &'a str,
+    /// The release of LLVM that the tool stands in for.
+    pub dialect: Dialect,
     /// Buffered.
     pub out: &'a mut (dyn Write + Send),
     pub err: &'a mut (dyn Write + Send),
 }
 
 impl Console<'_> {
+    pub fn llvm_version(&self) -> String {
+        format!("{}.1.0", self.dialect.release())
+    }
+
     /// Prints `PROGRAM: warning: MESSAGE`, after all earlier output.
     pub fn warning(&mut self, message: impl Display) -> io::Result<()> {
         self.message("warning", message)

@@ -78,7 +78,10 @@ impl Folder {
     fn run(&self, command: &str, line: &str) -> Result<Vec<u8>, String> {
         let tool = TOOLS.iter().find(|tool| tool.command == command).unwrap();
         let (mut out, mut err) = (Vec::new(), Vec::new());
-        match (tool.run)(&self.words(line), &mut Console { program: command, out: &mut out, err: &mut err }) {
+        match (tool.run)(
+            &self.words(line),
+            &mut Console { program: command, dialect: hsaco_isa::Dialect::Llvm22, out: &mut out, err: &mut err },
+        ) {
             Ok(()) => return Ok(out),
             Err(Failure::Message(message)) => err.extend(message.bytes()),
             Err(_) => {}

@@ -1,6 +1,6 @@
 //! `mc`.
 //!
-//! Each source in `mc` is a case, with its flags in the first line. `mc/expected` has LLVM 22's listing of it, and
+//! Each source in `mc` is a case, with its flags in the first line. `mc/expected` has LLVM's listing of it, and
 //! what `readelf -hSsrg` and `objdump -s` say of LLVM's object file.
 
 mod common;

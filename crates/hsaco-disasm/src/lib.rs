@@ -8,12 +8,12 @@ use std::ops::Range;
 
 use hsaco_abi::amdgpu::{STT_AMDGPU_HSA_KERNEL, relocation_name};
 use hsaco_abi::{Functions, SectionOffset, kernel_header};
-use hsaco_code::{CodeSection, Label, Program, Reference, Step, index_at, steps};
+use hsaco_code::{CodeSection, Label, Program, Reference, Step, index_at, print_data, show_high_vgprs, steps};
 use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
 use hsaco_io::text::{printable, printable_bytes};
 use hsaco_io::{digits, write_in_order};
-use hsaco_isa::Isa;
+use hsaco_isa::{Isa, OddBits};
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
@@ -94,11 +94,12 @@ impl<'a> Listing<'a> {
             kernel_header::print(header, out);
             range.start += header.len();
         }
-        let steps: Vec<Step> = steps(&isa, section.bytes, range.clone()).collect();
+        let mut steps: Vec<Step> = steps(&isa, section.bytes, range.clone()).collect();
+        show_high_vgprs(&isa, &mut steps);
         let locals = LocalLabels::new(section, &steps, label);
         let (mut next_local, mut references) = (0, section.references_from(range.start));
         let address_width = (16 - section.address_of(range.end).leading_zeros() as usize / 4).max(4);
-        for step in &steps {
+        for step in &mut steps {
             let address = section.address_of(step.offset);
             if locals.0.get(next_local).is_some_and(|local| local.address == address) {
                 self.styled(YELLOW, out, |out| locals.print(next_local, out));
@@ -112,11 +113,23 @@ impl<'a> Listing<'a> {
             let count =
                 references.iter().take_while(|reference| reference.relocation.offset < step.end() as u64).count();
             let here = references.split_off(..count).unwrap_or_default();
+            let odd_bits = match &step.instruction {
+                Some(instruction) if !isa.is_canonical(instruction) => step.spell(&isa),
+                _ => Some(OddBits::default()),
+            };
+            if odd_bits.is_none() {
+                // No text assembles to these words, so what they would be is only a comment.
+                print_data(step.bytes, out);
+                out.extend_from_slice(b" ; ");
+            }
             match step.target(section.header.address) {
                 Some(target) if here.is_empty() => {
                     step.print_naming(&isa, None, |out| self.print_target(section, &locals, target, out), out);
                 }
                 _ => step.print(&isa, out),
+            }
+            if let Some(odd_bits) = odd_bits.filter(|&bits| bits != OddBits::default()) {
+                odd_bits.print(out);
             }
             self.finish_line(step, text, here, out);
         }

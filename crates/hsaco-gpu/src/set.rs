@@ -28,6 +28,7 @@ pub enum Dialect {
 impl Dialect {
     /// The oldest first.
     pub const ALL: [Dialect; 2] = [Self::Llvm22, Self::Llvm23];
+    pub const NEWEST: Dialect = Self::ALL[Self::ALL.len() - 1];
 
     /// The major number of its release.
     pub fn release(self) -> u32 {

@@ -90,6 +90,39 @@ pub fn from_bundle_id(id: &str) -> Option<TargetId> {
     (kind != "host" && !matches!(target, "" | "unknown")).then(|| from_file(target))
 }
 
+/// The triple, with its four parts, and the target ID in a text such as `amdgcn-amd-amdhsa--gfx942:xnack-`.
+pub fn split_triple(text: &str) -> Option<(&str, &str)> {
+    let (end, _) = text.match_indices('-').nth(3)?;
+    Some((&text[..end], &text[end + 1..]))
+}
+
+/// Whether the first part of a triple is AMD's GPUs: `amdgcn`, or from LLVM 23 on `amdgpu` with any version.
+pub fn is_gpu_architecture(name: &str) -> bool {
+    name == "amdgcn" || name.strip_prefix("amdgpu").is_some_and(|rest| rest.is_empty() || implied_by(name).is_some())
+}
+
+/// The processor that an architecture with a version stands for: `amdgpu9.42` for gfx942, and `amdgpu9.4` for its family.
+pub fn implied_by(architecture: &str) -> Option<&'static Processor> {
+    let version = architecture.strip_prefix("amdgpu")?;
+    let family = Processor::named(&format!("gfx{}-generic", version.replace('.', "-")));
+    match version.split_once('.') {
+        Some((major, rest)) => family.or_else(|| Processor::named(&format!("gfx{major}{rest}"))),
+        None => family.or_else(|| Processor::all().iter().find(|it| it.version.major.to_string() == version)),
+    }
+}
+
+/// Reads a GPU as [`TargetId::from_str`] does, and also a target ID whose processor hsaco does not know.
+/// Such a one may be a typing slip, unless a file has it.
+pub fn parse_any(text: &str) -> Result<TargetId, UnknownTarget> {
+    let target = from_file(&text.trim().to_ascii_lowercase());
+    let is_new = processor(&target).is_none()
+        && target.processor.strip_prefix("gfx").is_some_and(|rest| {
+            rest.starts_with(|first: char| first.is_ascii_digit())
+                && rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        });
+    if is_new { Ok(target) } else { text.parse() }
+}
+
 /// The name of the processor with this number in an ELF header, a retired one too.
 pub fn name_of_machine(machine: u8) -> Option<&'static str> {
     match Processor::with_machine(machine) {

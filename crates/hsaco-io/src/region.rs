@@ -206,6 +206,12 @@ enum Bytes {
     Shared(Arc<Vec<u8>>, Range<usize>),
 }
 
+impl From<Vec<u8>> for Loaded {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Bytes::Read(bytes))
+    }
+}
+
 impl Loaded {
     /// A whole file; `-` is standard input.
     pub fn open(path: &Path) -> io::Result<Self> {

@@ -9,7 +9,7 @@ use crate::{Fixup, FixupKind, Instruction, Isa, Numbers};
 /// An instruction's bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding {
-    bytes: [u8; 32],
+    pub(crate) bytes: [u8; 32],
     size: u8,
     fixup: Option<Fixup>,
 }
@@ -64,6 +64,11 @@ impl Isa {
 }
 
 impl Instruction {
+    /// Whether it has a field for a source that it does not read.
+    pub fn has_unused_sources(&self) -> bool {
+        self.shape().zero_sources != 0
+    }
+
     /// How the first operand that uses the literal reads it.
     pub(crate) fn literal_number(&self) -> Number {
         let number = |operand: &Operand| match operand {

@@ -2,8 +2,8 @@
 
 use hsaco_table::{Flow, Generation, Habits, Operand, Port, Syntax, Uses};
 
-use crate::Instruction;
 use crate::symbolic::hwreg;
+use crate::{Instruction, Isa};
 
 /// Where MODE has the eight bits. There those of the destination come first.
 const MODE_SHIFT: u32 = 12;
@@ -13,6 +13,11 @@ const MODE_SHIFT: u32 = 12;
 pub struct HighVgprs(u8);
 
 impl HighVgprs {
+    /// Whether they are ever other than zero.
+    pub fn exist_in(isa: &Isa) -> bool {
+        isa.set().generation() == Generation::Gfx125
+    }
+
     /// The bits after an instruction has run, wherever it goes on.
     #[inline]
     #[must_use]

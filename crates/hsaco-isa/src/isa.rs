@@ -56,15 +56,15 @@ impl Isa {
     }
 
     /// Whether the sources that a long vector instruction does not read get the constant 0 or `s0`, whatever the dialect.
-    /// Unlike any dialect, this puts the constant into every form with DPP too.
+    /// Unlike any dialect, this puts the constant into every form with DPP too. `None` leaves it to the dialect.
     #[must_use]
-    pub fn with_zero_sources(self, on: bool) -> Self {
-        Self { zero_sources: Some(on), ..self }
+    pub fn with_zero_sources(self, zero_sources: Option<bool>) -> Self {
+        Self { zero_sources, ..self }
     }
 
     /// The bits of the second word that [`Isa::encode`] sets in the unused sources of an instruction.
     #[inline]
-    pub fn zero_source_bits(&self, instruction: &Instruction) -> u32 {
+    pub(crate) fn zero_source_bits(&self, instruction: &Instruction) -> u32 {
         let shape = instruction.shape();
         match self.zero_sources {
             Some(true) => shape.zero_sources,
@@ -123,9 +123,17 @@ impl Isa {
         true
     }
 
-    /// The instructions of a target, with its feature settings; `None` if hsaco does not know its processor.
+    /// The instructions of a target as the native commands know them: written as by the newest dialect, and read
+    /// [with leniency](Isa::with_leniency). `None` if hsaco does not know its processor.
     pub fn of(target: &TargetId) -> Option<Self> {
-        Some(Self { xnack: target.xnack(), sramecc: target.sramecc(), ..Self::new(target::processor(target)?) })
+        let isa = Self::new(target::processor(target)?).with_dialect(Dialect::NEWEST).with_leniency(true);
+        Some(isa.with_features_of(target))
+    }
+
+    /// With a target's settings of `xnack` and `sramecc` in place of its own.
+    #[must_use]
+    pub fn with_features_of(self, target: &TargetId) -> Self {
+        Self { xnack: target.xnack(), sramecc: target.sramecc(), ..self }
     }
 
     /// The same instructions in waves of this size, which the processor must have.
@@ -159,14 +167,15 @@ impl Isa {
         dialects.flat_map(move |dialect| spellings.clone().map(move |mode| (mode - Mode::DIALECTS) | dialect.mode()))
     }
 
+    /// Whether its dialect has a habit.
     #[inline]
-    pub(crate) fn has(&self, habit: Habits) -> bool {
+    pub fn has(&self, habit: Habits) -> bool {
         Habits::of(self.mode.dialect()).contains(habit)
     }
 
     /// Whether text that needs this habit is read.
     #[inline]
-    pub(crate) fn reads(&self, habit: Habits) -> bool {
+    pub fn reads(&self, habit: Habits) -> bool {
         self.is_lenient || self.has(habit)
     }
 

@@ -13,7 +13,7 @@ pub const FIRST_VGPR: u16 = 256;
 /// Past the nine bits of an encoding: AGPRs have the codes of VGPRs and a bit elsewhere.
 pub const FIRST_AGPR: u16 = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum File {
     Sgpr,
     Ttmp,
@@ -24,7 +24,7 @@ pub enum File {
 }
 
 /// A register, or several that follow one another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register {
     pub file: File,
     pub first: u16,

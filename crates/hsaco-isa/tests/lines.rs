@@ -9,8 +9,8 @@ fn isa_named(heading: &str) -> Isa {
         match word {
             "llvm23" => isa = isa.with_dialect(Dialect::Llvm23),
             "lenient" => isa = isa.with_leniency(true),
-            "zero-sources" => isa = isa.with_zero_sources(true),
-            "no-zero-sources" => isa = isa.with_zero_sources(false),
+            "zero-sources" => isa = isa.with_zero_sources(Some(true)),
+            "no-zero-sources" => isa = isa.with_zero_sources(Some(false)),
             feature => assert!(isa.set_feature(&feature[1..], feature.starts_with('+'))),
         }
     }

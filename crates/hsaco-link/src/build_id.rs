@@ -16,7 +16,7 @@ pub const ID_OFFSET: usize = 16;
 pub fn blank_note(kind: &BuildId) -> Vec<u8> {
     let size = compute(kind, &[]).len();
     let mut note = Writer::new(Encoding::AMDGCN);
-    note.u32(4).u32(size as u32).u32(NT_GNU_BUILD_ID).string(ELF_NOTE_GNU).raw(&vec![0; size]).align(4);
+    note.u32(4).u32(size as u32).u32(NT_GNU_BUILD_ID).string(ELF_NOTE_GNU).raw(&vec![0; size]);
     note.bytes
 }
 

@@ -4,6 +4,7 @@
 
 mod apply;
 mod build_id;
+mod distances;
 mod dynamic;
 mod layout;
 mod live;
@@ -60,6 +61,7 @@ fn phases(inputs: &[Input], options: &Options, report: &mut Report) -> Option<Ve
 
     // From here on, the addresses are too.
     let layout = layout::lay_out(plan).map_err(|cause| report.error(cause)).ok()?;
+    distances::check(plan, &layout, report);
     Some(write::write(plan, &layout, target, report))
 }
 

@@ -54,7 +54,7 @@ pub fn sections<'a>(
         let name = names.get(header.name_offset.into()).map_or_else(|| elf.section_name(&header), Ok)?;
         let mut section = InputSection { name, file: Some(file), header, ..InputSection::default() };
         section.is_wanted = is_wanted(&section, options);
-        if section.is_wanted
+        if (section.is_wanted || name == hsaco_abi::distance::SECTION.as_bytes())
             && let Err(Fault(cause)) = read_contents(elf, &mut section, first, count)
         {
             return Err(format!("section {}: {cause}", shown(name)).into());

@@ -13,19 +13,6 @@ use super::target::Target;
 use super::{Arranged, BuildId, Input, Options, Product, Report, Symbolic, Unresolved, parse_number};
 
 pub const SECTION: &str = ".hsaco.link";
-/// How the first line of a source starts. The number of its format follows.
-pub const FORMAT_LINE: &str = "; hsaco source format ";
-pub const FORMAT: u32 = 1;
-
-/// Refuses a source that a later release wrote in a format of its own.
-pub fn check_format(source: &[u8]) -> Result<(), String> {
-    let Some(rest) = source.strip_prefix(FORMAT_LINE.as_bytes()) else { return Ok(()) };
-    let digits = shown(&rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()]);
-    match digits.parse() {
-        Ok(1..=FORMAT) => Ok(()),
-        _ => Err(format!("it is in source format '{digits}', and this hsaco reads formats up to {FORMAT}")),
-    }
-}
 
 /// The options, as the recipes in the inputs change them.
 pub(crate) fn follow<'a>(inputs: &[Input], options: &'a Options, report: &mut Report) -> Cow<'a, Options> {

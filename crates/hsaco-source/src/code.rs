@@ -1,12 +1,11 @@
 //! Writes instructions, with names in place of the addresses that they hold.
 
-use hsaco_asm::unused;
-use hsaco_code::{Form, Step};
-use hsaco_gpu::{Set, WaveSize};
-use hsaco_isa::Isa;
+use hsaco_abi::distance::Relation;
+use hsaco_code::{Form, Step, print_data, show_high_vgprs, steps};
+use hsaco_isa::{Isa, OddBits};
 
 use super::Verify;
-use super::image::Image;
+use super::guards::push_assertion;
 use super::marks::Scope;
 use super::print::{PieceWriter, Printer};
 use super::spelling::{push_offset, put};
@@ -18,31 +17,6 @@ pub const FILLERS: [u32; 3] = [0, NOP, 0xbf9f_0000];
 /// On gfx10.1 the assembler pads a branch to a label that is this many words away.
 const FRAGILE_DISTANCE: u64 = 0x3f;
 
-/// Whether the source names halves of registers where LLVM 22 by default does not, and so cannot name the high ones.
-pub fn needs_true16(image: &Image) -> bool {
-    image.isa.processor().set >= Set::Gfx1200
-}
-
-pub fn isa(image: &Image, wave_size: WaveSize) -> Isa {
-    let mut isa = image.isa;
-    if needs_true16(image) {
-        let _known = isa.set_feature("real-true16", true);
-    }
-    isa.with_wave_size(wave_size)
-}
-
-/// Whether the text of a step assembles to its bytes.
-fn comes_back(isa: &Isa, step: &Step, zeroes_unused: bool) -> bool {
-    let Some(instruction) = &step.instruction else { return true };
-    if !zeroes_unused {
-        return isa.reproduces(instruction, step.bytes);
-    }
-    let plain = isa.encode(instruction);
-    let mut bytes = plain.bytes().to_vec();
-    unused::set_bits(&mut bytes, unused::zero_sources(isa, plain.bytes()));
-    bytes == step.bytes && isa.reproduces(instruction, plain.bytes())
-}
-
 impl PieceWriter<'_> {
     pub fn padding(&mut self, align: u64, word: Option<u32>) {
         self.reach(self.piece.range.start, self.piece.range.end);
@@ -52,44 +26,70 @@ impl PieceWriter<'_> {
         }
     }
 
-    pub fn code(&mut self, wave_size: WaveSize, is_in_function: bool, trace: &Trace) {
-        let (isa, bytes, start) = (isa(self.printer.image, wave_size), self.piece.bytes, self.piece.range.start);
+    pub fn code(&mut self, isa: &Isa, is_in_function: bool, trace: &Trace) {
+        let (bytes, start) = (self.piece.bytes, self.piece.range.start);
         let (mut references, mut lost) = (trace.references.iter().peekable(), trace.lost.iter().peekable());
         let mut bases: Vec<_> =
             trace.references.iter().filter(|it| it.form != Form::Branch).map(|it| it.base).collect();
         bases.sort_unstable();
         bases.dedup();
-        let (mut bases, mut offset) = (bases.into_iter().peekable(), 0);
-        while offset < bytes.len() {
-            let (step, address) = (Step::at(&isa, bytes, offset), start + offset as u64);
-            let end = start + step.end() as u64;
-            self.reach(address, end);
-            if let Some(size) = (!is_in_function).then(|| self.fill(&isa, offset)).flatten() {
-                offset += size;
+        let mut steps: Vec<_> = steps(isa, bytes, 0..bytes.len()).collect();
+        show_high_vgprs(isa, &mut steps);
+        let (mut bases, mut written) = (bases.into_iter().peekable(), 0);
+        for step in &mut steps {
+            if step.offset < written {
                 continue;
             }
-            self.out.push(b'\t');
-            let is_exact = self.printer.verify == Verify::WholeObject
-                || comes_back(&isa, &step, trace.zeroes_unused == Some(true));
-            match references.next_if(|reference| reference.address == address) {
-                Some(reference) if reference.form == Form::Branch => self.branch(&isa, &step, reference, is_exact),
-                Some(reference) => self.sum(&isa, &step, reference, is_exact),
-                None if is_exact => step.print(&isa, &mut self.out),
-                None => {
-                    self.words(step.bytes);
-                    self.remark(&isa, &step);
-                }
+            let (address, end) = (start + step.offset as u64, start + step.end() as u64);
+            self.reach(address, end);
+            if let Some(size) = (!is_in_function).then(|| self.fill(isa, step.offset)).flatten() {
+                written = step.offset + size;
+                continue;
             }
+            let reference = references.next_if(|reference| reference.address == address);
             while references.next_if(|reference| reference.address <= address).is_some() {}
+            self.out.push(b'\t');
+            self.instruction(isa, step, reference.filter(|reference| reference.is_expression));
             if lost.next_if_eq(&&address).is_some() {
                 put!(self.out, " ; warning: {LOST}");
             }
             self.out.push(b'\n');
+            if let Some(reference) = reference {
+                self.assertion(reference);
+            }
             if bases.next_if_eq(&end).is_some() {
                 put!(self.out, ".Lpc{end:x}:\n");
             }
-            offset = step.end();
         }
+    }
+
+    fn instruction(&mut self, isa: &Isa, step: &mut Step, reference: Option<&Reference>) {
+        let odd_bits =
+            if self.printer.verify == Verify::EachPiece { step.spell(isa) } else { Some(OddBits::default()) };
+        let is_exact = odd_bits == Some(OddBits::default());
+        match (reference, odd_bits) {
+            (Some(reference), _) if reference.form == Form::Branch => self.branch(isa, step, reference, is_exact),
+            (Some(reference), _) => self.sum(isa, step, reference, is_exact),
+            (None, Some(odd_bits)) => {
+                step.print(isa, &mut self.out);
+                odd_bits.print(&mut self.out);
+            }
+            (None, None) => {
+                print_data(step.bytes, &mut self.out);
+                self.remark(isa, step);
+            }
+        }
+    }
+
+    /// Asserts what the parts of an address that stay numbers take for granted.
+    fn assertion(&mut self, reference: &Reference) {
+        let (Some(bound), mut anchor) = (reference.bound, Vec::new()) else { return };
+        self.printer.marks.push_name(self.printer.image, reference.anchor, Scope::of(reference.form), &mut anchor);
+        let reason = match bound.relation {
+            Relation::Exactly => "the line above holds this distance as a number",
+            _ => "the upper half of the address above is a constant",
+        };
+        push_assertion(&anchor, format!(".Lpc{:x}", reference.base).as_bytes(), bound, reason, &mut self.out);
     }
 
     /// Writes a run of fillers up to the next mark as one line, and returns its size.
@@ -116,17 +116,17 @@ impl PieceWriter<'_> {
     fn branch(&mut self, isa: &Isa, step: &Step, reference: &Reference, is_exact: bool) {
         let Printer { image, marks, .. } = self.printer;
         let is_fragile =
-            isa.processor().hardware.has_branch_3f_fault && reference.target == reference.base + 4 * FRAGILE_DISTANCE;
+            isa.processor().hardware.has_branch_3f_fault && reference.anchor == reference.base + 4 * FRAGILE_DISTANCE;
         if is_exact && !is_fragile {
             return step.print_naming(
                 isa,
                 None,
-                |out| marks.push_name(image, reference.target, Scope::Local, out),
+                |out| marks.push_name(image, reference.anchor, Scope::Local, out),
                 &mut self.out,
             );
         }
         self.out.extend(b".short (");
-        marks.push_name(image, reference.target, Scope::Local, &mut self.out);
+        marks.push_name(image, reference.anchor, Scope::Local, &mut self.out);
         put!(self.out, "-.)/4-1, {:#x}", u16::from_le_bytes([step.bytes[2], step.bytes[3]]));
         self.remark(isa, step);
     }
@@ -140,7 +140,7 @@ impl PieceWriter<'_> {
         if is_exact && !is_narrowed {
             return step.print_naming(isa, reference.argument, |out| printer.distance(reference, out), &mut self.out);
         }
-        self.words(opcode);
+        print_data(opcode, &mut self.out);
         self.out.extend(if literal.len() == 4 { b"\n\t.long " } else { b"\n\t.quad " });
         let form = if is_narrowed { Form::Low } else { reference.form };
         printer.distance(&Reference { form, ..*reference }, &mut self.out);
@@ -149,11 +149,11 @@ impl PieceWriter<'_> {
 }
 
 impl Printer<'_> {
-    fn distance(self, &Reference { base, target, form, .. }: &Reference, out: &mut Vec<u8>) {
+    fn distance(self, &Reference { base, anchor, offset, form, .. }: &Reference, out: &mut Vec<u8>) {
         if form == Form::NegatedLow {
             put!(out, ".Lpc{base:x}-");
         }
-        self.marks.push_name(self.image, target, Scope::of(form), out);
+        self.marks.push_name(self.image, anchor, Scope::of(form), out);
         match form {
             Form::Low => out.extend(b"@rel32@lo"),
             Form::High => out.extend(b"@rel32@hi"),
@@ -161,6 +161,7 @@ impl Printer<'_> {
             Form::Less(constant) => push_offset(-i64::from(constant), out),
             Form::NegatedLow | Form::NegatedHigh | Form::NegatedWhole | Form::Branch => return,
         }
+        push_offset(offset, out);
         put!(out, "-.Lpc{base:x}");
     }
 }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use hsaco_abi::metadata::{Document, Radix};
+use hsaco_code::print_data;
 use hsaco_elf::bytes_at;
-use hsaco_io::digits;
 
 use super::image::Pointer;
 use super::marks::Scope;
-use super::print::PieceWriter;
+use super::print::{PieceWriter, Printer};
 use super::spelling::{push_offset, push_string, put};
 
 const BYTES_PER_LINE: usize = 32;
@@ -40,7 +40,7 @@ impl PieceWriter<'_> {
                 text.len() + 1
             } else if address.is_multiple_of(4) && bytes.len() >= 4 {
                 let size = bytes.len().min(BYTES_PER_LINE) & !3;
-                self.words(&bytes[..size]);
+                print_data(&bytes[..size], &mut self.out);
                 size
             } else {
                 let size = bytes.len().min(4 - address as usize % 4);
@@ -53,28 +53,34 @@ impl PieceWriter<'_> {
         }
     }
 
-    /// Appends a `.long` directive.
-    pub fn words(&mut self, bytes: &[u8]) {
-        for (index, &word) in bytes.as_chunks().0.iter().enumerate() {
-            self.out.extend(if index == 0 { &b".long 0x"[..] } else { b", 0x" });
-            self.out.extend(digits::lower(u32::from_le_bytes(word)));
-        }
+    pub fn distance(&mut self, base: u64, target: u64) {
+        let Printer { image, marks, .. } = self.printer;
+        self.reach(self.piece.range.start, self.piece.range.end);
+        self.out.extend(b"\t.long ");
+        marks.push_name(image, target, Scope::Fixed, &mut self.out);
+        self.out.push(b'-');
+        marks.push_name(image, base, Scope::Local, &mut self.out);
+        self.out.push(b'\n');
     }
 
     pub fn pointer(&mut self, pointer: &Pointer) {
         let (image, marks) = (self.printer.image, self.printer.marks);
         self.reach(self.piece.range.start, self.piece.range.end);
         self.out.extend(b"\t.quad ");
+        let anchor = self.printer.anchors.of_pointer(pointer.addend as u64);
         match pointer.symbol {
             Some(symbol) => {
                 self.out.extend(image.symbols[symbol].name.as_bytes());
                 push_offset(pointer.addend, &mut self.out);
             }
-            None if image.section_near(pointer.addend as u64).is_none() => {
+            None if image.section_near(anchor).is_none() => {
                 self.out.extend(b"__ehdr_start");
                 push_offset(pointer.addend, &mut self.out);
             }
-            None => marks.push_name(image, pointer.addend as u64, Scope::Fixed, &mut self.out),
+            None => {
+                marks.push_name(image, anchor, Scope::Fixed, &mut self.out);
+                push_offset(pointer.addend.wrapping_sub(anchor as i64), &mut self.out);
+            }
         }
         self.out.push(b'\n');
     }

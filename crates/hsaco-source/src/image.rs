@@ -1,5 +1,7 @@
 //! What a linked code object loads: its sections, its symbols, and the pointers that the loader fills in.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 use hsaco_abi::amdgpu::*;
 use hsaco_abi::{Functions, SectionOffset};
@@ -101,12 +103,10 @@ impl<'a> Image<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
         let elf = Elf::parse(bytes)?;
         if elf.header.kind != ET_DYN {
-            return Err(
-                "it is not linked, and only a linked one has addresses to keep: link it with 'hsaco asm'".into()
-            );
+            return Err("it is neither an object file nor a code object that can be loaded".into());
         }
         let target = hsaco_abi::target_of(&elf).ok_or("hsaco does not know its GPU")?;
-        let isa = hsaco_abi::isa_of(&elf)?;
+        let isa = hsaco_abi::isa_of(&elf)?.with_dialect(hsaco_asm::format::NEWEST_DIALECT);
         let sections = loaded_sections(&elf)?;
         check(&sections, bytes.len())?;
         let mut image = Self {
@@ -192,9 +192,17 @@ impl<'a> Image<'a> {
     }
 
     pub fn symbols_at(&self, address: u64) -> impl Iterator<Item = (usize, &Symbol<'a>)> {
-        let first = self.by_address.partition_point(|&index| self.symbols[index].entry.value < address);
+        self.symbols_in(address..address.saturating_add(1))
+    }
+
+    pub fn symbols_in(&self, range: Range<u64>) -> impl Iterator<Item = (usize, &Symbol<'a>)> {
+        let first = self.by_address.partition_point(|&index| self.symbols[index].entry.value < range.start);
         let later = self.by_address[first..].iter().map(|&index| (index, &self.symbols[index]));
-        later.take_while(move |(_, symbol)| symbol.entry.value == address)
+        later.take_while(move |(_, symbol)| symbol.entry.value < range.end)
+    }
+
+    pub fn is_kernel(&self, section: usize, address: u64) -> bool {
+        self.functions.kernel_at(self.section_offset(section, address)).is_some()
     }
 
     /// Where an address in one of the sections lies.
@@ -203,7 +211,7 @@ impl<'a> Image<'a> {
         SectionOffset { section: header.index, offset: address.wrapping_sub(header.address) as usize }
     }
 
-    /// The written section that an address belongs to. Compilers may point a little outside an array.
+    /// The written section in which an address can have a label: it lies in that, or a little outside.
     pub fn section_near(&self, address: u64) -> Option<usize> {
         const REACH: u64 = 256;
         let written = self

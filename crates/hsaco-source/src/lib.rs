@@ -1,13 +1,17 @@
-//! Complete source for a linked code object: `asm` turns it back into the same loaded bytes at the same addresses.
+//! Complete source for a code object: `asm` turns it back into the same loaded bytes at the same addresses.
 //!
-//! Whatever holds an address is written as a name, so that an edit moves everything as a rebuild would. What the linker
-//! makes is left to the linker. The source is assembled and linked once before it is returned, to prove it.
+//! Whatever holds an address is written as a name, so that an edit moves everything as a rebuild would. Where that cannot be
+//! done, the source asserts what the address depends on. What the linker makes is left to the linker.
+//! The source is assembled and linked once before it is returned, to prove it.
 //!
 //! This crate is internal to hsaco.
 
+mod anchors;
 mod code;
 mod data;
 mod descriptor;
+mod distances;
+mod guards;
 mod image;
 mod marks;
 mod pieces;
@@ -15,11 +19,14 @@ mod print;
 mod recipe;
 mod spelling;
 mod trace;
+mod zero_sources;
 
+use anchors::Anchors;
 use hsaco_asm::Assembler;
 use hsaco_elf::Elf;
 use hsaco_link as link;
 use image::Image;
+use object::elf::ET_REL;
 use print::Printer;
 use rayon::prelude::*;
 use recipe::Addresses;
@@ -37,27 +44,44 @@ pub struct Source {
 enum Verify {
     /// Nothing. What compilers write nearly always comes back, which the proof of the whole then shows.
     WholeObject,
-    /// Each instruction, descriptor and note. One that does not come back is written as data.
+    /// Each instruction, descriptor and note. One that does not come back has its odd bits spelled out, or is written as data.
     EachPiece,
 }
 
 impl Source {
     pub fn of(code_object: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+        if Elf::parse(code_object)?.header.kind == ET_REL {
+            return Self::of(&link_alone(code_object)?);
+        }
         let image = &Image::read(code_object)?;
         let pieces = &pieces::cut(image);
-        let traces: &Vec<_> = &pieces.par_iter().map(|piece| trace::trace(image, piece)).collect();
-        let marks = &marks::place(image, pieces, traces);
+        let anchors = &Anchors::of(image, pieces);
+        let traces: &Vec<_> = &pieces.par_iter().map(|piece| trace::trace(image, anchors, piece)).collect();
+        let guards = &guards::find(image, pieces, traces, anchors);
+        let marks = &marks::place(image, pieces, traces, anchors, guards);
+        let printer = Printer { image, marks, anchors, guards, verify: Verify::WholeObject };
         let warnings = traces
             .iter()
             .flat_map(|trace| &trace.lost)
             .map(|&address| format!("{}: {}", image.describe_place(address), trace::LOST));
 
-        let mut proven = prove(image, Printer { image, marks, verify: Verify::WholeObject }.print(pieces, traces));
+        let mut proven = prove(image, printer.print(pieces, traces));
         if proven.mismatch.is_some() {
             // Slower: a piece that does not assemble back is written as data.
-            proven = prove(image, Printer { image, marks, verify: Verify::EachPiece }.print(pieces, traces));
+            proven = prove(image, Printer { verify: Verify::EachPiece, ..printer }.print(pieces, traces));
         }
         Ok(Self { warnings: warnings.collect(), ..proven })
+    }
+}
+
+/// The source of an object file is that of the code object that it links to.
+fn link_alone(object: &[u8]) -> Result<Vec<u8>, String> {
+    let options = link::Options { unresolved: link::Unresolved::Nothing, ..link::Options::default() };
+    match link::link(&[link::Input::new("the object", object)], &options) {
+        Ok(linked) => Ok(linked.code_object),
+        Err(error) => {
+            Err(format!("it does not link alone, so link it with what it needs first: {}", error.errors.join("; ")))
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use hsaco_code::Form;
 use hsaco_io::digits;
 use object::elf::STV_DEFAULT;
 
+use super::anchors::Anchors;
+use super::guards::Guard;
 use super::image::{Image, Symbol};
 use super::pieces::{Content, Piece};
 use super::spelling::{self, put};
@@ -69,7 +71,7 @@ fn symbol_for<'i>(image: &'i Image, address: u64, scope: Scope) -> Option<&'i Sy
     None
 }
 
-pub fn place(image: &Image, pieces: &[Piece], traces: &[Trace]) -> Marks {
+pub fn place(image: &Image, pieces: &[Piece], traces: &[Trace], anchors: &Anchors, guards: &[Guard]) -> Marks {
     let mut marks = Marks { by_section: vec![Vec::new(); image.sections.len()], slots: HashMap::default() };
     for (index, symbol) in image.placed_symbols() {
         let own = &mut marks.by_section[symbol.section.unwrap_or_default()];
@@ -77,12 +79,19 @@ pub fn place(image: &Image, pieces: &[Piece], traces: &[Trace]) -> Marks {
         own.extend(end_of(image, symbol).map(|end| (end, Mark::End(index))));
     }
     for reference in traces.iter().flat_map(|trace| &trace.references) {
-        marks.label(image, reference.target, Scope::of(reference.form));
+        marks.label(image, reference.anchor, Scope::of(reference.form));
+    }
+    for &place in guards.iter().flat_map(|guard| &guard.places) {
+        marks.label(image, place, Scope::Fixed);
     }
     let mut has_slot = vec![false; image.symbols.len()];
     for piece in pieces {
         match piece.content {
             Content::Descriptor { entry, .. } => marks.label(image, entry, Scope::Fixed),
+            Content::Distance { base, target, is_certain: true } => {
+                marks.label(image, base, Scope::Local);
+                marks.label(image, target, Scope::Fixed);
+            }
             Content::Unwound { start, end } => {
                 marks.label(image, start, Scope::Local);
                 marks.by_section[image.section_near(start).unwrap_or_default()].push((end, Mark::EndLabel));
@@ -90,7 +99,7 @@ pub fn place(image: &Image, pieces: &[Piece], traces: &[Trace]) -> Marks {
             Content::Pointer(index) => {
                 let pointer = &image.pointers[index];
                 if pointer.symbol.is_none() {
-                    marks.label(image, pointer.addend as u64, Scope::Fixed);
+                    marks.label(image, anchors.of_pointer(pointer.addend as u64), Scope::Fixed);
                 }
                 let symbol = pointer.symbol.or_else(|| Some(image.symbols_at(pointer.addend as u64).next()?.0));
                 if let Some(symbol) = symbol.filter(|_| image.sections[piece.section].name == b".got")

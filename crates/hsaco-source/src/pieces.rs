@@ -10,6 +10,7 @@ use hsaco_link::unwind;
 use object::elf::*;
 
 use super::image::{Image, LoadedSection, Symbol};
+use super::{distances, guards};
 
 pub struct Piece<'a> {
     /// An index into [`Image::sections`].
@@ -41,6 +42,12 @@ pub enum Content<'a> {
         kernel: Option<usize>,
         entry: u64,
     },
+    /// A word that is the distance from `base` to a function, or unless it is certain, may be.
+    Distance {
+        base: u64,
+        target: u64,
+        is_certain: bool,
+    },
     /// A whole note, and the MessagePack in it.
     Metadata(&'a [u8]),
     /// The address and the size of the code that an entry of `.eh_frame` describes.
@@ -57,12 +64,12 @@ impl Piece<'_> {
     }
 }
 
-type Claim<'a> = (Range<u64>, Content<'a>);
+pub type Claim<'a> = (Range<u64>, Content<'a>);
 
 /// Each written section has at least one piece.
 pub fn cut<'a>(image: &Image<'a>) -> Vec<Piece<'a>> {
     let descriptors: Vec<_> = image.functions.kernels().iter().filter_map(|it| descriptor_claim(image, it)).collect();
-    let mut pieces = Vec::new();
+    let (mut pieces, starts) = (Vec::new(), distances::function_starts(image));
     for (index, section) in image.sections.iter().enumerate().filter(|(_, section)| section.is_written()) {
         let pointers = image.pointers.iter().enumerate();
         let mut claims: Vec<_> =
@@ -71,6 +78,9 @@ pub fn cut<'a>(image: &Image<'a>) -> Vec<Piece<'a>> {
         match section.name {
             b".note" if image.system() == "amdhsa" => claims.extend(metadata_notes(image, section)),
             b".eh_frame" => claims.extend(unwound_code(image, section)),
+            _ if section.header.kind == SHT_PROGBITS && !section.is_code() => {
+                distances::claim(image, index, &starts, &mut claims)
+            }
             _ => {}
         }
         let functions = if section.is_code() { claim_in_code(image, index, &mut claims) } else { Vec::new() };
@@ -78,7 +88,9 @@ pub fn cut<'a>(image: &Image<'a>) -> Vec<Piece<'a>> {
         claims.retain(|(range, _)| {
             start <= range.start && range.start <= range.end && range.end <= start + section.bytes.len() as u64
         });
-        claims.sort_by_key(|(range, _)| (range.start, range.end));
+        claims.sort_by_key(|(range, content)| {
+            (range.start, !range.is_empty(), matches!(content, Content::Distance { .. }), range.end)
+        });
 
         let mut cutter = Cutter { index, section, functions: &functions, image, at: start, pieces: &mut pieces };
         for (range, content) in claims {
@@ -184,7 +196,7 @@ fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Ra
     {
         let (start, kind) = (symbol.entry.value, symbol.entry.kind());
         let range = start..start.saturating_add(symbol.entry.size);
-        let is_kernel = image.functions.kernel_at(image.section_offset(index, start)).is_some();
+        let is_kernel = image.is_kernel(index, start);
         match kind {
             STT_OBJECT => claims.push((range.clone(), Content::Data)),
             STT_AMDGPU_HSA_KERNEL => claims.push((start..start + kernel_header::SIZE as u64, Content::Data)),
@@ -200,6 +212,11 @@ fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Ra
                 functions.push(range);
             }
         }
+    }
+    // The prologue before a second entry may then shrink, and grow into its padding.
+    for [first, second] in guards::second_entries(image).filter(|entries| entries.iter().all(|it| extent.contains(it)))
+    {
+        claims.extend(padding(section, first + 4..second, true).filter(|(range, _)| !range.is_empty()));
     }
     functions
 }

@@ -1,23 +1,26 @@
 //! Writes the source: its head, and each section's pieces with the symbols and labels between them.
 
 use hsaco_abi::amdgpu::{AmdHeader, STT_AMDGPU_HSA_KERNEL};
-use hsaco_asm::{Assembler, CODE_OBJECT_VERSIONS};
+use hsaco_asm::{Assembler, CODE_OBJECT_VERSIONS, format};
 use hsaco_elf::{Elf, demangle};
-use hsaco_link::recipe::{FORMAT, FORMAT_LINE};
 use object::elf::*;
 use rayon::prelude::*;
 
-use super::Verify;
+use super::anchors::Anchors;
+use super::guards::{self, Guard};
 use super::image::{Image, LoadedSection, Symbol};
 use super::marks::{self, Mark, Marks};
 use super::pieces::{Content, Piece};
 use super::spelling::{self, push_offset, put, shown};
 use super::trace::Trace;
+use super::{Verify, zero_sources};
 
 #[derive(Clone, Copy)]
 pub struct Printer<'a> {
     pub image: &'a Image<'a>,
     pub marks: &'a Marks,
+    pub anchors: &'a Anchors<'a>,
+    pub guards: &'a [Guard],
     pub verify: Verify,
 }
 
@@ -32,9 +35,13 @@ pub struct PieceWriter<'a> {
 
 impl<'a> Printer<'a> {
     pub fn print(self, pieces: &'a [Piece<'a>], traces: &[Trace]) -> Vec<u8> {
-        let mut parts = vec![self.head()];
-        parts.par_extend((0..pieces.len()).into_par_iter().map(|index| self.piece(pieces, traces, index)));
-        parts.concat()
+        let (mut parts, zeros) = (vec![self.head()], zero_sources::settings(traces.iter().map(|it| it.zero_sources)));
+        parts.par_extend(
+            (0..pieces.len()).into_par_iter().map(|index| self.piece(pieces, &traces[index], &zeros, index)),
+        );
+        let mut text = parts.concat();
+        guards::print(self.guards, self.image, self.marks, &mut text);
+        text
     }
 
     fn target(self) -> Vec<u8> {
@@ -53,15 +60,12 @@ impl<'a> Printer<'a> {
 
     fn head(self) -> Vec<u8> {
         let (image, mut out) = (self.image, Vec::new());
-        put!(out, "{FORMAT_LINE}{FORMAT}\n");
+        put!(out, "{}{}\n", format::FIRST_LINE, format::NEWEST);
         let is_debug = |name: &[u8]| name.starts_with(b".debug");
         if image.elf.sections().into_iter().flatten().any(|it| image.elf.section_name(&it).is_ok_and(is_debug)) {
             put!(out, "; The debug information is left out, because an edit would make it wrong.\n");
         }
         out.extend(self.target());
-        if super::code::needs_true16(image) {
-            put!(out, "\t.hsaco_true16 1\n");
-        }
         let comment =
             image.elf.section_named(".comment").ok().flatten().and_then(|it| image.elf.section_data(&it).ok());
         for line in comment.unwrap_or_default().split(|&byte| byte == 0) {
@@ -90,8 +94,8 @@ impl<'a> Printer<'a> {
         out
     }
 
-    fn piece(self, pieces: &'a [Piece<'a>], traces: &[Trace], index: usize) -> Vec<u8> {
-        let (piece, earlier, trace) = (&pieces[index], &pieces[..index], &traces[index]);
+    fn piece(self, pieces: &'a [Piece<'a>], trace: &Trace, zeros: &[Option<bool>], index: usize) -> Vec<u8> {
+        let (piece, earlier) = (&pieces[index], &pieces[..index]);
         let of_section = |other: &&Piece| other.section == piece.section;
         let (previous, next) = (earlier.last().filter(of_section), pieces.get(index + 1).filter(of_section));
         // Padding may be empty, and then comes between the marks of one address.
@@ -109,15 +113,17 @@ impl<'a> Printer<'a> {
                 if self.image.isa.wave32() && earlier.iter().rev().find_map(Piece::wave_size) != Some(wave_size) {
                     put!(writer.out, "\t.hsaco_wave_size {}\n", wave_size.lanes());
                 }
-                if let Some(zeroes) = trace.zeroes_unused
-                    && zeroes != traces[..index].iter().rev().find_map(|trace| trace.zeroes_unused).unwrap_or(false)
-                {
-                    put!(writer.out, "\t.hsaco_zero_unused_sources {}\n", u8::from(zeroes));
+                match zeros[index] {
+                    same if same == zeros[..index].last().copied().flatten() => {}
+                    Some(on) => put!(writer.out, "\t.hsaco_zero_unused_sources {}\n", u8::from(on)),
+                    None => put!(writer.out, "\t.hsaco_zero_unused_sources default\n"),
                 }
-                writer.code(wave_size, is_in_function, trace);
+                let isa = self.image.isa.with_wave_size(wave_size).with_zero_sources(zeros[index]);
+                writer.code(&isa, is_in_function, trace);
             }
             Content::Padding { align, word } => writer.padding(align, word),
-            Content::Data => writer.data(piece.range.clone()),
+            Content::Data | Content::Distance { is_certain: false, .. } => writer.data(piece.range.clone()),
+            Content::Distance { base, target, .. } => writer.distance(base, target),
             Content::Pointer(index) => writer.pointer(&self.image.pointers[index]),
             Content::Descriptor { symbol, kernel, entry } => writer.descriptor(symbol, kernel, entry),
             Content::Metadata(document) => writer.metadata(document),

@@ -135,6 +135,13 @@ impl Words {
         spread.0.iter().rev().fold(0, |value, &field| value << field.width | self.get(field))
     }
 
+    pub fn scatter(&mut self, spread: &Spread, mut value: u32) {
+        for field in spread.0.into_iter().filter(|field| field.width != 0) {
+            self.set(field, value);
+            value = value.unbounded_shr(field.width.into());
+        }
+    }
+
     #[inline]
     pub fn set(&mut self, field: Field, value: u32) {
         if field.at != Bit::NONE.0 {

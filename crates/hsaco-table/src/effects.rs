@@ -106,7 +106,7 @@ words! {
 }
 
 words! {
-    /// A scalar operation that addresses are built with, in terms of its arguments `d`, `a` and `b`.
+    /// An operation that addresses are built with, in terms of its arguments `d`, `a` and `b`.
     Arithmetic {
         /// `d` is the address of the next instruction.
         GetPc,
@@ -141,6 +141,10 @@ words! {
         SignExtend16,
         /// `d = |a|`.
         Absolute,
+        /// Lane `b` of `d` becomes `a`, which is how an SGPR is spilled.
+        WriteLane,
+        /// `d` becomes lane `b` of `a`.
+        ReadLane,
     }
 }
 

@@ -36,6 +36,12 @@ bitflags! {
         const UNNAMED_RETURN = 1 << 12;
         /// The formats of a product's scales must suit those of its matrices.
         const CHECKS_SCALES = 1 << 13;
+        /// `.amdgcn_target` is read part by part, and sets xnack and sramecc. A triple may name the processor.
+        const PARSES_TARGET = 1 << 14;
+        /// A listing of code starts with `.amdgcn_target`.
+        const LISTS_TARGET = 1 << 15;
+        /// A descriptor may ask for no more user SGPRs than the hardware fills.
+        const LIMITS_USER_SGPRS = 1 << 16;
     }
 }
 
@@ -57,6 +63,9 @@ impl Habits {
                     | Self::TUPLES_INTO_VCC
                     | Self::LOOSE_SOURCES
                     | Self::CHECKS_SCALES
+                    | Self::PARSES_TARGET
+                    | Self::LISTS_TARGET
+                    | Self::LIMITS_USER_SGPRS
             }
         }
     }

@@ -37,6 +37,8 @@ fn assemble(source: &str) -> Result<Vec<u8>, String> {
 
 fn list(source: &str) -> String {
     let job = Job {
+        describes_source: false,
+        preprocessor: hsaco_asm::Preprocessor::Ignored,
         target: Target::new("amdgcn-amd-amdhsa", hsaco_isa::Isa::new(hsaco_isa::Processor::named("gfx942").unwrap())),
         definitions: &[],
         includes: &include,

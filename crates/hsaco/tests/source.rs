@@ -136,7 +136,7 @@ fn unusual_bits_stay_and_the_rest_stays_readable() {
         ".hsaco_wave_size 64\n",
         "v_cmp_eq_u32_e32 vcc, 0, v0\n",
         "\tv_mul_lo_u32 v0, s7, v8\n",
-        ".long 0xd5690001, 0x00021007 ; v_mul_lo_u32 v1, s7, v8\n",
+        "\tv_mul_lo_u32 v1, s7, v8 odd_bits:[0x0,0x2000000]\n",
     ] {
         assert!(text.contains(line), "{line}{text}");
     }
@@ -181,7 +181,100 @@ fn a_source_that_cannot_give_its_object_back_says_so() {
     let mut code_object = original("gfx900", ADDRESSES);
     patch(&mut code_object, ".hash", 8, 0x40);
     assert_eq!(Source::of(&code_object).unwrap().mismatch.unwrap(), "section .hash comes out differently");
-    assert!(Source::of(&assemble("gfx900", ADDRESSES)).err().unwrap().to_string().contains("not linked"));
+}
+
+#[test]
+fn an_object_file_has_the_source_of_what_it_links_to() {
+    let text = String::from_utf8(Source::of(&assemble("gfx900", ADDRESSES)).unwrap().text).unwrap();
+    assert_eq!(loaded(&rebuild(&text)), loaded(&original("gfx900", ADDRESSES)));
+    let incomplete = assemble("gfx900", ".hidden f\ns_add_u32 s0, s0, f@rel32@lo");
+    assert!(Source::of(&incomplete).err().unwrap().to_string().contains("does not link alone"));
+}
+
+#[test]
+fn odd_bits_stay_when_an_operand_is_edited() {
+    let text = round_trip(&original("gfx1250", ".long 0x7e000100, 0xcc280074, 0x18002974")).0;
+    assert!(
+        text.contains("\tv_nop odd_bits:[0x100]\n") && text.contains("s[20:21] op_sel_hi:[1,0] odd_bits:["),
+        "{text}"
+    );
+    let edited = rebuild(&text.replace("f32 v[116:117]", "f32 v[6:7]"));
+    assert_eq!(loaded(&edited), loaded(&original("gfx1250", ".long 0x7e000100, 0xcc280006, 0x18002974")));
+    assert!(
+        try_edit(&text.replace("v_nop", "v_mov_b32 v0, v1")).unwrap_err().contains("would make another instruction")
+    );
+}
+
+fn try_edit(source: &str) -> Result<Vec<u8>, String> {
+    let built = Linker::new().build(&Assembler::new(), &[("edited.s", source.as_bytes())]);
+    built.map(|linked| linked.code_object).map_err(|error| error.to_string())
+}
+
+/// Makes one edit in a source, and in the source of its code object. The second builds what the first does, or stops.
+#[track_caller]
+fn edit_both(gpu: &str, source: &str, edit: impl Fn(&str) -> String) -> Result<(), String> {
+    let edited = try_edit(&edit(&round_trip(&original(gpu, source)).0));
+    let edited = edited
+        .inspect_err(|error| assert!(error.contains("edited.s:") && error.contains(", but must be "), "{error}"))?;
+    assert_eq!(loaded(&edited), loaded(&original(gpu, &edit(source))));
+    Ok(())
+}
+
+fn grown(source: &str) -> String {
+    source.replace("s_setprio 3", &"s_nop 1\n".repeat(64))
+}
+
+/// A function that starts with `code`, has room to grow after that, and is followed by `rest`.
+fn function(code: &str, rest: &str) -> String {
+    format!(
+        ".type f,@function\nf: s_getpc_b64 s[4:5]\n.Lpc: {}\ns_setprio 3\n.Lend: s_endpgm\n.size f, .-f\n{rest}",
+        code.replace(';', "\n")
+    )
+}
+
+#[test]
+fn an_address_outside_its_table_moves_with_the_table_or_stops_the_edit() {
+    let before_table = "s_add_u32 s4, s4, table@rel32@lo-796; s_addc_u32 s5, s5, table@rel32@hi-788";
+    let table = ".data\ntable: .long 1, 2\n.quad table-4000\n";
+    assert_eq!(edit_both("gfx942", &function(before_table, table), grown), Ok(()));
+    let two_tables = function(before_table, &format!("{table}.rodata\nother: .long 3"));
+    assert!(edit_both("gfx942", &two_tables, grown).unwrap_err().contains("points outside its data"));
+    assert_eq!(edit_both("gfx942", &two_tables, |source| source.replace("s_setprio 3", "s_nop 1")), Ok(()));
+}
+
+#[test]
+fn a_distance_that_stays_a_number_stops_the_edit_that_changes_it() {
+    let small = function("s_add_u32 s4, s4, 16; s_addc_u32 s5, s5, 0; s_setpc_b64 s[4:5]", "");
+    assert!(edit_both("gfx942", &small, grown).unwrap_err().contains("holds this distance as a number"));
+    let computed = function("s_add_u32 s4, s4, s6; s_addc_u32 s5, s5, 0; s_setpc_b64 s[4:5]", "");
+    assert!(edit_both("gfx942", &computed, grown).unwrap_err().contains("worked out at run time"));
+
+    let forward = function("s_add_u32 s4, s4, .Lend-.Lpc; s_addc_u32 s5, s5, 0; s_setpc_b64 s[4:5]", "");
+    assert_eq!(edit_both("gfx942", &forward, grown), Ok(()));
+    let text = round_trip(&original("gfx942", &forward)).0;
+    let label = text.lines().take_while(|line| !line.contains("s_endpgm")).last().unwrap();
+    let backward = text.replace(&format!("{label}\n"), "").replace("f:\n", &format!("f:\n{label}\n"));
+    assert!(try_edit(&backward).unwrap_err().contains("upper half of the address above is a constant"));
+}
+
+#[test]
+fn distances_in_data_move_with_their_functions() {
+    for table in [".long g-.", ".quad g-.", ".long g-table, f-table", ".long 0, 0, g-(table+8), f-(table+8)"] {
+        let source = function("", &format!(".type g,@function\ng: s_endpgm\n.rodata\ntable: {table}"));
+        assert_eq!(edit_both("gfx942", &source, grown), Ok(()), "{table}");
+    }
+    let mixed = function("", ".type g,@function\ng: s_endpgm\n.rodata\ntable: .long 7, g-.");
+    assert!(edit_both("gfx942", &mixed, grown).unwrap_err().contains("may be this distance"));
+}
+
+#[test]
+fn the_second_entry_stays_where_firmware_enters() {
+    let source = ".globl k\n.type k,@function\nk: s_setprio 3\ns_branch .Lbody\n.p2align 8\n.Lbody: s_endpgm\n.size k, .-k\n\
+                  .rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_user_sgpr_kernarg_preload_length 1\n\
+                  .amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 4\n.amdhsa_accum_offset 4\n.end_amdhsa_kernel";
+    let source = &format!(".p2align 8\n{source}");
+    assert_eq!(edit_both("gfx942", source, |source| source.replace("s_setprio 3", "")), Ok(()));
+    assert!(edit_both("gfx942", source, grown).unwrap_err().contains("preloaded arguments"));
 }
 
 /// Never change these files: people keep such sources, and each must give the same code object for ever.
@@ -190,6 +283,7 @@ fn stored_sources_give_what_they_gave() {
     for (source, wanted) in [
         (include_str!("source/format-1/gfx1030.s"), include_str!("source/format-1/gfx1030.txt")),
         (include_str!("source/format-1/gfx900-pinned.s"), include_str!("source/format-1/gfx900-pinned.txt")),
+        (include_str!("source/format-2/gfx1250.s"), include_str!("source/format-2/gfx1250.txt")),
     ] {
         for saved in [source.to_owned(), format!("\u{feff}{}", source.trim_end().replace('\n', "\r\n"))] {
             assert_eq!(loaded(&rebuild(&saved)), wanted.lines().collect::<Vec<_>>());
@@ -202,12 +296,37 @@ fn a_later_format_or_setting_is_refused() {
     let source = include_str!("source/format-1/gfx1030.s");
     let error =
         |source: String| Linker::new().build(&Assembler::new(), &[("k.s", source.as_bytes())]).unwrap_err().to_string();
-    assert!(error(source.replacen("format 1", "format 2", 1)).contains("k.s: it is in source format '2'"));
+    assert!(error(source.replacen("format 1", "format 3", 1)).contains("k.s:1:1: error: it is in source format '3'"));
     assert!(error(source.replace("\"allow-undefined", "\"levitate")).contains("unknown setting 'levitate'"));
 }
 
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_address_reaches_the_same_thing_after_any_edit(
+        sizes in prop::collection::vec(prop_oneof![Just(0usize), Just(1), 0..300usize], 200),
+        gpu in prop::sample::select(&["gfx803", "gfx1030", "gfx1201", "gfx1250"][..]),
+    ) {
+        // A numbered marker after each instruction of a function, which the edit removes or repeats.
+        let (mut marked, mut count) = (String::new(), 0);
+        for line in ADDRESSES.lines() {
+            marked += &format!("{line}\n");
+            if line.contains("; here") || line.contains("s_addc_u32") || line.contains("s_cbranch") {
+                marked += &format!("s_movk_i32 s77, {:#x}\n", 0x100 + count);
+                count += 1;
+            }
+        }
+        prop_assert!(count > 7);
+        let outcome = edit_both(gpu, &marked, |source| {
+            let mut edited = source.to_owned();
+            for (number, &size) in sizes[..count].iter().enumerate() {
+                edited = edited.replace(&format!("s_movk_i32 s77, {:#x}\n", 0x100 + number), &"s_nop 1\n".repeat(size));
+            }
+            edited
+        });
+        prop_assert_eq!(outcome, Ok(()));
+    }
 
     #[test]
     fn any_words_come_back(

@@ -1,6 +1,6 @@
 //! The fields of a descriptor, their directives, and the processors that have them.
 
-use hsaco_gpu::{Generation, Processor};
+use hsaco_gpu::{Generation, Processor, Set};
 
 /// A descriptor's size in bytes, which is also its alignment.
 pub const SIZE: usize = 64;
@@ -116,6 +116,14 @@ pub(super) fn is_gfx125(processor: &Processor) -> bool {
     processor.set.generation() == Generation::Gfx125
 }
 
+fn from_gfx125(processor: &Processor) -> bool {
+    processor.set.generation() >= Generation::Gfx125
+}
+
+fn has_ieee_mode(processor: &Processor) -> bool {
+    processor.set < Set::Gfx1170
+}
+
 fn has_architected_scratch(processor: &Processor) -> bool {
     processor.hardware.has_architected_scratch
 }
@@ -136,8 +144,8 @@ pub static FIELDS: &[Field] = {
     row("group_segment_fixed_size",         LDS_BYTES,               Plain(0),      all),
     row("private_segment_fixed_size",       SCRATCH_BYTES,           Plain(0),      all),
     row("kernarg_size",                     bits(8, 0, 32),          Plain(0),      all),
-    row("user_sgpr_count",                  bits(RSRC2, 1, 5),       UserSgprCount, |p| !is_gfx125(p)),
-    row("user_sgpr_count",                  bits(RSRC2, 1, 6),       UserSgprCount, is_gfx125),
+    row("user_sgpr_count",                  bits(RSRC2, 1, 5),       UserSgprCount, |p| !from_gfx125(p)),
+    row("user_sgpr_count",                  bits(RSRC2, 1, 6),       UserSgprCount, from_gfx125),
     row("user_sgpr_private_segment_buffer", bits(PROPERTIES, 0, 1),  UserSgprs(4),  manual_scratch),
     row("user_sgpr_dispatch_ptr",           bits(PROPERTIES, 1, 1),  UserSgprs(2),  all),
     row("user_sgpr_queue_ptr",              bits(PROPERTIES, 2, 1),  UserSgprs(2),  all),
@@ -159,7 +167,7 @@ pub static FIELDS: &[Field] = {
     row("next_free_vgpr",                   VGPR_BLOCKS,             NextFreeVgpr,  all),
     row("next_free_sgpr",                   SGPR_BLOCKS,             NextFreeSgpr,  all),
     row("accum_offset",                     ACCUM_OFFSET,            AccumOffset,   unified),
-    row("named_barrier_count",              bits(RSRC3, 14, 3),      Plain(0),      is_gfx125),
+    row("named_barrier_count",              bits(RSRC3, 14, 3),      Plain(0),      from_gfx125),
     row("reserve_vcc",                      SGPR_BLOCKS,             Reserve,       all),
     row("reserve_flat_scratch",             SGPR_BLOCKS,             Reserve,       |p| from::<7>(p) && manual_scratch(p)),
     row("reserve_xnack_mask",               SGPR_BLOCKS,             Reserve,       from::<8>),
@@ -167,10 +175,10 @@ pub static FIELDS: &[Field] = {
     row("float_round_mode_16_64",           bits(RSRC1, 14, 2),      Plain(0),      all),
     row("float_denorm_mode_32",             bits(RSRC1, 16, 2),      Plain(0),      all),
     row("float_denorm_mode_16_64",          bits(RSRC1, 18, 2),      Plain(3),      all),
-    row("dx10_clamp",                       bits(RSRC1, 21, 1),      Plain(1),      gfx::<6, 11>),
-    row("ieee_mode",                        bits(RSRC1, 23, 1),      Plain(1),      gfx::<6, 11>),
+    row("dx10_clamp",                       bits(RSRC1, 21, 1),      Plain(1),      has_ieee_mode),
+    row("ieee_mode",                        bits(RSRC1, 23, 1),      Plain(1),      has_ieee_mode),
     row("fp16_overflow",                    bits(RSRC1, 26, 1),      Plain(0),      from::<9>),
-    row("FLAT_SCRATCH_IS_NV",               bits(RSRC1, 27, 1),      Undirected,    is_gfx125),
+    row("FLAT_SCRATCH_IS_NV",               bits(RSRC1, 27, 1),      Undirected,    from_gfx125),
     row("tg_split",                         bits(RSRC3, 16, 1),      Plain(0),      unified),
     row("workgroup_processor_mode",         WGP_MODE,                Plain(1),      |p| p.hardware.has_wgp_mode),
     row("memory_ordered",                   bits(RSRC1, 30, 1),      Plain(1),      from::<10>),
@@ -182,9 +190,9 @@ pub static FIELDS: &[Field] = {
     row("TRAP_ON_START",                    bits(RSRC3, 10, 1),      Undirected,    gfx::<11, 11>),
     row("TRAP_ON_END",                      bits(RSRC3, 11, 1),      Undirected,    gfx::<11, 11>),
     row("GLG_EN",                           bits(RSRC3, 13, 1),      Undirected,    from::<12>),
-    row("ENABLE_DYNAMIC_VGPR",              bits(RSRC3, 17, 1),      Undirected,    is_gfx125),
-    row("TCP_SPLIT",                        bits(RSRC3, 18, 3),      Undirected,    is_gfx125),
-    row("ENABLE_DIDT_THROTTLE",             bits(RSRC3, 21, 1),      Undirected,    is_gfx125),
+    row("ENABLE_DYNAMIC_VGPR",              bits(RSRC3, 17, 1),      Undirected,    from_gfx125),
+    row("TCP_SPLIT",                        bits(RSRC3, 18, 3),      Undirected,    from_gfx125),
+    row("ENABLE_DIDT_THROTTLE",             bits(RSRC3, 21, 1),      Undirected,    from_gfx125),
     row("IMAGE_OP",                         bits(RSRC3, 31, 1),      Undirected,    from::<11>),
     row("exception_fp_ieee_invalid_op",     bits(RSRC2, 24, 1),      Plain(0),      all),
     row("exception_fp_denorm_src",          bits(RSRC2, 25, 1),      Plain(0),      all),
@@ -204,6 +212,12 @@ pub fn fields(processor: &Processor) -> impl Iterator<Item = &'static Field> {
 /// The field of that name, if the processor has it.
 pub fn field(processor: &Processor, name: &str) -> Option<&'static Field> {
     FIELDS.iter().find(|field| field.name == name && (field.on)(processor))
+}
+
+/// The value of `inst_pref_size` for code of this many bytes: its lines in the cache, as far as the field holds them.
+pub fn prefetch_size(processor: &Processor, code_bytes: u64) -> u64 {
+    let (line, most) = field(processor, "inst_pref_size").map_or((64, 63), |field| (128, field.bits.max()));
+    code_bytes.div_ceil(line).min(most)
 }
 
 /// Bits that must be zero.
@@ -230,7 +244,7 @@ pub static RESERVED: &[Reserved] = &[
     zero(bits(RSRC3, 4, 8),       "",           "on gfx10",          gfx::<10, 10>),
     zero(bits(RSRC3, 12, 1),      "",           "on gfx10+",         from::<10>),
     zero(bits(RSRC3, 13, 1),      "",           "on gfx10 or gfx11", gfx::<10, 11>),
-    zero(bits(RSRC3, 14, 8),      "",           "on gfx10+",         |p| from::<10>(p) && !is_gfx125(p)),
+    zero(bits(RSRC3, 14, 8),      "",           "on gfx10+",         |p| from::<10>(p) && !from_gfx125(p)),
     zero(bits(RSRC3, 22, 9),      "",           "on gfx10+",         from::<10>),
     zero(bits(RSRC3, 31, 1),      "",           "on gfx10",          gfx::<10, 10>),
     zero(SGPR_BLOCKS,             "GRANULATED_WAVEFRONT_SGPR_COUNT", "on gfx10+", from::<10>),
@@ -240,7 +254,7 @@ pub static RESERVED: &[Reserved] = &[
     zero(bits(RSRC1, 24, 1),      "BULKY",      "",                  all),
     zero(bits(RSRC1, 25, 1),      "CDBG_USER",  "",                  all),
     zero(bits(RSRC1, 26, 1),      "",           "pre-gfx9",          gfx::<6, 8>),
-    zero(bits(RSRC1, 27, 1),      "",           "",                  |p| !is_gfx125(p)),
+    zero(bits(RSRC1, 27, 1),      "",           "",                  |p| !from_gfx125(p)),
     zero(bits(RSRC1, 28, 1),      "",           "",                  all),
     zero(bits(RSRC1, 29, 3),      "",           "",                  gfx::<6, 9>),
     zero(bits(RSRC2, 13, 1),      "ENABLE_EXCEPTION_ADDRESS_WATCH", "", all),

@@ -4,6 +4,7 @@ mod layout;
 mod print;
 
 use hsaco_gpu::{Processor, WaveSize};
+use layout::is_gfx125;
 pub use layout::*;
 
 /// What a descriptor's symbol has after its kernel's name.
@@ -29,6 +30,14 @@ impl Descriptor<'_> {
     /// The address of its kernel's first instruction, if it lies at `address` in a linked file.
     pub fn entry(&self, address: u64) -> u64 {
         address.wrapping_add(ENTRY.get(self.bytes))
+    }
+
+    /// How far after its first instruction a kernel is entered by firmware that has preloaded its arguments.
+    pub fn second_entry(&self) -> Option<u64> {
+        let preloads =
+            field(self.processor, "user_sgpr_kernarg_preload_length").is_some_and(|it| self.get(it.bits) != 0);
+        // All firmware for gfx12.5 preloads, so no kernel has code for the other case.
+        (preloads && !is_gfx125(self.processor)).then_some(ENTRY_ALIGNMENT)
     }
 
     pub fn wave_size(&self) -> WaveSize {

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use hsaco_gpu::WaveSize;
 
-use super::layout::is_gfx125;
 use super::*;
 
 fn bit_range(first: usize, count: usize) -> String {

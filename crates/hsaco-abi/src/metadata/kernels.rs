@@ -175,6 +175,8 @@ pub struct Note<K = KernelMetadata> {
     pub version: Vec<u8>,
     /// `amdhsa.printf`, as MessagePack.
     pub printf: Option<Vec<u8>>,
+    /// `amdhsa.target`: a triple and a target ID.
+    pub target: Option<String>,
     pub kernels: Vec<K>,
 }
 
@@ -183,7 +185,7 @@ type ReadKernel<K> = fn(&mut Reader) -> Result<K>;
 impl<K> Note<K> {
     fn read(document: &[u8], read_kernel: ReadKernel<K>) -> Result<Self> {
         let (mut reader, mut note) =
-            (Reader::new(document), Self { version: Vec::new(), printf: None, kernels: Vec::new() });
+            (Reader::new(document), Self { version: Vec::new(), printf: None, target: None, kernels: Vec::new() });
         for _ in 0..reader.map()? {
             let (key, start) = (reader.token()?, reader.offset());
             if let Token::String(b"amdhsa.kernels" | b"Kernels") = key {
@@ -192,8 +194,9 @@ impl<K> Note<K> {
                 }
                 continue;
             }
-            reader.skip()?;
+            let value = text(&mut reader)?;
             match key {
+                Token::String(b"amdhsa.target") => note.target = value.map(|it| String::from_utf8_lossy(it).into()),
                 Token::String(b"amdhsa.version") => note.version = document[start..reader.offset()].into(),
                 Token::String(b"amdhsa.printf") => note.printf = Some(document[start..reader.offset()].into()),
                 _ => {}

@@ -2,6 +2,7 @@
 
 use hsaco_abi::descriptor;
 use hsaco_abi::descriptor::{Bits, FIELDS, Field, Role, SGPR_GRANULE};
+use hsaco_isa::Habits;
 use hsaco_lex::{Cursor, Result, bail, fault, shown};
 use object::elf;
 
@@ -129,6 +130,7 @@ impl Parser<'_> {
         stored.sort_by_key(|setting| setting.field.bits.word);
         self.add_descriptor(&name, defaults, &stored, cursor, at)?;
         if self.listing.is_some() {
+            self.list_target();
             self.list_descriptor(&name, &kernel, &defaults, &stored, &reserved);
             self.list_gap(cursor);
         }
@@ -252,6 +254,10 @@ impl Parser<'_> {
         let Some(field) = field.filter(|field| count as u64 <= field.bits.max()) else {
             bail!(at, "a kernel cannot have {count} user SGPRs");
         };
+        let (processor, most) = (self.unit.target.processor(), self.unit.target.processor().hardware.user_sgprs);
+        if count > most.into() && self.unit.target.isa.has(Habits::LIMITS_USER_SGPRS) {
+            bail!(at, "the kernel needs {count} user SGPRs, but {} fills {most} at most", processor.name);
+        }
         if count < needed {
             bail!(at, "'{PREFIX}user_sgpr_count' is {count}, but the user SGPRs that are enabled take {needed}");
         }

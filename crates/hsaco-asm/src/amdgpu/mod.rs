@@ -1,14 +1,16 @@
 //! The directives and symbols that only AMD GPUs have.
 
 mod descriptor;
+mod function_info;
 mod header;
 mod metadata;
 mod pal_names;
 mod registers;
-pub mod unused;
+mod target_id;
 
-use hsaco_abi::amdgpu::{NOTE_OWNER_AMD, NT_AMD_HSA_ISA_NAME, STT_AMDGPU_HSA_KERNEL};
-use hsaco_lex::{Cursor, Result, bail, fault, shown};
+pub use function_info::FunctionInfo;
+use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
+use hsaco_lex::{Cursor, Result, bail, shown};
 pub use metadata::PalMetadata;
 pub use registers::RegisterCounts;
 
@@ -23,25 +25,6 @@ impl Parser<'_> {
         if (self.unit.target.os == os) != wanted {
             bail!(at, "this directive is {} for triples with '{}'", if wanted { "only" } else { "not" }, os.name());
         }
-        Ok(())
-    }
-
-    pub fn check_target(&mut self, cursor: &mut Cursor) -> Result {
-        let at = cursor.start();
-        let (named, id) = (cursor.string()?, self.unit.target.id());
-        if *named != *id.as_bytes() {
-            return Err(fault(at, format!("the source is for {}, but is being assembled for {id}", shown(&named))));
-        }
-        self.list_gap(cursor);
-        Ok(())
-    }
-
-    pub fn isa_note(&mut self, cursor: &mut Cursor, at: usize) -> Result {
-        self.require_os(Os::Hsa, false, at)?;
-        let id = self.unit.target.id();
-        list!(self, "\t.amd_amdgpu_isa \"{id}\"\n");
-        self.check_target(cursor)?;
-        self.unit.note(NOTE_OWNER_AMD, NT_AMD_HSA_ISA_NAME, id.as_bytes());
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! `.debug_line`, from `.file` and `.loc`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -114,6 +114,18 @@ impl Lines {
         (self.location, self.pending) = (location, true);
     }
 
+    /// Gives the next instruction a line of the source itself, unless that names files of its own, as a compiler's does.
+    pub fn locate_in_source(&mut self, line: u32) {
+        if self.files.is_empty() {
+            self.set_location(Location { file: 1, line, is_statement: true, ..Location::default() });
+        }
+    }
+
+    /// Whether its rows are lines of the source itself.
+    pub fn describes_source(&self) -> bool {
+        self.files.is_empty() && self.rows.iter().any(|(_, location)| location.file == 1)
+    }
+
     /// A `.loc` does not carry over into another section.
     pub fn forget_location(&mut self) {
         self.pending = false;
@@ -121,6 +133,12 @@ impl Lines {
 }
 
 impl Unit {
+    /// The sections that have rows.
+    pub(super) fn lines_sections(&self) -> Vec<usize> {
+        let sections: BTreeSet<_> = self.lines.rows.iter().map(|&(position, _)| self.section_of(position)).collect();
+        sections.into_iter().collect()
+    }
+
     /// Ties the last `.loc` to the current position, unless it is tied already.
     #[inline]
     pub fn mark_line(&mut self) {
@@ -154,6 +172,9 @@ pub fn generate(unit: &mut Unit, source: &str, directory: &str) {
     let mut lines = std::mem::take(&mut unit.lines);
     if lines.files.is_empty() && lines.rows.is_empty() {
         return;
+    }
+    if lines.describes_source() {
+        lines.add_file(1, File { name: source.into(), ..File::default() });
     }
     if lines.version >= 5 && !lines.files.contains_key(&0) {
         let first = lines.files.get(&1).cloned().unwrap_or(File { name: source.into(), ..File::default() });

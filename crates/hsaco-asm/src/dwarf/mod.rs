@@ -1,10 +1,13 @@
 //! Debug information that the assembler makes itself, after layout, when the addresses of the code are known.
 
 mod frame;
+mod info;
 mod line;
+mod spill;
 
 pub use frame::{Frame, Frames, Operand, RULES, Rule};
 pub use line::{File, Lines, Location};
+pub use spill::SPILLS;
 
 use super::unit::{Unit, leb128};
 
@@ -14,7 +17,11 @@ const WORD: u64 = 4;
 /// Appends the call frame and line tables to their sections. `source` is the name of the main file.
 pub fn generate(unit: &mut Unit, source: &str, directory: &str) {
     frame::generate(unit);
+    let described = unit.lines.describes_source().then(|| (unit.lines.version, unit.lines_sections()));
     line::generate(unit, source, directory);
+    if let Some((version, sections)) = described {
+        info::generate(unit, version, &sections, source, directory);
+    }
 }
 
 impl Unit {

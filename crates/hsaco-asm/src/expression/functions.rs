@@ -1,26 +1,31 @@
 //! The functions with which compilers count a kernel's resources before they know its callees'.
 
-use std::ops::RangeInclusive;
-
+use hsaco_abi::descriptor;
 use hsaco_gpu::{Processor, SgprFile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {
     Max,
+    Min,
     Or,
     AlignTo,
     ExtraSgprs,
     TotalVgprs,
     Occupancy,
+    PrefetchSize,
 }
 
-static FUNCTIONS: [(Function, &str, RangeInclusive<usize>); 6] = [
-    (Function::Max, "max", 1..=usize::MAX),
-    (Function::Or, "or", 1..=usize::MAX),
-    (Function::AlignTo, "alignto", 2..=2),
-    (Function::ExtraSgprs, "extrasgprs", 3..=3),
-    (Function::TotalVgprs, "totalnumvgprs", 2..=2),
-    (Function::Occupancy, "occupancy", 7..=7),
+/// With the numbers of arguments that each takes. An empty list means any.
+static FUNCTIONS: [(Function, &str, &[usize]); 8] = [
+    (Function::Max, "max", &[]),
+    (Function::Min, "min", &[]),
+    (Function::Or, "or", &[]),
+    (Function::AlignTo, "alignto", &[2]),
+    (Function::ExtraSgprs, "extrasgprs", &[3]),
+    (Function::TotalVgprs, "totalnumvgprs", &[2]),
+    // LLVM 22 has the first, and 23 the second.
+    (Function::Occupancy, "occupancy", &[7, 9]),
+    (Function::PrefetchSize, "instprefsize", &[1]),
 ];
 
 impl Function {
@@ -32,14 +37,15 @@ impl Function {
         FUNCTIONS[self as usize].1
     }
 
-    pub(super) fn arity(self) -> &'static RangeInclusive<usize> {
-        &FUNCTIONS[self as usize].2
+    pub(super) fn arities(self) -> &'static [usize] {
+        FUNCTIONS[self as usize].2
     }
 
     /// `None` for a division by zero.
     pub(super) fn apply(self, arguments: &[i64], processor: &Processor) -> Option<i64> {
         match (self, arguments) {
             (Self::Max, _) => arguments.iter().copied().max(),
+            (Self::Min, _) => arguments.iter().copied().min(),
             (Self::Or, _) => Some(arguments.iter().fold(0, |all, value| all | value)),
             (Self::AlignTo, &[value, align]) => align_to(value, align),
             (Self::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
@@ -51,13 +57,16 @@ impl Function {
             (Self::TotalVgprs, &[agprs, vgprs]) => Some(agprs.max(vgprs)),
             (Self::Occupancy, &[most, granule, all_vgprs, generation, initial, sgprs, vgprs]) => {
                 let by_sgprs = if sgprs == 0 { initial } else { waves_by_sgprs(sgprs, generation).unwrap_or(most) };
-                let by_vgprs = match vgprs {
-                    0 => initial,
-                    _ if vgprs < granule => most,
-                    _ => all_vgprs.checked_div(align_to(vgprs, granule)?)?.max(1).min(most),
-                };
-                Some(initial.min(by_sgprs).min(by_vgprs))
+                Some(initial.min(by_sgprs).min(waves_by_vgprs(vgprs, granule, all_vgprs, most)?))
             }
+            (Self::Occupancy, &[most, granule, all_vgprs, initial, all_sgprs, sgpr_granule, trap, sgprs, vgprs]) => {
+                let by_sgprs = match sgprs {
+                    0 => initial,
+                    _ => all_sgprs.checked_div(align_to(sgprs, sgpr_granule)?.wrapping_add(trap))?.max(1).min(most),
+                };
+                Some(initial.min(by_sgprs).min(waves_by_vgprs(vgprs, granule, all_vgprs, most)?))
+            }
+            (Self::PrefetchSize, &[bytes]) => Some(descriptor::prefetch_size(processor, bytes as u64) as i64),
             _ => None,
         }
     }
@@ -65,6 +74,14 @@ impl Function {
 
 fn align_to(value: i64, align: i64) -> Option<i64> {
     (align != 0).then(|| (value as u64).div_ceil(align as u64).wrapping_mul(align as u64) as i64)
+}
+
+fn waves_by_vgprs(vgprs: i64, granule: i64, all: i64, most: i64) -> Option<i64> {
+    match vgprs {
+        0 => Some(i64::MAX),
+        _ if vgprs < granule => Some(most),
+        _ => Some(all.checked_div(align_to(vgprs, granule)?)?.max(1).min(most)),
+    }
 }
 
 /// How many waves fit by their SGPRs, where those set a limit. LLVM's generation 7 is gfx8, and 9 is gfx10.

@@ -340,8 +340,9 @@ impl Parser<'_> {
     fn end_call(&mut self, cursor: &mut Cursor, function: Function, first_argument: usize, at: usize) -> Result<Expr> {
         let arguments: Box<[Expr]> = self.operators.arguments.drain(first_argument..).collect();
         cursor.expect(b')')?;
-        if !function.arity().contains(&arguments.len()) {
-            bail!(at, "'{}' takes {} arguments, not {}", function.name(), function.arity().start(), arguments.len());
+        if !function.arities().is_empty() && !function.arities().contains(&arguments.len()) {
+            let counts: Vec<_> = function.arities().iter().map(usize::to_string).collect();
+            bail!(at, "'{}' takes {} arguments, not {}", function.name(), counts.join(" or "), arguments.len());
         }
         Ok(self.unit.nodes.add(Node::Call(function, arguments)))
     }

@@ -1,12 +1,10 @@
 //! `.file`, `.loc` and `.cfi_*`.
 
-use std::fmt::Write as _;
-
 use hsaco_lex::{Cursor, Result, SourceLoc, bail, fault, shown};
 
 use super::Parser;
 use super::data::wide_integer;
-use crate::dwarf::{File, Frame, Location, Operand, RULES, Rule};
+use crate::dwarf::{File, Frame, Location, Operand, RULES, Rule, SPILLS};
 use crate::limits;
 use crate::listing::{Quoted, list};
 
@@ -120,26 +118,46 @@ impl Parser<'_> {
                 self.open_frame(at)?.rules.push((position, Rule::Escape(bytes)));
             }
             _ => {
-                let Some(&(_, kind, shape)) = RULES.iter().find(|rule| rule.0.as_bytes() == name) else {
-                    bail!(at, "unknown directive '.cfi_{}'", shown(name));
-                };
-                let mut values = [0; 3];
-                for (index, operand) in shape.iter().enumerate() {
-                    if index > 0 {
-                        cursor.expect(b',')?;
-                    }
-                    values[index] = match operand {
-                        Operand::Register => self.dwarf_register(cursor)?,
-                        Operand::Number => self.number(cursor)?,
-                    };
-                    let _ = write!(operands, "{} {}", if index > 0 { "," } else { "" }, values[index]);
+                let mut values = Vec::new();
+                let rule = self.frame_rule(name, &mut values, cursor, at)?;
+                self.open_frame(at)?.rules.push((position, rule));
+                if self.listing.is_some() {
+                    operands = values.iter().map(|value| format!(" {value}")).collect::<Vec<_>>().join(",");
                 }
-                self.open_frame(at)?.rules.push((position, Rule::Plain(kind, values)));
             }
         }
         list!(self, "\t.cfi_{}{operands}\n", shown(name));
         if name == b"escape" {
             self.list_gap(cursor);
+        }
+        Ok(())
+    }
+
+    /// Reads a directive that adds a rule. Its operands land in `values`.
+    fn frame_rule(&mut self, name: &[u8], values: &mut Vec<i64>, cursor: &mut Cursor, at: usize) -> Result<Rule> {
+        if let Some(&(_, kind, shape)) = RULES.iter().find(|rule| rule.0.as_bytes() == name) {
+            self.frame_operands(shape, values, cursor)?;
+            return Ok(Rule::Plain(kind, std::array::from_fn(|index| values.get(index).copied().unwrap_or(0))));
+        }
+        let Some(spill) = SPILLS.iter().find(|spill| spill.name.as_bytes() == name) else {
+            bail!(at, "unknown directive '.cfi_{}'", shown(name));
+        };
+        self.frame_operands(spill.operands, values, cursor)?;
+        while !spill.repeated.is_empty() && !cursor.at_end() {
+            self.frame_operands(spill.repeated, values, cursor)?;
+        }
+        Ok(Rule::Escape(spill.encode(values)))
+    }
+
+    fn frame_operands(&mut self, shape: &[Operand], values: &mut Vec<i64>, cursor: &mut Cursor) -> Result {
+        for operand in shape {
+            if !values.is_empty() {
+                cursor.expect(b',')?;
+            }
+            values.push(match operand {
+                Operand::Register => self.dwarf_register(cursor)?,
+                Operand::Number => self.number(cursor)?,
+            });
         }
         Ok(())
     }

@@ -107,6 +107,8 @@ directives! { |p, c, at|
     b".amd_kernel_code_t" => p.kernel_header(c, at),
     b".amdgpu_hsa_kernel" => p.legacy_kernel(c, at),
     b".amdgpu_lds" => p.lds_symbol(c),
+    b".amdgpu_info" => p.function_info(c, at),
+    b".hsaco_assert" => p.assertion(c, at),
     b".hsaco_wave_size" => p.wave_size(c),
     b".hsaco_true16" => p.true16(c),
     b".hsaco_zero_unused_sources" => p.zero_unused_sources(c),

@@ -5,15 +5,16 @@ use std::io::Write as _;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use hsaco_isa::{Encoding, FixupKind as LiteralKind, HighestRegisters};
-use hsaco_lex::{Cursor, Result, SourceLoc, bail};
+use hsaco_gpu::WaveSize;
+use hsaco_isa::{Encoding, FixupKind as LiteralKind, HighestRegisters, Instruction, Isa, OddBits};
+use hsaco_lex::{Cursor, Fault, Result, SourceLoc, bail};
 
 use super::Parser;
 use crate::expression::{Deferred, Known};
+use crate::host;
 use crate::listing::{fixup_size, list};
 use crate::symbol::SymbolId;
 use crate::unit::{Fixup, FixupKind, Gap, Padding, Position};
-use crate::{host, unused};
 
 /// The instruction set tries several forms, and so reads operands more than once, and some that prove to be no
 /// expressions. While it does, reading one must leave no trace.
@@ -45,8 +46,6 @@ struct Line {
 #[derive(Clone, Copy)]
 struct Encoded {
     encoding: Encoding,
-    /// More bits for its second word.
-    zero_sources: u32,
     registers: HighestRegisters,
 }
 
@@ -77,6 +76,10 @@ impl Seen {
 }
 
 impl Parser<'_> {
+    pub fn set_isa(&mut self, isa: Isa) {
+        (self.unit.target.isa, self.seen) = (isa, Seen::default());
+    }
+
     /// Sets the wave size of the instructions that follow.
     pub(super) fn wave_size(&mut self, cursor: &mut Cursor) -> Result {
         let (at, processor) = (cursor.start(), self.unit.target.processor());
@@ -84,8 +87,8 @@ impl Parser<'_> {
         if lanes != 64 && (lanes != 32 || !processor.hardware.has_wave32) {
             bail!(at, "{} has no waves of {lanes} lanes", processor.name);
         }
-        let _known = self.unit.target.isa.set_feature("wavefrontsize64", lanes == 64);
-        self.seen = Seen::default();
+        let size = if lanes == 64 { WaveSize::Wave64 } else { WaveSize::Wave32 };
+        self.set_isa(self.unit.target.isa.with_wave_size(size));
         list!(self, "\t.hsaco_wave_size {lanes}\n");
         Ok(())
     }
@@ -93,16 +96,21 @@ impl Parser<'_> {
     /// Sets whether 16-bit operands are halves of registers.
     pub(super) fn true16(&mut self, cursor: &mut Cursor) -> Result {
         let setting = self.number_in(cursor, 0..=1, "the setting")?;
-        let _known = self.unit.target.isa.set_feature("real-true16", setting == 1);
-        self.seen = Seen::default();
+        let mut isa = self.unit.target.isa;
+        let _known = isa.set_feature("real-true16", setting == 1);
+        self.set_isa(isa);
         list!(self, "\t.hsaco_true16 {setting}\n");
         Ok(())
     }
 
+    /// Sets whether the sources that an instruction does not read get the constant 0.
     pub(super) fn zero_unused_sources(&mut self, cursor: &mut Cursor) -> Result {
-        let setting = self.number_in(cursor, 0..=1, "the setting")?;
-        (self.zeroes_unused, self.seen) = (setting == 1, Seen::default());
-        list!(self, "\t.hsaco_zero_unused_sources {setting}\n");
+        let setting = match cursor.eat_word("default") {
+            true => None,
+            false => Some(self.number_in(cursor, 0..=1, "the setting")?),
+        };
+        self.set_isa(self.unit.target.isa.with_zero_sources(setting.map(|setting| setting == 1)));
+        list!(self, "\t.hsaco_zero_unused_sources {}\n", setting.map_or("default".into(), |it| it.to_string()));
         Ok(())
     }
 
@@ -112,18 +120,16 @@ impl Parser<'_> {
         let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
         let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]).trim_ascii_end();
         let hash = self.seen.hasher.hash_one(text);
-        let Encoded { encoding, zero_sources, registers } = match self.seen.find(text, hash) {
+        let Encoded { encoding, registers } = match self.seen.find(text, hash) {
             Some(line) => line.encoded,
             None => self.new_instruction(text, hash, cursor, start)?,
         };
         self.registers.count(registers, &mut self.unit, start)?;
-        self.unit.mark_line();
-        let bytes = self.unit.bytes();
-        let first = bytes.len();
-        bytes.extend_from_slice(encoding.bytes());
-        if zero_sources != 0 {
-            unused::set_bits(&mut bytes[first..], zero_sources);
+        if self.describes_source {
+            self.unit.lines.locate_in_source(self.sources.main_line(cursor.place(start)));
         }
+        self.unit.mark_line();
+        self.unit.bytes().extend_from_slice(encoding.bytes());
         if let Some(fixup) = encoding.fixup() {
             self.add_fixup(fixup, encoding.bytes(), cursor, start);
         }
@@ -137,18 +143,23 @@ impl Parser<'_> {
         let (isa, nodes) = (self.unit.target.isa, self.unit.nodes.len());
         self.operands.are_open = true;
         self.operands.has_expression = false;
-        let parsed = isa.parse(text, self);
+        let parsed = match isa.parse(text, self) {
+            Ok(instruction) => Ok((instruction, isa.encode(&instruction), OddBits::default())),
+            Err(error) => self.with_odd_bits(text, Box::new(error)),
+        };
         let Operands { has_expression, .. } = std::mem::take(&mut self.operands);
-        let instruction = parsed.map_err(|mut error| {
-            error.at += start;
-            Box::new(error)
+        let (instruction, encoding, odd_bits) = parsed.map_err(|mut fault| {
+            fault.at += start;
+            fault
         })?;
-        let (encoding, registers) = (isa.encode(&instruction), instruction.highest_registers());
-        let zero_sources = if self.zeroes_unused { unused::zero_sources(&isa, encoding.bytes()) } else { 0 };
-        let encoded = Encoded { encoding, zero_sources, registers };
+        let encoded = Encoded { encoding, registers: instruction.highest_registers() };
+        self.list_target();
         if let Some(listing) = &mut self.listing {
             let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
-            listing.instruction(&isa, &instruction, &deferred, &|index| self.unit.nodes.is_relative(index));
+            listing.text.push(b'\t');
+            isa.print(&instruction, &mut listing.text, &deferred);
+            odd_bits.print(&mut listing.text);
+            listing.end_instruction(&encoding, &deferred, &|index| self.unit.nodes.is_relative(index));
         }
         if encoding.fixup().is_none() {
             self.unit.nodes.truncate(nodes);
@@ -159,6 +170,24 @@ impl Parser<'_> {
             self.seen.add(text, hash, encoded);
         }
         Ok(encoded)
+    }
+
+    /// Reads an instruction that ends in `odd_bits:[…]`. Any other has the fault that was found.
+    #[cold]
+    fn with_odd_bits(&mut self, text: &[u8], fault: Fault) -> Result<(Instruction, Encoding, OddBits)> {
+        let Some(at) = memchr::memmem::rfind(text, OddBits::KEYWORD.as_bytes()) else { return Err(fault) };
+        let (isa, mut list, mut masks) = (self.unit.target.isa, Cursor::new(text, SourceLoc::default()), Vec::new());
+        list.at = at + OddBits::KEYWORD.len();
+        self.each(&mut list, |parser, list| {
+            parser.number_in(list, 0..=u32::MAX.into(), "the mask").map(|mask| masks.push(mask as u32))
+        })?;
+        list.expect(b']')?;
+        list.end()?;
+        let instruction = isa.parse(text[..at].trim_ascii_end(), self)?;
+        match OddBits::new(&masks).and_then(|bits| Some((isa.flip(isa.encode(&instruction), bits)?, bits))) {
+            Some((encoding, bits)) => Ok((instruction, encoding, bits)),
+            None => bail!(at, "flipping these bits would make another instruction of this one"),
+        }
     }
 
     /// `bytes` is the instruction, which has just been added.

@@ -4,15 +4,18 @@ mod data;
 mod debug;
 mod directives;
 mod instruction;
+mod preprocessor;
 mod sections;
 mod symbols;
 
 pub use data::fits;
 pub use directives::nearest;
+use hsaco_isa::Habits;
 use hsaco_lex::{Cursor, Fault, Number, Result, SourceLoc, bail};
+pub use preprocessor::Preprocessor;
 pub use symbols::combine_types;
 
-use super::amdgpu::{PalMetadata, RegisterCounts};
+use super::amdgpu::{FunctionInfo, PalMetadata, RegisterCounts};
 use super::diagnostic::Severity;
 use super::expand::Expansion;
 use super::expression::OperatorStack;
@@ -56,10 +59,12 @@ pub struct Parser<'a> {
     pub operators: OperatorStack,
     pub registers: RegisterCounts,
     pub pal: PalMetadata,
+    pub function_infos: Vec<FunctionInfo>,
     pub operands: instruction::Operands,
     seen: instruction::Seen,
-    /// Whether the sources that an instruction does not read get the constant 0.
-    zeroes_unused: bool,
+    preprocessor: Preprocessor,
+    /// Whether each instruction gets a row in the line table.
+    describes_source: bool,
     sections: sections::Stack,
     labels: symbols::Labels,
     /// The bytes that fills and included files have added, which a short source can make many of.
@@ -81,9 +86,11 @@ impl<'a> Parser<'a> {
             operators: OperatorStack::default(),
             registers,
             pal: PalMetadata::None,
+            function_infos: Vec::new(),
             operands: instruction::Operands::default(),
             seen: instruction::Seen::default(),
-            zeroes_unused: false,
+            preprocessor: job.preprocessor,
+            describes_source: job.describes_source,
             sections: sections::Stack::default(),
             labels: symbols::Labels::default(),
             padded: 0,
@@ -96,14 +103,16 @@ impl<'a> Parser<'a> {
         for (name, value) in definitions {
             self.define(name.as_bytes(), *value);
         }
-        if self.unit.target.os == super::Os::Hsa {
-            list!(self, "\t.amdgcn_target \"{}\"\n", self.unit.target.id());
+        if !self.unit.target.isa.has(Habits::PARSES_TARGET) {
+            self.list_target();
         }
         self.read_source(file);
         if self.flow == Flow::Stop && self.sources.failed {
             return;
         }
+        self.list_target();
         self.finish_conditions();
+        self.finish_function_infos();
         self.finish_labels();
         self.finish_debug();
         self.finish_pal_metadata();
@@ -190,7 +199,7 @@ impl<'a> Parser<'a> {
         let start = cursor.at;
         match cursor.ahead(0) {
             _ if cursor.at_end() => return Ok(false),
-            b'#' => self.hash_line(cursor),
+            b'#' => self.hash_line(cursor)?,
             _ if self.expansion.is_skipping() => _ = cursor.skip_statement(),
             b'"' => {
                 let name = cursor.name()?;
@@ -210,19 +219,6 @@ impl<'a> Parser<'a> {
             _ => return Err(cursor.unexpected("a label, an instruction or a directive")),
         }
         Ok(false)
-    }
-
-    /// A line that starts with `#` is a comment, or a preprocessor's note of where the next line came from.
-    fn hash_line(&mut self, cursor: &mut Cursor) {
-        let line = cursor.rest_of_line();
-        let mut marker = Cursor::new(&line[1..], SourceLoc::default());
-        marker.peek();
-        if let (Some(Ok(number)), Ok(name)) = (marker.small_decimal().map(u32::try_from), marker.raw_string()) {
-            self.sources.renumber(cursor.place(cursor.at), number, name);
-        } else if let Some(listing) = self.listing.as_mut().filter(|listing| listing.style.preserve_comments) {
-            listing.preserve(line, false);
-        }
-        cursor.at += line.len();
     }
 
     /// Keeps an empty line in the listing, and a comment if it is asked to.

@@ -9,7 +9,7 @@ use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::progress::Progress;
-use crate::selection::joined;
+use crate::selection::{confirm_gpus, joined};
 use crate::terminal::{Error, Outcome, Terminal, answer};
 
 /// How many runs of bundles a line names. The JSON has all.
@@ -26,7 +26,7 @@ pub struct Options {
     paths: Vec<PathBuf>,
 
     /// A GPU such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas [default: those of this machine]
-    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',')]
+    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',', value_parser = hsaco_gpu::target::parse_any)]
     gpus: Vec<TargetId>,
 
     /// Where the driver lists a machine's GPUs
@@ -47,6 +47,7 @@ struct Report<'a> {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        confirm_gpus(&self.gpus, &self.paths)?;
         let gpus = if self.gpus.is_empty() { self.machine_gpus(terminal)? } else { self.gpus.clone() };
         let progress = Progress::start("reading");
         let check = analysis::check(

@@ -74,6 +74,7 @@ impl Options {
         if self.old == Path::new("-") && *new == self.old {
             return Err(Error::Message("standard input can be only one of the two sides".into()));
         }
+        self.selection.confirm_gpus(&[self.old.clone(), new.clone()])?;
         let mut options = DiffOptions::default();
         (options.across, options.instructions) = (self.old_gpu.clone().zip(self.new_gpu.clone()), self.instructions);
         let sides = [&self.old, new].map(slice::from_ref);

@@ -42,6 +42,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(&self.paths)?;
         if self.source {
             return self.print_source(terminal);
         }

@@ -52,6 +52,7 @@ impl Options {
     /// Writes under temporary names in parallel, then names the files in order. So the names are the same at any
     /// thread count, and a failure leaves no file.
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(&self.paths)?;
         let search = Search::new(&self.paths);
         let mut names = Names::new(&self.output, &search);
         let staged = self.stage_all(search).map_err(|error| Error::in_file(&self.output, error))?;

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use hsaco_compat::TOOLS;
+use hsaco_compat::{CC, TOOLS};
 
 use crate::table::counted;
 use crate::terminal::{Error, Outcome, Terminal};
@@ -14,13 +14,18 @@ pub struct Options {
     /// The folder for the links, which is made if need be. Put it first on PATH
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+
+    /// Also make clang and amdclang++, which then only assemble and link
+    #[arg(long)]
+    clang: bool,
 }
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         let program = crate::own_file()
             .map_err(|error| Error::Message(format!("cannot find this program's own file: {error}")))?;
-        let names = TOOLS.iter().flat_map(|tool| tool.llvm_names);
+        let names =
+            TOOLS.iter().filter(|tool| self.clang || tool.command != CC.command).flat_map(|tool| tool.llvm_names);
         let links: Vec<PathBuf> =
             names.map(|name| self.folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))).collect();
         // All or nothing: a folder with some of LLVM's tools and some links would be worse than either.

@@ -65,6 +65,7 @@ type Row<'a> = (&'a Object, &'a Kernel);
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(&self.paths)?;
         let inventory = read(&self.paths, &self.selection, terminal);
         let mut rows: Vec<Row> = inventory.kernels().collect();
         if rows.is_empty() && !terminal.is_incomplete() {

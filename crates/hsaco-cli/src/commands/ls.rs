@@ -98,6 +98,7 @@ struct Report {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(&self.paths)?;
         let progress = Progress::start("reading");
         let found = Search::new(&self.paths).map_headers(|bundle| {
             progress.reach_bundle(&bundle);

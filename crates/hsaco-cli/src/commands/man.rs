@@ -43,7 +43,10 @@ impl Options {
 /// The flags of LLVM's tools are not clap's, so such a page holds the tool's own `--help`.
 fn render_tool(man: &Man, tool: &Tool, page: &mut Vec<u8>) -> io::Result<()> {
     let (program, mut help) = (&format!("hsaco {}", tool.command), Vec::new());
-    let _answered = (tool.run)(&["--help".into()], &mut Console { program, out: &mut help, err: &mut io::sink() });
+    let _answered = (tool.run)(
+        &["--help".into()],
+        &mut Console { program, dialect: crate::compat::DEFAULT_DIALECT, out: &mut help, err: &mut io::sink() },
+    );
     man.render_title(page)?;
     man.render_name_section(page)?;
     let mut roff = Roff::new();

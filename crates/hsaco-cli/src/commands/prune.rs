@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::destination::Destination;
 use crate::progress::Progress;
+use crate::selection::confirm_gpus;
 use crate::table::Column::{Left, Right};
 use crate::table::{self, bytes};
 use crate::terminal::{Error, Outcome, Terminal};
@@ -77,6 +78,7 @@ struct File<'a> {
 impl Options {
     pub fn run(mut self, terminal: &mut Terminal) -> Outcome {
         let (file, gpus) = self.file_and_gpus()?;
+        confirm_gpus(&gpus, std::slice::from_ref(&file))?;
         let progress = Progress::start("pruning");
         let prune = Prune::keeping(gpus).compress(self.compress).force(self.force);
         let pruned = prune.plan_with_progress(&file, |file, size| progress.reach(file, size));
@@ -96,7 +98,8 @@ impl Options {
         let file = self.file.take().or_else(|| self.keep.pop().map(PathBuf::from)).filter(|_| !self.keep.is_empty());
         let file = file.ok_or_else(|| Error::Message("name a FILE, and a GPU to keep".into()))?;
         let names = self.keep.join(OsStr::new(","));
-        let gpus = names.to_string_lossy().split(',').map(str::parse).collect::<Result<_, UnknownTarget>>();
+        let gpus =
+            names.to_string_lossy().split(',').map(hsaco_gpu::target::parse_any).collect::<Result<_, UnknownTarget>>();
         Ok((file, gpus.map_err(|error| Error::Message(format!("--keep: {error}")))?))
     }
 

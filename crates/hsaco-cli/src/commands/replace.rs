@@ -65,6 +65,7 @@ struct Report<'a> {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(std::slice::from_ref(&self.file))?;
         let progress = Progress::start("searching");
         let choices = |bundle: &Bundle| {
             progress.reach_bundle(bundle);

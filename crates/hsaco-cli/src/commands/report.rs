@@ -33,6 +33,7 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        self.selection.confirm_gpus(&self.paths)?;
         if self.output != Path::new("-") && self.would_replace_input() {
             return Err(Error::in_file(
                 &self.output,

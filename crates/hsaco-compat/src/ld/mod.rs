@@ -3,9 +3,10 @@
 mod flags;
 mod settings;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hsaco_io::{Loaded, Output};
 use hsaco_link as link;
@@ -17,12 +18,22 @@ pub const LD: Tool =
     Tool { command: "ld", llvm_names: &["ld.lld", "lld"], about: "Link object files, like ld.lld", run };
 
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
+    link_with(words, HashMap::default(), console)
+}
+
+/// Runs a command line. An input whose name is in `assembled` is that object, and no file.
+pub fn link_with(
+    words: &[OsString],
+    mut assembled: HashMap<PathBuf, Vec<u8>>,
+    console: &mut Console,
+) -> Result<(), Failure> {
     let settings = Settings::read(words, console)?;
     let mut files = Vec::new();
     for wanted in &settings.inputs {
         let path = settings.find(wanted)?;
-        let unreadable = |error| Failure::Message(format!("cannot open {}: {error}", path.display()));
-        files.push((path.display().to_string(), Loaded::open(&path).map_err(unreadable)?));
+        let bytes = assembled.remove(&path).map_or_else(|| Loaded::open(&path), |object| Ok(object.into()));
+        let bytes = bytes.map_err(|error| Failure::Message(format!("cannot open {}: {error}", path.display())))?;
+        files.push((path.display().to_string(), bytes));
     }
     let inputs = files.iter().zip(&settings.inputs).map(|((name, bytes), wanted)| link::Input {
         name,

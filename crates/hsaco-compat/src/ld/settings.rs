@@ -8,7 +8,7 @@ use clap_lex::OsStrExt;
 use hsaco_link::{Inclusion, Options, Product, Strip, Unresolved};
 
 use super::flags::{Action, OPTIONS};
-use crate::options::{Argument, LLVM_VERSION};
+use crate::options::Argument;
 use crate::{Console, Failure};
 
 #[derive(Default)]
@@ -62,7 +62,8 @@ impl Settings {
         }
         if settings.prints_version || settings.only_version {
             // Build systems know lld by these words.
-            writeln!(console.out, "hsaco LLD {LLVM_VERSION} (compatible with GNU linkers)")?;
+            let version = console.llvm_version();
+            writeln!(console.out, "hsaco LLD {version} (compatible with GNU linkers)")?;
             if settings.only_version || settings.inputs.is_empty() {
                 return Err(Failure::Answered);
             }

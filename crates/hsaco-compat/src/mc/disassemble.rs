@@ -96,7 +96,7 @@ impl Disassembler<'_> {
                 if let Some(warning) = instruction.warning() {
                     self.remarks.add(Severity::Warning, self.offsets[at], warning);
                 }
-                self.listing.instruction(self.isa, &instruction, &|_, _| {}, &|_| false);
+                self.listing.instruction(self.isa, &instruction);
                 at += instruction.size();
                 continue;
             }

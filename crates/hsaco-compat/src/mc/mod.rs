@@ -7,9 +7,10 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
-use hsaco_asm::{Job, Outcome, Product, Severity};
+use hsaco_asm::{Job, Outcome, Preprocessor, Product, Severity, Target};
 use hsaco_io::{Loaded, read_include, text};
-use settings::{FileType, Settings, Warnings};
+pub use settings::Settings;
+use settings::{FileType, Warnings};
 
 use crate::tool::discard_output;
 use crate::{Console, Failure, Tool};
@@ -24,29 +25,7 @@ pub const MC: Tool = Tool {
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let settings = Settings::read(words, console)?;
     let target = settings.target(console)?;
-    let file = Loaded::open(&settings.input).map_err(|error| Failure::in_file(&settings.input, error))?;
-    let source = text::decode(&file);
-    let name = if settings.input == Path::new("-") { "<stdin>".into() } else { settings.input.to_string_lossy() };
-    let mut outcome = if settings.disassemble {
-        disassemble::run(&target.isa, &name, &source, &settings)
-    } else {
-        let directory = || std::env::current_dir().map(|path| path.display().to_string()).unwrap_or_default();
-        let job = Job {
-            target,
-            definitions: &settings.definitions,
-            includes: &|name| read_include(name, &settings.include_folders),
-            product: match settings.file_type {
-                FileType::Assembly => Product::Listing(settings.style),
-                FileType::Object => Product::Object,
-                FileType::Null => Product::Nothing,
-            },
-            dwarf_version: settings.dwarf_version,
-            directory: &settings.compilation_folder.clone().unwrap_or_else(directory),
-        };
-        job.run(&name, &source)
-    };
-    file.verify().map_err(|error| Failure::in_file(&settings.input, error))?;
-    report(&mut outcome, settings.warnings, console)?;
+    let outcome = translate(&settings, target, &open(&settings.input)?, Preprocessor::Ignored, console)?;
     // What was sound of a listing is still shown, but a file is written only if all is well.
     let to_terminal = settings.output == Path::new("-") && settings.file_type == FileType::Assembly;
     if !outcome.failed || to_terminal {
@@ -60,6 +39,48 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
         return Err(Failure::Reported);
     }
     Ok(())
+}
+
+pub fn open(input: &Path) -> Result<Loaded, Failure> {
+    Loaded::open(input).map_err(|error| Failure::in_file(input, error))
+}
+
+/// Makes the product of an input, and prints the diagnostics.
+pub fn translate(
+    settings: &Settings,
+    target: Target,
+    file: &Loaded,
+    preprocessor: Preprocessor,
+    console: &mut Console,
+) -> Result<Outcome, Failure> {
+    let source = text::decode(file);
+    let name = if settings.input == Path::new("-") { "<stdin>".into() } else { settings.input.to_string_lossy() };
+    let mut outcome = if settings.disassemble {
+        disassemble::run(&target.isa, &name, &source, settings)
+    } else {
+        let job = Job {
+            target,
+            definitions: &settings.definitions,
+            includes: &|name| read_include(name, &settings.include_folders),
+            product: match settings.file_type {
+                FileType::Assembly => Product::Listing(settings.style),
+                FileType::Object => Product::Object,
+                FileType::Null => Product::Nothing,
+            },
+            dwarf_version: settings.dwarf_version,
+            directory: &settings.compilation_folder.clone().unwrap_or_else(current_folder),
+            describes_source: settings.describes_source,
+            preprocessor,
+        };
+        job.run(&name, &source)
+    };
+    file.verify().map_err(|error| Failure::in_file(&settings.input, error))?;
+    report(&mut outcome, settings.warnings, console)?;
+    Ok(outcome)
+}
+
+fn current_folder() -> String {
+    std::env::current_dir().map(|path| path.display().to_string()).unwrap_or_default()
 }
 
 fn report(outcome: &mut Outcome, warnings: Warnings, console: &mut Console) -> io::Result<()> {

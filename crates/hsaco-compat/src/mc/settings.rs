@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use hsaco_abi::metadata::scalar;
 use hsaco_asm::{CODE_OBJECT_VERSIONS, Os, Style, Target};
-use hsaco_isa::{Isa, Processor};
+use hsaco_gpu::target;
+use hsaco_isa::{Dialect, Habits, Isa, Processor};
 
 use crate::options::{Argument, Flag, Options};
 use crate::{Console, Failure};
@@ -31,6 +32,7 @@ enum Id {
     PreserveComments,
     NoWarnings,
     FatalWarnings,
+    Debug,
     DwarfVersion,
     CompilationFolder,
     NoEffect,
@@ -63,6 +65,7 @@ static OPTIONS: Options<Id> = Options {
         Flag::switch(Id::PreserveComments, &["preserve-comments"], "Keep the source's comments"),
         Flag::switch(Id::NoWarnings, &["no-warn", "W"], "Print no warnings"),
         Flag::switch(Id::FatalWarnings, &["fatal-warnings"], "Take warnings for errors"),
+        Flag::switch(Id::Debug, &["g"], "Describe the lines of the source to debuggers, in an object"),
         Flag::value(Id::DwarfVersion, &["dwarf-version"], "2..5", "The version of the debug tables (default: 4)"),
         Flag::value(
             Id::CompilationFolder,
@@ -99,6 +102,7 @@ pub struct Settings {
     pub warnings: Warnings,
     pub include_folders: Vec<PathBuf>,
     pub definitions: Vec<(String, i64)>,
+    pub describes_source: bool,
     pub dwarf_version: u16,
     pub compilation_folder: Option<String>,
     triple: String,
@@ -114,6 +118,16 @@ fn number(text: &str, range: RangeInclusive<u32>, what: &str) -> Result<u32, Fai
     number.ok_or_else(|| {
         Failure::Message(format!("{what} must be from {} to {}, not '{text}'", range.start(), range.end()))
     })
+}
+
+fn check_architecture(name: &str, dialect: Dialect) -> Result<(), Failure> {
+    let message = match name {
+        "amdgcn" => return Ok(()),
+        _ if !target::is_gpu_architecture(name) => format!("only amdgcn is supported, not '{name}'"),
+        _ if Habits::of(dialect).contains(Habits::PARSES_TARGET) => return Ok(()),
+        _ => format!("'{name}' is an architecture of LLVM 23: set HSACO_LLVM_VERSION=23"),
+    };
+    Err(Failure::Message(message))
 }
 
 fn definition(text: &str) -> Result<(String, i64), Failure> {
@@ -136,6 +150,7 @@ impl Settings {
             warnings: Warnings::Shown,
             include_folders: Vec::new(),
             definitions: Vec::new(),
+            describes_source: false,
             dwarf_version: 4,
             compilation_folder: None,
             triple: String::new(),
@@ -159,6 +174,9 @@ impl Settings {
         }
         if settings.disassemble && settings.file_type == FileType::Object {
             return Err(Failure::Message("-disassemble cannot write an object file".into()));
+        }
+        if settings.describes_source && settings.file_type == FileType::Assembly {
+            return Err(Failure::Message("-g needs -filetype=obj".into()));
         }
         Ok(settings)
     }
@@ -190,6 +208,7 @@ impl Settings {
             Id::PreserveComments => self.style.preserve_comments = true,
             Id::NoWarnings => self.warnings = Warnings::Hidden,
             Id::FatalWarnings if self.warnings == Warnings::Shown => self.warnings = Warnings::Fatal,
+            Id::Debug => self.describes_source = true,
             Id::DwarfVersion => self.dwarf_version = number(&value, 2..=5, "the DWARF version")? as u16,
             Id::CompilationFolder => self.compilation_folder = Some(value),
             Id::Output | Id::Include | Id::FatalWarnings | Id::NoEffect | Id::NoEffectValue => {}
@@ -211,18 +230,19 @@ impl Settings {
     /// Like LLVM, this warns of a processor or feature that it does not know, and goes on without it.
     pub fn target(&self, console: &mut Console) -> Result<Target, Failure> {
         let (arch, rest) = self.triple.split_at(self.triple.find('-').unwrap_or(self.triple.len()));
-        let triple = match self.arch.as_deref().unwrap_or(arch) {
-            "amdgcn" => format!("amdgcn{rest}"),
+        let arch = self.arch.as_deref().unwrap_or(arch);
+        match arch {
             "x86_64" | "x86-64" => return self.host(rest),
             "" => return Err(Failure::Message("name a target, as in -triple=amdgcn-amd-amdhsa -mcpu=gfx942".into())),
-            other => return Err(Failure::Message(format!("only amdgcn is supported, not '{other}'"))),
-        };
-        let named = Processor::named(&self.cpu);
+            _ => check_architecture(arch, console.dialect)?,
+        }
+        let (triple, named) = (format!("{arch}{rest}"), Processor::named(&self.cpu));
         if named.is_none() && !self.cpu.is_empty() {
             writeln!(console.err, "'{}' is not a recognized processor for this target (ignoring processor)", self.cpu)?;
         }
-        let processor = named.unwrap_or(Processor::unnamed(Os::of_triple(&triple) == Os::Hsa));
-        let mut isa = Isa::new(processor);
+        let unnamed = Processor::unnamed(Os::of_triple(&triple) == Os::Hsa);
+        let processor = named.or(target::implied_by(arch)).unwrap_or(unnamed);
+        let mut isa = Isa::new(processor).with_dialect(console.dialect);
         for feature in &self.features {
             let (name, on) = (feature.trim_start_matches(['+', '-']), !feature.starts_with('-'));
             if name == "xnack" && !processor.has_xnack || name == "sramecc" && !processor.has_sramecc {

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
+use hsaco_abi::amdgpu::{
+    AmdHeader, EF_AMDGPU_FEATURE_SRAMECC_V4, EF_AMDGPU_FEATURE_XNACK_V4, Feature, STT_AMDGPU_HSA_KERNEL,
+};
 use hsaco_abi::{descriptor, kernel_header};
+use hsaco_asm::{Os, Target};
 use hsaco_code::{CodeSection, Label, LabelledRange, Program, steps};
 use hsaco_gpu::target;
 use hsaco_io::write_in_order;
-use hsaco_isa::{Isa, Processor};
+use hsaco_isa::{Habits, HighVgprs, Isa, Processor};
 use object::elf::SHT_NOBITS;
 
 use super::listing::Listing;
@@ -47,6 +50,9 @@ impl Piece<'_> {
 impl<'a> Dump<'a, '_> {
     pub(super) fn print_code(&mut self) -> Result<(), Failure> {
         let (settings, isa) = (self.settings, self.isa()?);
+        if Habits::of(self.console.dialect).contains(Habits::LISTS_TARGET) {
+            self.print_target()?;
+        }
         let mut program = self.check(Program::new(self.elf))?;
         let every_section = settings.all_sections || !settings.sections.is_empty() || !settings.symbols.is_empty();
         let mut listed = Vec::new();
@@ -87,6 +93,25 @@ impl<'a> Dump<'a, '_> {
         Ok(())
     }
 
+    /// Like LLVM, this reads the header's flags as those of code object v4, whatever the version.
+    fn print_target(&mut self) -> std::io::Result<()> {
+        let header = self.elf.header;
+        let Some(processor) = header.processor() else { return Ok(()) };
+        let sramecc = Feature::from_flags(header.flags, EF_AMDGPU_FEATURE_SRAMECC_V4).setting();
+        let xnack = Feature::from_flags(header.flags, EF_AMDGPU_FEATURE_XNACK_V4).setting();
+        let id = target::new(
+            processor.name,
+            sramecc.filter(|_| processor.has_sramecc),
+            xnack.filter(|_| processor.has_xnack),
+        );
+        let own = format!("amdgpu-amd-{}", Os::of_header(&header).name());
+        let target = Target::new(
+            self.settings.triple.as_deref().unwrap_or(&own),
+            Isa::new(processor).with_dialect(self.console.dialect),
+        );
+        writeln!(self.console.out, "\t.amdgcn_target \"{}-{id}\"", target.triple())
+    }
+
     /// The flags decide, then the file. Like LLVM, this takes no feature from the file, so not the wave size.
     fn isa(&mut self) -> Result<Isa, Failure> {
         let settings = self.settings;
@@ -98,7 +123,7 @@ impl<'a> Dump<'a, '_> {
             elf_names::architecture(&self.elf)
         };
         let architecture = named.map_or(own, |triple| triple.split('-').next().unwrap_or(triple));
-        if architecture != "amdgcn" {
+        if !target::is_gpu_architecture(architecture) {
             let hint = if self.elf.is_amdgpu() { "" } else { "; `hsaco disasm` lists the GPU code in a host file" };
             return Err(failure(
                 self.origin,
@@ -112,7 +137,7 @@ impl<'a> Dump<'a, '_> {
                 failure(self.origin, "the file names no processor that is known; name one with --mcpu")
             })?,
         };
-        let mut isa = Isa::new(processor);
+        let mut isa = Isa::new(processor).with_dialect(self.console.dialect);
         for feature in &settings.features {
             if !isa.set_feature(feature.trim_start_matches(['+', '-']), !feature.starts_with('-')) {
                 writeln!(
@@ -167,7 +192,8 @@ fn cut<'a>(piece: Piece<'a>, isa: &'a Isa) -> impl Iterator<Item = Piece<'a>> {
     std::iter::from_fn(move || {
         let mut piece = rest.take()?;
         let (code, start, end) = (piece.section.bytes, piece.body_start(), piece.range.end);
-        if piece.range.len() <= LONGEST_PIECE || code.is_empty() {
+        // The high bits of VGPR numbers depend on the lines before.
+        if piece.range.len() <= LONGEST_PIECE || code.is_empty() || HighVgprs::exist_in(isa) {
             return Some(piece);
         }
         let at = if piece.is_data {

@@ -7,7 +7,7 @@ use hsaco_abi::amdgpu::AmdHeader;
 use hsaco_abi::{descriptor, kernel_header};
 use hsaco_code::{CodeSection, Label, Program, Reference, Step};
 use hsaco_io::digits;
-use hsaco_isa::{Instruction, Isa};
+use hsaco_isa::{HighVgprs, Instruction, Isa};
 use object::elf::SHT_NOBITS;
 
 use super::code::Piece;
@@ -108,7 +108,7 @@ impl Listing<'_> {
         let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
         let base = section.header.address.wrapping_add(adjustment);
         let mut source = self.source.as_ref().map(|source| source.lock().unwrap_or_else(PoisonError::into_inner));
-        let mut references = section.references_from(at);
+        let (mut references, mut high) = (section.references_from(at), HighVgprs::default());
         while at < end {
             if code[at..].starts_with(&[0; FEWEST_SKIPPED_ZEROS]) && !self.settings.zeroes {
                 let stop = references.first().map_or(end, |next| next.relocation.offset.min(end as u64) as usize);
@@ -123,9 +123,11 @@ impl Listing<'_> {
                 source.print(section, section.address_of(at), out);
             }
             let address = base.wrapping_add(at as u64);
-            let repeated =
-                u32::try_from(address).ok().and_then(|address| recent.repeat(&code[at..], digits::upper(address), out));
-            at += repeated.unwrap_or_else(|| self.print_step(section, at, address, recent, out));
+            let repeated = match u32::try_from(address) {
+                Ok(address) if high == HighVgprs::default() => recent.repeat(&code[at..], digits::upper(address), out),
+                _ => None,
+            };
+            at += repeated.unwrap_or_else(|| self.print_step(section, at, address, &mut high, recent, out));
             while let [reference, rest @ ..] = references
                 && reference.relocation.offset < at as u64
             {
@@ -142,10 +144,13 @@ impl Listing<'_> {
         section: &CodeSection,
         at: usize,
         address: u64,
+        high: &mut HighVgprs,
         recent: &mut Recent,
         out: &mut Vec<u8>,
     ) -> usize {
-        let (step, line) = (Step::at(&self.isa, section.bytes, at), out.len());
+        let (mut step, line, before) = (Step::at(&self.isa, section.bytes, at), out.len(), *high);
+        step.show_high_vgprs(before);
+        *high = step.instruction.as_ref().map_or(HighVgprs::default(), |it| before.after_as_llvm(it));
         out.push(b'\t');
         let branch = step.target(section.header.address);
         let label = branch.and_then(|target| section.branch_label(target));
@@ -164,7 +169,8 @@ impl Listing<'_> {
             self.print_target(section, target, out);
         }
         out.push(b'\n');
-        if branch.is_none() && address >> 32 == 0 && step.instruction.as_ref().is_some_and(Instruction::stands_alone) {
+        let is_anywhere = branch.is_none() && address >> 32 == 0 && [before, *high] == [HighVgprs::default(); 2];
+        if is_anywhere && step.instruction.as_ref().is_some_and(Instruction::stands_alone) {
             recent.keep(step.bytes, &out[line..], address_at);
         }
         step.bytes.len()

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use hsaco_compat::{Console, Failure, TOOLS};
+use hsaco_isa::Dialect;
 
 #[derive(Debug, PartialEq)]
 pub struct Ran {
@@ -12,15 +13,17 @@ pub struct Ran {
     pub succeeded: bool,
 }
 
-/// Runs a command line on a file with these bytes, which the output then calls `name`.
+/// Runs a command line on a file with these bytes, which the output then calls `name`. `mc-23` stands in for LLVM 23.
 pub fn run_on(name: &str, line: &str, input: &[u8]) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), input).unwrap();
     let path = file.path().to_str().unwrap();
     let words: Vec<OsString> = line.split_whitespace().chain([path]).map(OsString::from).collect();
-    let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
+    let command = words[0].to_str().unwrap();
+    let (command, dialect) = command.strip_suffix("-23").map_or((command, Dialect::Llvm22), |it| (it, Dialect::Llvm23));
+    let tool = TOOLS.iter().find(|tool| command == tool.command).unwrap();
     let (mut out, mut err) = (Vec::new(), Vec::new());
-    let outcome = (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut err });
+    let outcome = (tool.run)(&words[1..], &mut Console { program: "tool", dialect, out: &mut out, err: &mut err });
     if let Err(Failure::Message(message)) = &outcome {
         err.extend(message.bytes());
     }

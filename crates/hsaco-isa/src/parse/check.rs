@@ -7,7 +7,7 @@ use super::attempt::Attempt;
 use super::{Fault, Parse};
 use crate::register::EXEC_HI;
 use crate::symbolic::{lanes, temporal_hint};
-use crate::{File, Instruction, Isa};
+use crate::{Instruction, Isa};
 
 impl Isa {
     /// Whether a decoded instruction keeps the rules that span operands.
@@ -145,11 +145,9 @@ impl Attempt<'_> {
 
     fn check_packed_scalars(&self) -> Parse<()> {
         let selects = self.instruction.modifier("op_sel") | self.instruction.modifier("op_sel_hi");
-        for (index, (at, value)) in self.values().skip(1).enumerate() {
-            let is_scalar = self.instruction.register(value).is_some_and(|register| {
-                matches!(register.file, File::Sgpr | File::Named) && Some(register.first) != self.instruction.set.null()
-            });
-            if is_scalar && selects >> index & 1 != 0 {
+        let selected_scalars = selects & self.instruction.packed_scalars();
+        for (index, (at, _)) in self.values().skip(1).enumerate() {
+            if selected_scalars >> index & 1 != 0 {
                 return Err(Fault {
                     at,
                     cause: "a scalar source of packed floats needs 0 in `op_sel` and in `op_sel_hi`",
