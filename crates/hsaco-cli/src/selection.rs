@@ -89,7 +89,7 @@ impl Selection {
             let files: Vec<_> = paths.iter().filter(|path| is_stored(path)).collect();
             let (mut targets, mut archives) = (BTreeSet::new(), BTreeSet::new());
             for bundle in Search::new(&files).flatten() {
-                targets.extend(bundle.table().into_iter().flatten().filter_map(|row| row.target));
+                targets.extend(targets_of(&bundle));
                 let missing = |gpu: &TargetId| Some(bundle.split()?.missing_archives(gpu.processor_name()));
                 archives.extend(self.gpus.iter().filter_map(missing).flatten());
             }
@@ -113,7 +113,7 @@ pub fn confirm_gpus(gpus: &[TargetId], paths: &[PathBuf]) -> Result<(), Error> {
     }
     let mut targets = BTreeSet::new();
     for bundle in Search::new(paths).flatten() {
-        for found in bundle.table().into_iter().flatten().filter_map(|row| row.target) {
+        for found in targets_of(&bundle) {
             unknown.retain(|gpu| gpu.processor_name() != found.processor_name());
             targets.insert(found);
         }
@@ -125,6 +125,16 @@ pub fn confirm_gpus(gpus: &[TargetId], paths: &[PathBuf]) -> Result<(), Error> {
     let present =
         if targets.is_empty() { String::new() } else { format!(" (there is code for {})", joined(targets, ", ")) };
     Err(Error::Message(format!("{error}{present}")))
+}
+
+/// Unpacks nothing if the bundle's table names them. That of a loose code object does not.
+fn targets_of(bundle: &Bundle) -> Vec<TargetId> {
+    let named: Vec<_> = bundle.table().into_iter().flatten().filter_map(|row| row.target).collect();
+    if named.is_empty() {
+        bundle.entries().into_iter().flatten().filter_map(|it| it.row.target).collect()
+    } else {
+        named
+    }
 }
 
 fn is_stored(path: &Path) -> bool {

@@ -6,7 +6,7 @@ use common::{Folder, bundle, object, run};
 use hsaco_elf::Elf;
 
 const MC: &str = "mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1201 -filetype=obj in.s -o in.o";
-const CC: &str = "cc -target amdgcn-amd-amdhsa -mcpu=gfx942";
+const CC: &str = "cc -target amdgcn-amd-amdhsa -mcpu=gfx90a";
 const SCALE: &str = include_str!("../../../examples/scale.s");
 
 fn section(folder: &Folder, file: &str, name: &str) -> String {
@@ -60,7 +60,7 @@ fn the_source_may_add_settings_to_the_gpu_but_not_drop_them() {
 fn more_user_sgprs_than_the_hardware_fills_are_refused() {
     let folder = Folder::new();
     folder.write("k.s", SCALE.replace(".end_amdhsa_kernel", ".amdhsa_user_sgpr_count 17\n.end_amdhsa_kernel"));
-    folder.complains("asm k.s -o k.co", 2, "needs 17 user SGPRs, but gfx942 fills 16 at most");
+    folder.complains("asm k.s -o k.co", 2, "needs 17 user SGPRs, but gfx90a fills 16 at most");
 }
 
 #[test]

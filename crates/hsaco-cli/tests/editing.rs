@@ -8,7 +8,7 @@ use common::Folder;
 fn a_kernel_is_edited_from_library_to_library() {
     let folder = Folder::new();
     let source = folder.ok("disasm --source lib.so --gpu gfx942");
-    assert!(source.starts_with("; hsaco source format 1\n"));
+    assert!(source.starts_with("; hsaco source format 2\n"));
     let line = "\tv_fmac_f32_e32 v5, s5, v4\n";
     assert_eq!(source.matches(line).count(), 1);
 

@@ -88,8 +88,8 @@ f():
   0008  s_branch .L0
   000c  s_mov_b32 s1, 0x1234                                         ; R_AMDGPU_ABS32_LO table-0x8
 tail:
-  0014  v_cndmask_b32_e32 v0, s0, v0, vcc
-  0018  v_cndmask_b32_e32 v0, s0, v0, vcc
+  0014  .long 0x00000000 ; v_cndmask_b32_e32 v0, s0, v0, vcc
+  0018  .long 0x00000000 ; v_cndmask_b32_e32 v0, s0, v0, vcc
   001c  .long 0xffffffff
   0020  s_endpgm
 ";

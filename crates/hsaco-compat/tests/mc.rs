@@ -118,7 +118,7 @@ fn refuses_flags_by_name() {
         ("mc", "name a target"),
         ("mc -triple=r600", "only amdgcn is supported, not 'r600'"),
         ("mc -triple=x86_64-pc-windows-msvc -filetype=obj", "only ELF objects of data"),
-        ("mc -triple=amdgcn -g", "unknown argument '-g'"),
+        ("mc -triple=amdgcn -show-inst", "unknown argument '-show-inst'"),
         ("mc -triple=amdgcn --defsym x", "NAME=NUMBER"),
         ("mc -triple=amdgcn --amdhsa-code-object-version=3", "from 4 to 6"),
     ] {

@@ -221,7 +221,7 @@ fn takes_the_target_from_the_source_unless_it_is_given() {
         refusal(Assembler::new(), ".amdgcn_target \"amdgcn-amd-amdhsa--gfx90z\"").contains("1:16: error: unknown GPU")
     );
     assert!(refusal(assembler().code_object_version(2), "").contains("version 2"));
-    assert!(refusal(assembler(), source).contains("the source is for"));
+    assert!(refusal(assembler(), &source.replace("gfx90a", "gfx908")).contains("the source is for"));
 }
 
 #[test]
