@@ -16,8 +16,10 @@ pub struct Inputs<'a> {
     pub(crate) files: Files,
     gpus: Vec<TargetId>,
     kernels: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
-    watcher: Option<&'a (dyn Fn(&Origin, u64) + Sync)>,
+    watcher: Option<Watcher<'a>>,
 }
+
+type Watcher<'a> = &'a (dyn Fn(&Origin, u64) + Sync);
 
 #[derive(Clone)]
 pub(crate) enum Files {

@@ -76,15 +76,15 @@ impl Job<'_> {
         if Kind::of(&bytes) != Kind::Archive {
             return self.dump_file(origin.clone(), file.clone(), None, console);
         }
-        let archive = ArchiveFile::parse(&*bytes).map_err(|error| failure(&origin, error))?;
+        let archive = ArchiveFile::parse(&*bytes).map_err(|error| failure(origin, error))?;
         if archive.is_thin() {
             return Err(failure(
-                &origin,
+                origin,
                 "a thin archive holds only the names of its members: give those files instead",
             ));
         }
         for member in archive.members() {
-            let member = member.map_err(|error| failure(&origin, error))?;
+            let member = member.map_err(|error| failure(origin, error))?;
             let (origin, (offset, size)) =
                 (origin.member(&String::from_utf8_lossy(member.name())), member.file_range());
             let file = file.slice(offset, size, "the member").map_err(|error| failure(&origin, error))?;
