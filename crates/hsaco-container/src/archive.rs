@@ -47,9 +47,13 @@ impl Member {
         }
     }
 
+    pub(crate) fn stored_size(&self) -> u64 {
+        self.zip.as_ref().map_or(self.stored.size(), |record| record.packed_size)
+    }
+
     /// Its bytes; `None` if their start shows that they hold no GPU code.
     pub fn unpack(&self) -> Result<Option<Region>, Fault> {
-        self.unpack_if(|kind| kind.is_container() || kind == Kind::CodeObject)
+        self.unpack_if(Kind::may_hold_code)
     }
 
     /// Its bytes; `None` if they are compressed, and their start shows a kind that is not wanted.

@@ -1,6 +1,7 @@
 //! kpack archives (`KPAK`): the code objects of split libraries, with a MessagePack table at the end.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use hsaco_abi::metadata::{Key, Value};
 use hsaco_io::{Fault, Region, invalid};
@@ -17,10 +18,16 @@ pub(crate) struct Blob {
     pub row: Row,
     pub archive: Origin,
     stored: Region,
+    /// Of `stored`, in the archive.
+    offset: u64,
     is_compressed: bool,
 }
 
 impl Blob {
+    pub fn place(&self) -> Range<u64> {
+        self.offset..self.offset + self.stored.size()
+    }
+
     pub fn unpack(&self) -> Result<Region, Fault> {
         if !self.is_compressed {
             return Ok(self.stored.clone());
@@ -56,12 +63,13 @@ pub(crate) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
         for (target, entry) in targets.entries() {
             let ordinal = entry.number("ordinal")?;
             let stored = stored.get(ordinal as usize).cloned();
-            let stored = stored.ok_or_else(|| invalid!("'{key}' is code object {ordinal}, which the archive lacks"))?;
+            let (offset, stored) =
+                stored.ok_or_else(|| invalid!("'{key}' is code object {ordinal}, which the archive lacks"))?;
             let size = if is_compressed { entry.number("original_size")? } else { stored.size() };
             let (id, target) = (format!("{key}:{target}"), Some(hsaco_gpu::target::from_file(&target)));
             let row = Row { id, target, offset: 0, size, image: None };
             let blobs = contents.entry(library.to_owned()).or_default().entry(number).or_default();
-            blobs.push(Blob { row, archive: origin.clone(), stored, is_compressed });
+            blobs.push(Blob { row, archive: origin.clone(), stored, offset, is_compressed });
         }
     }
     let blobs = contents.values().flat_map(BTreeMap::values).flatten();
@@ -69,17 +77,20 @@ pub(crate) fn read(origin: &Origin, file: &Region) -> Result<Contents, Fault> {
     Ok(contents)
 }
 
-fn plain_blobs(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
+/// Each with its offset.
+fn plain_blobs(table: Fields, file: &Region) -> Result<Vec<(u64, Region)>, Fault> {
     let mut blobs = Vec::new();
     for blob in table.array("blobs")?.iter().map(Fields) {
-        blobs.push(file.slice(blob.number("offset")?, blob.number("size")?, "a code object of the archive")?);
+        let offset = blob.number("offset")?;
+        blobs.push((offset, file.slice(offset, blob.number("size")?, "a code object of the archive")?));
     }
     Ok(blobs)
 }
 
 /// A count, then each frame after its size.
-fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
-    let code = file.slice(table.number("zstd_offset")?, table.number("zstd_size")?, CODE)?;
+fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<(u64, Region)>, Fault> {
+    let start = table.number("zstd_offset")?;
+    let code = file.slice(start, table.number("zstd_size")?, CODE)?;
     let mut frames = Vec::new();
     let mut at = 4;
     for _ in 0..u32_at(&code, 0)? {
@@ -88,7 +99,7 @@ fn zstd_frames(table: Fields, file: &Region) -> Result<Vec<Region>, Fault> {
         if frame.size() == 0 {
             return Err(invalid!("{CODE} has an empty frame at +{at:#x}"));
         }
-        frames.push(frame);
+        frames.push((start + at - frame.size(), frame));
     }
     Ok(frames)
 }

@@ -1,8 +1,8 @@
 //! Finds GPU code in whatever it is packed in. Kinds are told by content, never by name. This crate is internal to hsaco.
 //!
 //! There are two steps, so that each job pays only for what it reads:
-//! 1. [`Search`] goes through folders, zips, archives and host files, and yields each [`Bundle`]: where it lies and
-//!    how it is packed. That reads headers only.
+//! 1. [`Search`] goes through folders, packages, archives and host files, and yields each [`Bundle`]: where it lies and
+//!    how it is packed. That reads headers only, unless a package is compressed.
 //! 2. [`Bundle::table`] lists a bundle's targets, from its start alone. [`Bundle::entries`] unpacks it.
 //!
 //! A damaged part becomes a [`Damage`] in its place among the results, and the search goes on.
@@ -16,11 +16,13 @@ pub mod compressed;
 mod embedded;
 #[cfg(test)]
 mod fixtures;
+mod folder;
 mod handle;
 mod host;
 mod kpack;
 pub mod limits;
 mod offload;
+mod package;
 pub mod plain;
 mod run;
 mod search;
@@ -28,6 +30,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -37,7 +40,7 @@ pub use handle::BundleHandle;
 pub use host::HostSection;
 use hsaco_io::Fault;
 pub use offload::Image;
-pub use search::Search;
+pub use search::{Noted, Search};
 pub use split::Split;
 
 /// Which file something is in.
@@ -46,7 +49,7 @@ pub use split::Split;
 pub struct Origin {
     /// The file on disk; `-` is standard input.
     pub path: Arc<Path>,
-    /// The way from there through zips, archives and bundles, outermost first. The names are the file's, so untrusted.
+    /// The way from there through packages, archives and bundles, outermost first. The names are the file's, so untrusted.
     pub members: Arc<[String]>,
 }
 
@@ -60,6 +63,20 @@ impl Origin {
     #[must_use]
     pub fn member(&self, name: &str) -> Self {
         Self { path: self.path.clone(), members: self.members.iter().cloned().chain([name.to_owned()]).collect() }
+    }
+
+    /// The name of the innermost file, without its folder.
+    pub fn file_name(&self) -> Cow<'_, str> {
+        match self.members.last() {
+            Some(member) => member.rsplit(['/', '\\']).next().unwrap_or(member).into(),
+            None if &*self.path == Path::new("-") => "stdin".into(),
+            None => self.path.file_name().unwrap_or_default().to_string_lossy(),
+        }
+    }
+
+    /// Says that the file as a whole cannot be read.
+    pub fn unreadable(&self, fault: impl Into<Fault>) -> Damage {
+        Damage { origin: self.clone(), offset: None, fault: fault.into() }
     }
 
     fn damage(&self, offset: u64, fault: impl Into<Fault>) -> Damage {

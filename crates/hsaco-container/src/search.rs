@@ -1,15 +1,16 @@
 //! The walk from paths down to bundles.
 
-use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hsaco_io::{Fault, Kind, Region};
 use rayon::prelude::*;
 
 use super::archive::{self, Member};
+use super::folder::{self, Listed};
+use super::package::{self, Contents, Stream};
 use super::split::KpackIndex;
-use super::{Bundle, Damage, Format, Found, Origin, host, limits, run};
+use super::{Bundle, Format, Found, Origin, host, limits, run};
 
 /// Reading the headers of this many bundles takes about as long as starting a thread.
 const LIGHT_STEPS_PER_THREAD: usize = 12;
@@ -18,6 +19,10 @@ const LIGHT_STEPS_PER_THREAD: usize = 12;
 enum Step {
     Open(PathBuf),
     Unpack(Member),
+    /// A folder that holds a container image.
+    OpenImage(PathBuf),
+    /// The members that a package has yet to give.
+    Pull(Stream),
     Yield(Found<Bundle>),
 }
 
@@ -27,7 +32,39 @@ enum Step {
 pub struct Search {
     /// Last first.
     steps: Vec<Step>,
+    index: Index,
+}
+
+/// What a search keeps of the files that it has passed.
+#[derive(Debug, Default)]
+struct Index {
     kpacks: KpackIndex,
+    noted: Option<Noted>,
+}
+
+/// The files with certain names that a search has met, whatever they hold.
+#[derive(Clone, Debug)]
+pub struct Noted {
+    is_wanted: fn(&str) -> bool,
+    files: Arc<Mutex<Vec<Origin>>>,
+}
+
+impl Noted {
+    /// `is_wanted` gets a file's name without its folder.
+    pub fn named(is_wanted: fn(&str) -> bool) -> Self {
+        Self { is_wanted, files: Arc::default() }
+    }
+
+    /// In no order.
+    pub fn take(&self) -> Vec<Origin> {
+        std::mem::take(&mut self.files.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn note(&self, file: &Origin) {
+        if (self.is_wanted)(&file.file_name()) {
+            self.files.lock().unwrap_or_else(PoisonError::into_inner).push(file.clone());
+        }
+    }
 }
 
 impl Search {
@@ -36,18 +73,25 @@ impl Search {
         let mut steps = Vec::new();
         for path in paths.iter().map(AsRef::as_ref) {
             if path != Path::new("-") && path.is_dir() {
-                steps.extend(folder_steps(path));
+                steps.extend(folder::list(path).into_iter().map(Step::of_listed));
             } else {
                 steps.push(Step::Open(path.to_owned()));
             }
         }
         steps.reverse();
-        Self { steps, kpacks: KpackIndex::default() }
+        Self { steps, index: Index::default() }
     }
 
     /// A file that is already open, or in memory.
     pub fn within(origin: Origin, file: Region) -> Self {
-        Self { steps: vec![Step::Unpack(Member::plain(origin, file))], kpacks: KpackIndex::default() }
+        Self { steps: vec![Step::Unpack(Member::plain(origin, file))], index: Index::default() }
+    }
+
+    /// Has it tell `noted` of each file.
+    #[must_use]
+    pub fn noting(mut self, noted: &Noted) -> Self {
+        self.index.noted = Some(noted.clone());
+        self
     }
 
     /// The files on disk that it has yet to open.
@@ -70,9 +114,9 @@ impl Search {
         work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
         is_heavy: bool,
     ) -> Vec<Found<T>> {
-        let mut found = map_steps(self.steps.into_iter().rev().collect(), &self.kpacks, work, is_heavy);
-        let split = self.kpacks.take_bundles().into_iter().map(Step::Yield).collect();
-        found.extend(map_steps(split, &self.kpacks, work, true));
+        let mut found = map_steps(self.steps.into_iter().rev().collect(), &self.index, work, is_heavy);
+        let split = self.index.kpacks.take_bundles().into_iter().map(Step::Yield).collect();
+        found.extend(map_steps(split, &self.index, work, true));
         found
     }
 }
@@ -83,11 +127,11 @@ impl Iterator for Search {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             if self.steps.is_empty() {
-                self.steps.extend(self.kpacks.take_bundles().into_iter().rev().map(Step::Yield));
+                self.steps.extend(self.index.kpacks.take_bundles().into_iter().rev().map(Step::Yield));
             }
             match self.steps.pop()? {
                 Step::Yield(found) => return Some(found),
-                step => self.steps.extend(step.expand(&self.kpacks).into_iter().rev()),
+                step => self.steps.extend(step.expand(&self.index).into_iter().rev()),
             }
         }
     }
@@ -95,17 +139,17 @@ impl Iterator for Search {
 
 fn map_steps<T: Send>(
     steps: Vec<Step>,
-    kpacks: &KpackIndex,
+    index: &Index,
     work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
     work_is_heavy: bool,
 ) -> Vec<Found<T>> {
     let heavy_steps = steps.iter().filter(|step| step.is_heavy(work_is_heavy)).count();
     if heavy_steps <= 1 && steps.len() <= 2 * LIGHT_STEPS_PER_THREAD {
-        return steps.into_iter().flat_map(|step| step.run(kpacks, work, work_is_heavy)).collect();
+        return steps.into_iter().flat_map(|step| step.run(index, work, work_is_heavy)).collect();
     }
     let (fewest, most) = if heavy_steps > 1 { (1, 1) } else { (LIGHT_STEPS_PER_THREAD, usize::MAX) };
     let batches = steps.into_par_iter().with_min_len(fewest).with_max_len(most);
-    batches.flat_map_iter(|step| step.run(kpacks, work, work_is_heavy)).collect()
+    batches.flat_map_iter(|step| step.run(index, work, work_is_heavy)).collect()
 }
 
 impl Step {
@@ -120,14 +164,25 @@ impl Step {
     /// Runs `work` on each bundle that it leads to.
     fn run<T: Send>(
         self,
-        kpacks: &KpackIndex,
+        index: &Index,
         work: &(impl Fn(Bundle) -> Vec<Found<T>> + Sync),
         work_is_heavy: bool,
     ) -> Vec<Found<T>> {
         match self {
             Self::Yield(Ok(bundle)) => work(bundle),
             Self::Yield(Err(damage)) => vec![Err(damage)],
-            step => map_steps(step.expand(kpacks), kpacks, work, work_is_heavy),
+            Self::Pull(stream) => {
+                stream.flat_map(|members| map_steps(Self::of_members(members), index, work, work_is_heavy)).collect()
+            }
+            step => map_steps(step.expand(index), index, work, work_is_heavy),
+        }
+    }
+
+    fn of_listed(listed: Found<Listed>) -> Self {
+        match listed {
+            Ok(Listed::File(path)) => Self::Open(path),
+            Ok(Listed::Image(path)) => Self::OpenImage(path),
+            Err(damage) => Self::Yield(Err(damage)),
         }
     }
 
@@ -138,24 +193,37 @@ impl Step {
         }
     }
 
+    fn of_members(members: Vec<Found<Member>>) -> Vec<Self> {
+        members.into_iter().map(Self::of_member).collect()
+    }
+
     /// The steps that this one leads to, in order.
-    fn expand(self, kpacks: &KpackIndex) -> Vec<Step> {
+    fn expand(self, index: &Index) -> Vec<Step> {
         let (origin, file) = match self {
             Self::Open(path) => (Origin::new(&path), Region::open(&path).map(Some).map_err(Fault::from)),
             Self::Unpack(member) => (member.origin.clone(), member.unpack()),
+            Self::OpenImage(path) => {
+                let stream = package::image_in_folder(&path).map(Self::Pull);
+                return vec![stream.unwrap_or_else(|fault| Self::Yield(Err(Origin::new(&path).unreadable(fault))))];
+            }
+            Self::Pull(mut stream) => {
+                let Some(members) = stream.next() else { return Vec::new() };
+                let mut steps = Self::of_members(members);
+                steps.push(Self::Pull(stream));
+                return steps;
+            }
             Self::Yield(_) => return vec![self],
         };
+        if let Some(noted) = &index.noted {
+            noted.note(&origin);
+        }
         let steps = match file {
-            Ok(Some(file)) => verified_steps(&origin, &file, kpacks),
+            Ok(Some(file)) => verified_steps(&origin, &file, &index.kpacks),
             Ok(None) => Ok(Vec::new()),
             Err(fault) => Err(fault),
         };
-        steps.unwrap_or_else(|fault| vec![unreadable(origin, fault)])
+        steps.unwrap_or_else(|fault| vec![Self::Yield(Err(origin.unreadable(fault)))])
     }
-}
-
-fn unreadable(origin: Origin, fault: impl Into<Fault>) -> Step {
-    Step::Yield(Err(Damage { origin, offset: None, fault: fault.into() }))
 }
 
 fn verified_steps(origin: &Origin, file: &Region, kpacks: &KpackIndex) -> Result<Vec<Step>, Fault> {
@@ -166,15 +234,20 @@ fn verified_steps(origin: &Origin, file: &Region, kpacks: &KpackIndex) -> Result
 
 fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<Step>, Fault> {
     limits::check_nesting(origin.members.len())?;
-    let mut bundles = match Kind::of(&file.window(0, Kind::START_SIZE).load()?) {
-        kind @ (Kind::Archive | Kind::Zip) => {
-            return Ok(archive::members(origin, &file, kind).into_iter().map(Step::of_member).collect());
+    let mut bundles = match file.kind()? {
+        kind @ (Kind::Archive | Kind::Zip) => return Ok(Step::of_members(archive::members(origin, &file, kind))),
+        kind @ (Kind::Compressed(_) | Kind::Tar | Kind::Cpio | Kind::Rpm | Kind::Aks2) => {
+            return Ok(match package::open(origin, file, kind)? {
+                Contents::Known(members) => members.into_iter().map(Step::Unpack).collect(),
+                Contents::Streamed(stream) => vec![Step::Pull(stream)],
+            });
         }
+        Kind::Unread(what) => return Err(Fault::Unread(what)),
         Kind::CodeObject => vec![Ok(Bundle::bare(origin, 0, file))],
         Kind::PlainBundle | Kind::CompressedBundle | Kind::OffloadBinary => run::bundles(origin, 0, &file),
         kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => host::bundles(origin, &file, kind, kpacks),
         Kind::Kpack => {
-            kpacks.add_archive(origin, file);
+            kpacks.add_archive(origin, file)?;
             Vec::new()
         }
         Kind::Bitcode | Kind::SpirV | Kind::Unknown => Vec::new(),
@@ -183,31 +256,4 @@ fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<
         bundle.index = index;
     }
     Ok(bundles.into_iter().map(Step::Yield).collect())
-}
-
-/// The files under a folder, by name. A link counts only if it leads to a file that is not there already, as
-/// `libfoo.so` beside `libfoo.so.1` does not.
-fn folder_steps(folder: &Path) -> Vec<Step> {
-    let inside = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
-    let mut linked = HashSet::new();
-    let mut steps = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
-        match entry {
-            Ok(entry) if entry.file_type().is_file() => steps.push(Step::Open(entry.into_path())),
-            Ok(entry) if entry.file_type().is_symlink() => {
-                let Ok(target) = fs::canonicalize(entry.path()) else { continue };
-                if !target.starts_with(&inside) && target.is_file() && linked.insert(target) {
-                    steps.push(Step::Open(entry.into_path()));
-                }
-            }
-            Ok(_) => {}
-            Err(error) => {
-                let origin = Origin::new(error.path().unwrap_or(folder));
-                if let Some(error) = error.into_io_error() {
-                    steps.push(unreadable(origin, error));
-                }
-            }
-        }
-    }
-    steps
 }

@@ -5,14 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hsaco_gpu::TargetId;
-use hsaco_io::{Fault, Loaded, Region, invalid};
+use hsaco_io::{Fault, Loaded, Region, Spool, invalid};
 
 use super::kpack::{self, Blob, Fields};
-use super::{Bundle, Damage, Found, HostSection, Origin};
+use super::{Bundle, Found, HostSection, Origin};
 
 /// The section that says where the code is. A PE image cuts names to 8 letters.
 const REFERENCE_NAMES: [&str; 2] = [".rocm_kpack_ref", ".kpackrf"];
@@ -31,7 +32,7 @@ pub(crate) struct Library {
     name: String,
     /// Where its archives are, from `folder`. [`PLACEHOLDER`] stands for a target.
     search_paths: Vec<String>,
-    /// On disk, or in the zip that it is in.
+    /// On disk, or in the package that it is in.
     folder: PathBuf,
     bundles: BTreeSet<usize>,
 }
@@ -101,6 +102,11 @@ impl Split {
         self.blobs.iter().map(|blob| &blob.archive)
     }
 
+    /// For each row of its table, the archive and the bytes there that hold the code, compressed or not.
+    pub fn places(&self) -> impl Iterator<Item = (&Origin, Range<u64>)> {
+        self.blobs.iter().map(|blob| (&blob.archive, blob.place()))
+    }
+
     /// The archives in which its library looks for a processor's code, and which are not there.
     pub fn missing_archives(&self, processor: &str) -> Vec<PathBuf> {
         let Some(library) = &self.library else { return Vec::new() };
@@ -108,8 +114,8 @@ impl Split {
         paths.filter(|path| !self.present.contains(path)).collect()
     }
 
-    /// Why there are no `blobs`.
-    pub(crate) fn absence(&self) -> Fault {
+    /// Why its table has no rows.
+    pub fn absence(&self) -> Fault {
         match &self.present[..] {
             [] => invalid!("its GPU code is in a kpack archive that is missing: {}", list(&self.missing_archives("*"))),
             present => invalid!("some of its GPU code is in none of its kpack archives: {}", list(present)),
@@ -117,20 +123,24 @@ impl Split {
     }
 }
 
-/// What tells one file from another: its real path, or its name in a zip. Wheels are installed into one tree.
+/// What tells one file from another: its real path, or its name in a package, and that package.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct FileKey {
     is_on_disk: bool,
     path: PathBuf,
+    package: Option<Origin>,
 }
 
 impl FileKey {
     fn of(origin: &Origin) -> Self {
-        match origin.members.last() {
-            Some(member) => Self { is_on_disk: false, path: member.into() },
+        match origin.members.split_last() {
+            Some((member, outer)) => {
+                let package = Some(Origin { path: origin.path.clone(), members: outer.into() });
+                Self { is_on_disk: false, path: member.into(), package }
+            }
             None => {
                 let path = fs::canonicalize(&origin.path).unwrap_or_else(|_| origin.path.to_path_buf());
-                Self { is_on_disk: true, path }
+                Self { is_on_disk: true, path, package: None }
             }
         }
     }
@@ -145,7 +155,10 @@ struct Archive {
 
 /// The split libraries and the archives that a search has met.
 #[derive(Debug, Default)]
-pub(crate) struct KpackIndex(Mutex<Pending>);
+pub(crate) struct KpackIndex {
+    pending: Mutex<Pending>,
+    spool: Spool,
+}
 
 #[derive(Debug, Default)]
 struct Pending {
@@ -155,17 +168,19 @@ struct Pending {
 
 impl KpackIndex {
     pub fn add_library(&self, library: Library) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).libraries.push(library);
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner).libraries.push(library);
     }
 
-    pub fn add_archive(&self, origin: &Origin, file: Region) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).archives.push((origin.clone(), file));
+    pub fn add_archive(&self, origin: &Origin, file: Region) -> Result<(), Fault> {
+        let file = self.spool.keep_out_of_memory(file)?;
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner).archives.push((origin.clone(), file));
+        Ok(())
     }
 
     /// Empties it. The order does not depend on that in which it was filled.
     pub fn take_bundles(&mut self) -> Vec<Found<Bundle>> {
         let Pending { mut libraries, mut archives } =
-            std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+            std::mem::take(self.pending.get_mut().unwrap_or_else(PoisonError::into_inner));
         libraries.sort_by(|a, b| a.origin.cmp(&b.origin));
         archives.sort_by(|a, b| a.0.cmp(&b.0));
         let mut join = Join::default();
@@ -191,7 +206,7 @@ impl Join {
     fn add(&mut self, origin: &Origin, open: impl FnOnce() -> Result<Region, Fault>) -> &mut Archive {
         self.archives.entry(FileKey::of(origin)).or_insert_with(|| {
             let contents = open().and_then(|file| kpack::read(origin, &file)).unwrap_or_else(|fault| {
-                self.found.push(Err(Damage { origin: origin.clone(), offset: None, fault }));
+                self.found.push(Err(origin.unreadable(fault)));
                 kpack::Contents::new()
             });
             Archive { origin: origin.clone(), contents, unclaimed: BTreeSet::new() }
@@ -202,7 +217,11 @@ impl Join {
         if library.is_on_disk() {
             path.is_file().then(|| self.add(&Origin::new(path), || Ok(Region::open(path)?)))
         } else {
-            self.archives.get_mut(&FileKey { is_on_disk: false, path: path.to_owned() })
+            // Packages are installed into one tree, so another may have it. The library's own comes first.
+            let own = FileKey { path: path.to_owned(), ..FileKey::of(&library.origin) };
+            let first = if self.archives.contains_key(&own) { own } else { FileKey { package: None, ..own } };
+            let (key, archive) = self.archives.range_mut(first..).next()?;
+            (!key.is_on_disk && key.path == path).then_some(archive)
         }
     }
 

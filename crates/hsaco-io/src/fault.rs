@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use crate::kind::Unread;
+
 /// Why a part of a file cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -11,6 +13,9 @@ pub enum Fault {
     Cut { what: String, offset: u64, size: u64, available: u64 },
     #[error("{0}")]
     Invalid(String),
+    /// It is sound, but of a format that is only recognised.
+    #[error("it is {0}, which hsaco does not open, so any GPU code in it is left out")]
+    Unread(Unread),
     #[error("{0}")]
     Io(#[from] io::Error),
 }

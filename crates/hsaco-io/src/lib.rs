@@ -9,6 +9,7 @@ mod mapping;
 mod ordered;
 mod output;
 mod region;
+mod spool;
 pub mod temporary;
 pub mod text;
 
@@ -18,3 +19,4 @@ pub use kind::Kind;
 pub use ordered::write_in_order;
 pub use output::{Output, Overwritten};
 pub use region::{Cursor, Loaded, Region};
+pub use spool::Spool;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use crate::input::OpenFile;
 use crate::mapping::Mapping;
-use crate::{Fault, expansion, invalid, temporary};
+use crate::{Fault, Kind, expansion, invalid, temporary};
 
 /// Unpacked data larger than this goes to an unnamed temporary file.
 const MOST_IN_MEMORY: u64 = 48 << 20;
@@ -91,12 +91,44 @@ impl Region {
 
     /// What this compressed data claims to hold: `size` bytes, which `reader` decompresses.
     pub fn unpack(&self, reader: impl Read, size: u64) -> Result<Self, Fault> {
-        let expansion = expansion::checked(self.expansion, self.size, size)?;
+        self.unpack_part(reader, 0, size)
+    }
+
+    /// The same for one file of a compressed archive, which starts at `offset` in all that this data holds.
+    pub fn unpack_part(&self, reader: impl Read, offset: u64, size: u64) -> Result<Self, Fault> {
+        expansion::check_size(size)?;
+        let expansion = expansion::checked(self.expansion, self.size, offset.saturating_add(size))?;
         let unpacked = Self::collect(reader.take(size + 1), size)?;
         if unpacked.size != size {
             return Err(invalid!("it does not have the {size} bytes that it claims"));
         }
         Ok(Self { expansion, ..unpacked })
+    }
+
+    /// What this compressed data holds, where its format does not tell the size.
+    pub fn unpack_all(&self, reader: impl Read) -> Result<Self, Fault> {
+        let unpacked = Self::collect(self.within_limits(reader).take(expansion::UNPACKED_SIZE + 1), 0)?;
+        expansion::check_size(unpacked.size)?;
+        Ok(Self { expansion: expansion::checked(self.expansion, self.size, unpacked.size)?, ..unpacked })
+    }
+
+    /// `reader`, which decompresses this data, but with an error where that expands too far.
+    pub fn within_limits<R: Read>(&self, reader: R) -> impl Read + use<R> {
+        expansion::Limited { reader, outer: self.expansion, packed_size: self.size, position: 0 }
+    }
+
+    /// For a copy of `original`, which counts towards the limits as that does.
+    pub(crate) fn expanded_like(self, original: &Self) -> Self {
+        Self { expansion: original.expansion, ..self }
+    }
+
+    pub(crate) fn is_in_memory(&self) -> bool {
+        matches!(self.store, Store::Memory(_))
+    }
+
+    /// What its first bytes show it to be.
+    pub fn kind(&self) -> io::Result<Kind> {
+        Ok(Kind::of(&self.window(0, Kind::START_SIZE).load()?))
     }
 
     pub fn size(&self) -> u64 {

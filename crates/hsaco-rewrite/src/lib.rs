@@ -18,7 +18,6 @@ mod prune;
 mod repack;
 mod replace;
 mod save;
-mod spool;
 #[cfg(test)]
 mod tests;
 mod zip;

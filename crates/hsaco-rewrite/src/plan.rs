@@ -2,14 +2,13 @@
 
 use hsaco_container::compressed::{Compression, Method};
 use hsaco_container::{Bundle, Format, Found, Origin, Row, Search};
-use hsaco_io::{Fault, Kind, Region, invalid};
+use hsaco_io::{Fault, Kind, Region, Spool, invalid};
 use hsaco_runtime as runtime;
 use hsaco_runtime::Linked;
 use rayon::prelude::*;
 
 use super::pieces::{Pieces, are_equal};
 use super::repack::{EntryEdit, NewBundle};
-use super::spool::Spool;
 use super::{BundleReport, Error, FileReport, Report, host, zip};
 
 /// Every runtime that reads compressed bundles reads this kind.

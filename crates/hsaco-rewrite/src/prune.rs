@@ -5,12 +5,11 @@ use std::path::Path;
 
 use hsaco_container::{Bundle, Origin, Row};
 use hsaco_gpu::TargetId;
-use hsaco_io::Region;
+use hsaco_io::{Region, Spool};
 use hsaco_runtime::{pick, picks};
 
 use super::plan::Job;
 use super::repack::EntryEdit;
-use super::spool::Spool;
 use super::{BundleReport, Error, FileReport, Report, Rewritten, open};
 
 /// Keeps in each bundle of a library, program, DLL, bundle or wheel what the HIP runtime would pick for some GPUs.

@@ -2,10 +2,9 @@
 
 use hsaco_container::compressed::{Compression, Method};
 use hsaco_container::{Bundle, Format, Found, Row, plain};
-use hsaco_io::{Fault, Kind, Region, invalid};
+use hsaco_io::{Fault, Kind, Region, Spool, invalid};
 
 use super::pieces::{Pieces, are_equal};
-use super::spool::Spool;
 
 /// clang's alignment of bundles and of their entries. A larger one in a file is chance.
 const LARGEST_ALIGNMENT: u64 = 4096;

@@ -7,13 +7,13 @@ use std::path::Path;
 use hsaco_abi::amdgpu::AmdHeader;
 use hsaco_container::{Bundle, Entry, Found, Origin, Payload, Row, Search};
 use hsaco_gpu::TargetId;
+use hsaco_io::Spool;
 use hsaco_io::{Fault, Region};
 use hsaco_runtime as runtime;
 
 use super::interface::Interface;
 use super::plan::Job;
 use super::repack::EntryEdit;
-use super::spool::Spool;
 use super::{Error, Rewritten, open};
 
 /// An entry of a bundle.

@@ -144,11 +144,7 @@ impl Names {
 
     /// `libfoo.so.3.gfx90a_xnack-.co`: the innermost file, the bundle's number in it, and the target.
     fn for_item(&mut self, item: &Item) -> String {
-        let source = match item.origin.members.last() {
-            Some(member) => member.rsplit(['/', '\\']).next().unwrap_or(member).into(),
-            None if &*item.origin.path == Path::new("-") => "stdin".into(),
-            None => item.origin.path.file_name().unwrap_or_default().to_string_lossy(),
-        };
+        let source = item.origin.file_name();
         let stem =
             format!("{}.{}.{}", file_name_part(&source, ""), item.bundle, file_name_part(item.target_name(), ""));
         let name = format!("{stem}.co");

@@ -1,5 +1,6 @@
 //! The entries of a file's offload bundles, each with the URI by which ROCm's tools name it.
 
+use std::ops::Range;
 use std::path::Path;
 
 use hsaco_container::{Damage, Format, Origin, Search};
@@ -18,6 +19,16 @@ pub fn offloading(name: &str, file: Region) -> (Vec<OffloadEntry>, Vec<String>) 
                 continue;
             }
         };
+        if let Some(split) = bundle.split() {
+            if rows.is_empty() {
+                warnings.push(split.absence().to_string());
+            }
+            for (row, (archive, Range { start, end })) in rows.into_iter().zip(split.places()) {
+                let uri = format!("file://{archive}#offset={start}&size={}", end - start);
+                entries.push(OffloadEntry { id: row.id, uri });
+            }
+            continue;
+        }
         for row in rows {
             let (offset, size) = match bundle.format() {
                 Format::Plain => (bundle.offset.wrapping_add(row.offset), row.size),
