@@ -10,7 +10,7 @@
   const clear = () => new Promise((done) => (named("form button", "Clear").click(), setTimeout(done, 10)));
   window.onerror = (message) => faults.push(message);
   try {
-    expect("summary", all("#summary")[0].textContent, "100,000 kernels · 1 target · 100 files · 190.9 MiB of code · 10,000 with spills");
+    expect("summary", all("#summary")[0].textContent, "100,000 kernels · 1 target · 100 libraries · 190.9 MiB of code · 10,000 with spills");
     expect("few elements", all("*").length < 3000, true);
     expect("largest kernel", cell(0, 0), "\x3c/script>\x3cimg src=x>\x3c!--");
     expect("images", all("img").length, 0);

@@ -12,16 +12,17 @@ mod machine;
 pub(crate) mod report;
 mod saved;
 
-pub use check::{Check, Gap, Verdict, check};
+pub use check::{Check, Gap, Override, RocmSource, Verdict, check, check_on};
 pub use code_object::CodeObject;
 pub use diff::{Change, Diff, DiffOptions, Measure, diff};
 pub use extract::{Extracted, extract};
+pub use hsaco_runtime::release::{Release, UnknownRelease};
 pub use inputs::Inputs;
 pub use instructions::Instruction;
 pub use inventory::{Inventory, Object, kernels};
 pub use kernel::Kernel;
-pub use machine::{OVERRIDE_VARIABLE, TOPOLOGY, gpus_in, machine_gpus};
-pub use report::write_report;
+pub use machine::{Machine, OVERRIDE_VARIABLE, TOPOLOGY, machine_gpus, machine_notes, with_topology};
+pub use report::Overview;
 pub use saved::write_json;
 
 /// Why an input, or a part of one, cannot be read. The message names the file, the place and the cause.

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use hsaco::rewrite::{self, Rewritten};
+use hsaco_rewrite::FolderOutput;
 
 use crate::progress::Progress;
 use crate::terminal::{Error, Terminal};
@@ -11,11 +12,11 @@ use crate::terminal::{Error, Terminal};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").args(["output", "in_place", "dry_run"]).multiple(true).required(true))]
 pub struct Destination {
-    /// The file to write; `-` is standard output
+    /// Where to write; `-` is standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 
-    /// Replace the input with the new file
+    /// Replace the input
     #[arg(long, conflicts_with = "output")]
     in_place: bool,
 
@@ -35,6 +36,14 @@ impl Destination {
         (!self.dry_run).then(|| self.output.as_deref().unwrap_or(input))
     }
 
+    pub fn for_folder(&self) -> FolderOutput<'_> {
+        match &self.output {
+            _ if self.dry_run => FolderOutput::Nowhere,
+            Some(path) => FolderOutput::Copy(path),
+            None => FolderOutput::InPlace,
+        }
+    }
+
     pub fn save(&self, new: &Rewritten, terminal: &mut Terminal) -> Result<(), Error> {
         new.warnings().iter().for_each(|warning| terminal.warn(warning));
         let _progress = Progress::start("writing");
@@ -51,7 +60,7 @@ impl Destination {
 impl From<rewrite::Error> for Error {
     fn from(error: rewrite::Error) -> Self {
         Self::Message(match error {
-            rewrite::Error::OutputIsInput(_) => format!("{error}; only --in-place changes FILE"),
+            rewrite::Error::OutputIsInput(_) => format!("{error}; only --in-place changes an input"),
             rewrite::Error::NeedsForce(_) => format!("{error}; --force goes ahead all the same"),
             _ => error.to_string(),
         })

@@ -11,7 +11,7 @@ use liblzma::stream::{Filters, Stream};
 use object::read::archive::ArchiveFile;
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 
-use super::{Found, Origin, compressed, limits};
+use super::{Found, Origin, compressed, limits, start_of};
 
 const ZIP_LOCAL_HEADER_SIZE: u64 = 30;
 const ZIP_ENCRYPTED: u16 = 1;
@@ -112,8 +112,7 @@ impl ZipRecord {
         is_wanted: fn(Kind) -> bool,
     ) -> Result<Option<Region>, Fault> {
         let mut reader = CrcReader::new(reader.take(self.size));
-        let mut start = Vec::new();
-        reader.by_ref().take(Kind::START_SIZE).read_to_end(&mut start)?;
+        let start = start_of(&mut reader)?;
         if !is_wanted(Kind::of(&start)) {
             return Ok(None);
         }

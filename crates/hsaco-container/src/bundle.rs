@@ -8,7 +8,7 @@ use hsaco_io::{Fault, Kind, Region, invalid};
 
 use super::compressed::{self, Compression, Packed};
 use super::plain::Table;
-use super::{Damage, Found, HostSection, Image, Origin, Search, Split, limits, offload};
+use super::{Damage, Found, HostSection, Image, Origin, Search, Split, limits, offload, start_of};
 
 /// How a [`Bundle`] is packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +120,8 @@ pub struct Bundle {
     pub offset: u64,
     /// The section that it is in, if it is one for GPU code.
     pub section: Option<HostSection>,
+    /// The whole library, program or object that holds it.
+    pub host: Option<Region>,
     /// Its bytes as they are stored.
     pub data: Region,
     contents: Contents,
@@ -141,7 +143,16 @@ impl Bundle {
     }
 
     fn new(origin: &Origin, offset: u64, data: Region, contents: Contents) -> Self {
-        Self { origin: origin.clone(), index: 0, offset, section: None, data, contents, checks_hashes: false }
+        Self {
+            origin: origin.clone(),
+            index: 0,
+            offset,
+            section: None,
+            host: None,
+            data,
+            contents,
+            checks_hashes: false,
+        }
     }
 
     /// Reads the header of the bundle that starts `rest`, which is at `offset` in its file.
@@ -180,6 +191,11 @@ impl Bundle {
         }
     }
 
+    /// What a compressed bundle claims to unpack to, and else its own size.
+    pub fn unpacked_size(&self) -> u64 {
+        if let Contents::Packed(packed) = &self.contents { packed.plain_size } else { self.data.size() }
+    }
+
     /// Where its code is, if that is in kpack archives.
     pub fn split(&self) -> Option<&Split> {
         if let Contents::Split(split) = &self.contents { Some(split) } else { None }
@@ -197,6 +213,17 @@ impl Bundle {
             Contents::Packed(packed) => read_packed_table(packed).map_err(|fault| self.damage(fault)),
             Contents::Split(split) => Ok(split.blobs.iter().map(|blob| blob.row.clone()).collect()),
         }
+    }
+
+    /// For some rows of its table, the bytes that tell an entry's kind and hold a code object's header. A compressed
+    /// bundle is read up to the last of them.
+    pub fn starts(&self, rows: &[&Row]) -> Found<Vec<Vec<u8>>> {
+        let starts = match &self.contents {
+            Contents::Listed(..) => rows.iter().map(|row| Ok(start_of(row.data_in(&self.data)?)?)).collect(),
+            Contents::Packed(packed) => packed.starts(rows).map_err(compressed::corrupt),
+            Contents::Split(split) => rows.iter().map(|row| split.start_of(row)).collect(),
+        };
+        starts.map_err(|fault| self.damage(fault))
     }
 
     /// The table, and the bytes that its offsets count in.

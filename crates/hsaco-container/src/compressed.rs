@@ -2,13 +2,16 @@
 
 use std::io::{self, BufReader, Read, Write};
 
-use hsaco_io::{Fault, Region, invalid};
+use hsaco_io::{Fault, Kind, Region, invalid};
 use md5::{Digest, Md5};
 use zstd::zstd_safe::{self, CParameter};
+
+use super::Row;
 
 pub const MAGIC: &[u8] = hsaco_io::kind::COMPRESSED_BUNDLE_MAGIC;
 /// A header ends with this much of the plain bundle's MD5.
 const HASH_SIZE: usize = 8;
+const SKIPPED_AT_ONCE: usize = 64 << 10;
 /// clang compresses with a window as large as the bundle, and so does `zstd --long`. Only the part in use takes memory.
 const LARGEST_WINDOW_LOG: u32 = if usize::BITS == 64 { 31 } else { 30 };
 
@@ -133,6 +136,28 @@ impl Packed {
             Method::Zlib => Box::new(flate2::read::ZlibDecoder::new(self.stream.clone())),
             Method::Zstd => Box::new(zstd_reader(&self.stream)?),
         })
+    }
+
+    /// The start of each of these entries, in one pass.
+    pub fn starts(&self, rows: &[&Row]) -> Result<Vec<Vec<u8>>, Fault> {
+        let mut order: Vec<usize> = (0..rows.len()).collect();
+        order.sort_by_key(|&index| rows[index].offset);
+        let mut reader = BufReader::with_capacity(SKIPPED_AT_ONCE, self.stream.within_limits(self.reader()?));
+        // The bytes from `position` on that have been read: entries may lie closer than their starts are long.
+        let (mut position, mut ahead) = (0, Vec::new());
+        let mut starts = vec![Vec::new(); rows.len()];
+        for index in order {
+            let Row { offset, size, id, .. } = rows[index];
+            let known = (offset - position).min(ahead.len() as u64);
+            ahead.drain(..known as usize);
+            io::copy(&mut reader.by_ref().take(offset - position - known), &mut io::sink())?;
+            reader.by_ref().take(Kind::START_SIZE - ahead.len() as u64).read_to_end(&mut ahead)?;
+            position = *offset;
+            let start = ahead.get(..Kind::START_SIZE.min(*size) as usize);
+            let start = start.filter(|_| offset.saturating_add(*size) <= self.plain_size);
+            starts[index] = start.ok_or_else(|| invalid!("entry '{id}' is cut short"))?.to_vec();
+        }
+        Ok(starts)
     }
 
     /// The whole plain bundle.

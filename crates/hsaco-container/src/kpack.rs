@@ -28,12 +28,24 @@ impl Blob {
         self.offset..self.offset + self.stored.size()
     }
 
+    pub fn start(&self) -> Result<Vec<u8>, Fault> {
+        let start = match self.is_compressed {
+            true => super::start_of(super::compressed::zstd_reader(&self.stored)?),
+            false => super::start_of(self.stored.clone()),
+        };
+        start.map_err(|error| self.corrupt(error.into()))
+    }
+
+    fn corrupt(&self, cause: Fault) -> Fault {
+        cause.while_unpacking(format_args!("entry '{}' in {}", self.row.id, self.archive))
+    }
+
     pub fn unpack(&self) -> Result<Region, Fault> {
         if !self.is_compressed {
             return Ok(self.stored.clone());
         }
         let plain = self.stored.unpack(super::compressed::zstd_reader(&self.stored)?, self.row.size);
-        plain.map_err(|cause| cause.while_unpacking(format_args!("entry '{}' in {}", self.row.id, self.archive)))
+        plain.map_err(|cause| self.corrupt(cause))
     }
 }
 

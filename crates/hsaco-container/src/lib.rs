@@ -32,13 +32,14 @@ mod tests;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
 pub use bundle::{Bundle, Entry, Format, Payload, Row};
 pub use handle::BundleHandle;
 pub use host::HostSection;
-use hsaco_io::Fault;
+use hsaco_io::{Fault, Kind};
 pub use offload::Image;
 pub use search::{Noted, Search};
 pub use split::Split;
@@ -106,6 +107,13 @@ impl serde::Serialize for Origin {
         }
         Fields { file: &self.path.to_string_lossy(), members: &self.members }.serialize(serializer)
     }
+}
+
+/// As much as tells the kind.
+fn start_of(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::with_capacity(Kind::START_SIZE as usize);
+    reader.take(Kind::START_SIZE).read_to_end(&mut start)?;
+    Ok(start)
 }
 
 /// Reads little-endian fields from the start of `bytes`.

@@ -245,7 +245,11 @@ fn file_steps(origin: &Origin, file: Region, kpacks: &KpackIndex) -> Result<Vec<
         Kind::Unread(what) => return Err(Fault::Unread(what)),
         Kind::CodeObject => vec![Ok(Bundle::bare(origin, 0, file))],
         Kind::PlainBundle | Kind::CompressedBundle | Kind::OffloadBinary => run::bundles(origin, 0, &file),
-        kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => host::bundles(origin, &file, kind, kpacks),
+        kind @ (Kind::HostElf | Kind::Pe | Kind::Coff) => {
+            let mut bundles = host::bundles(origin, &file, kind, kpacks);
+            bundles.iter_mut().flatten().for_each(|bundle| bundle.host = Some(file.clone()));
+            bundles
+        }
         Kind::Kpack => {
             kpacks.add_archive(origin, file)?;
             Vec::new()

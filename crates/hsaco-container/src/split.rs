@@ -13,7 +13,7 @@ use hsaco_gpu::TargetId;
 use hsaco_io::{Fault, Loaded, Region, Spool, invalid};
 
 use super::kpack::{self, Blob, Fields};
-use super::{Bundle, Found, HostSection, Origin};
+use super::{Bundle, Found, HostSection, Origin, Row};
 
 /// The section that says where the code is. A PE image cuts names to 8 letters.
 const REFERENCE_NAMES: [&str; 2] = [".rocm_kpack_ref", ".kpackrf"];
@@ -100,6 +100,15 @@ impl Split {
     /// The archives that hold its code.
     pub fn archives(&self) -> impl Iterator<Item = &Origin> {
         self.blobs.iter().map(|blob| &blob.archive)
+    }
+
+    /// Whether a library led here. If not, it stands for an archive on its own.
+    pub fn has_library(&self) -> bool {
+        self.library.is_some()
+    }
+
+    pub(crate) fn start_of(&self, row: &Row) -> Result<Vec<u8>, Fault> {
+        self.blobs.iter().find(|blob| blob.row == *row).map_or(Ok(Vec::new()), Blob::start)
     }
 
     /// For each row of its table, the archive and the bytes there that hold the code, compressed or not.

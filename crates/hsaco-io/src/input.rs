@@ -86,7 +86,15 @@ impl FileId {
         fs::canonicalize(path).ok().filter(|file| file.is_file()).map(Self)
     }
 
-    /// The same for an input, where `-` is the file that standard input comes from.
+    /// Letters that tell it from the other files in its folder, in every run.
+    pub fn as_name_part(&self) -> String {
+        #[cfg(unix)]
+        return self.0.1.to_string();
+        #[cfg(not(unix))]
+        return self.0.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    }
+
+    /// The same as [`FileId::of`] for an input, where `-` is the file that standard input comes from.
     pub fn of_input(path: &Path) -> Option<Self> {
         Self::of(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })
     }

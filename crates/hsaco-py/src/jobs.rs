@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use hsaco::TargetId;
-use hsaco::analysis::{self, Change, DiffOptions, Inputs, Measure};
+use hsaco::analysis::{self, Change, DiffOptions, Inputs, Machine, Measure, Release};
 use hsaco::rewrite::{self, Prune};
-use pyo3::exceptions::PyOSError;
+use hsaco_rewrite::FolderOutput;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde_json::json;
@@ -36,13 +37,16 @@ fn targets(names: &[String]) -> PyResult<Vec<TargetId>> {
 }
 
 #[pyfunction]
-pub fn check(py: Python, source: Source, gpus: Option<Vec<String>>) -> PyResult<String> {
-    let gpus = match gpus {
-        Some(names) => targets(&names)?,
-        None => analysis::machine_gpus().map_err(|error| UnknownGpuError::new_err(format!("{error}; name one")))?,
+pub fn check(py: Python, source: Source, gpus: Option<Vec<String>>, rocm: Option<String>) -> PyResult<String> {
+    let mut machine = match gpus {
+        Some(names) => Machine::with_gpus(&targets(&names)?),
+        None => Machine::this().map_err(|error| UnknownGpuError::new_err(format!("{error}; name one")))?,
     };
+    if let Some(release) = rocm {
+        machine = machine.rocm(release.parse::<Release>().map_err(|error| PyValueError::new_err(error.to_string()))?);
+    }
     on_all_cores(py, || {
-        let check = analysis::check(&source.inputs(), &gpus);
+        let check = analysis::check_on(&source.inputs(), &machine);
         Ok(json!([check, check.passes()]).to_string())
     })
 }
@@ -84,6 +88,12 @@ pub fn prune(
 ) -> PyResult<(u64, u64, Vec<String>)> {
     let prune = Prune::keeping(targets(&keep)?).compress(compress).force(force);
     let work = || {
+        if file.is_dir() {
+            let in_folder = if in_place { FolderOutput::InPlace } else { FolderOutput::Nowhere };
+            let output = output.as_deref().map_or(in_folder, FolderOutput::Copy);
+            let pruned = hsaco_rewrite::prune_folder(&prune, &file, output, &|_, _| {})?;
+            return Ok((pruned.old_size, pruned.new_size, pruned.report.warnings));
+        }
         let pruned = prune.plan(&file)?;
         match &output {
             Some(output) => pruned.save(output)?,

@@ -5,13 +5,18 @@
 //! 1. `repack` builds each bundle anew, and packs them into one run.
 //! 2. `host` or `zip` describes the new file as `pieces`, most of which are ranges of the old one.
 //! 3. [`Rewritten::save`] writes those, reads the file back, and only then gives it its name.
+//!
+//! [`prune_folder`] does that for each library of an install. There and in a wheel, `loose` says which files go whole.
 
+mod budget;
 #[cfg(test)]
 #[path = "../../hsaco-container/src/fixtures.rs"]
 #[allow(dead_code, reason = "these tests use a part")]
 mod fixtures;
+mod folder;
 mod host;
 mod interface;
+mod loose;
 mod pieces;
 mod plan;
 mod prune;
@@ -25,6 +30,7 @@ mod zip;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use folder::{FolderOutput, PrunedFolder, prune_folder};
 use hsaco_container::{Damage, Origin, Row};
 use hsaco_io::{Fault, Region};
 pub use prune::Prune;
@@ -68,6 +74,17 @@ impl Error {
         }
     }
 
+    /// Speaks of a staged file or folder by the name that it was to get.
+    fn naming(self, staged: &Path, target: &Path) -> Self {
+        match self {
+            Self::Io(path, error) => match path.strip_prefix(staged) {
+                Ok(rest) => Self::Io(target.iter().chain(rest).collect(), error),
+                Err(_) => Self::Io(path, error),
+            },
+            other => other,
+        }
+    }
+
     fn damaged(damage: Damage) -> Self {
         match damage.fault {
             // A full temporary folder is no damage in the file.
@@ -82,16 +99,28 @@ impl Error {
 pub struct Report {
     /// Each file that holds bundles: the input itself, or members of it.
     pub files: Vec<FileReport>,
+    /// The code in files that are nothing else, and that stay or go as a whole.
+    pub loose: BundleReport,
+    /// The files, links and folders that go, each with its size.
+    pub removed: Vec<(Origin, u64)>,
     /// Files with GPU code that is not in bundles that can be rewritten, and why.
     passed_over: Vec<(Origin, &'static str)>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Report {
     fn append(&mut self, other: Self) {
         self.files.extend(other.files);
+        self.loose.kept.extend(other.loose.kept);
+        self.loose.removed.extend(other.loose.removed);
+        self.removed.extend(other.removed);
         self.passed_over.extend(other.passed_over);
         self.warnings.extend(other.warnings);
+    }
+
+    /// The code of every bundle, and the loose code as one more.
+    pub fn bundles(&self) -> impl Iterator<Item = &BundleReport> + Clone {
+        self.files.iter().flat_map(|file| &file.bundles).chain([&self.loose])
     }
 
     /// Why nothing could be done, if there was GPU code.
@@ -117,6 +146,14 @@ pub struct FileReport {
 pub struct BundleReport {
     pub kept: Vec<Row>,
     pub removed: Vec<Row>,
+}
+
+fn with_others(first: &Origin, others: usize) -> String {
+    match others {
+        0 => first.to_string(),
+        1 => format!("{first} and 1 more file"),
+        more => format!("{first} and {more} more files"),
+    }
 }
 
 fn open(path: &Path) -> Result<(Origin, Region), Error> {

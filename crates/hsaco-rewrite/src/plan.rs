@@ -2,6 +2,7 @@
 
 use hsaco_container::compressed::{Compression, Method};
 use hsaco_container::{Bundle, Format, Found, Origin, Row, Search};
+use hsaco_gpu::TargetId;
 use hsaco_io::{Fault, Kind, Region, Spool, invalid};
 use hsaco_runtime as runtime;
 use hsaco_runtime::Linked;
@@ -14,10 +15,14 @@ use super::{BundleReport, Error, FileReport, Report, host, zip};
 /// Every runtime that reads compressed bundles reads this kind.
 const MOST_PORTABLE: Compression = Compression { version: 2, method: Method::Zstd };
 
+pub(crate) const IS_SPLIT: &str = "its GPU code is in kpack archives: prune the folder that holds it and them";
+
 /// One job, on any kind of file.
 pub(crate) struct Job<'a> {
     /// What becomes of each row of a bundle's table.
     pub edits: &'a (dyn Fn(&Bundle, &[Row]) -> Vec<EntryEdit> + Sync),
+    /// The GPUs for which a zip keeps its loose files, if not for all.
+    pub keep: Option<&'a [TargetId]>,
     /// The one member of a zip that is to change, if not all are.
     pub only: Option<&'a Origin>,
     pub compress: bool,
@@ -39,12 +44,18 @@ pub(crate) struct Plan {
 impl Job<'_> {
     /// `None` if nothing in the file changes.
     pub fn plan(&self, origin: &Origin, file: &Region, report: &mut Report) -> Result<Option<Plan>, Error> {
-        let kind = Kind::of(&file.window(0, Kind::START_SIZE).load().map_err(Error::io(&origin.path))?);
+        let kind = file.kind().map_err(Error::io(&origin.path))?;
         if kind == Kind::Zip {
             return zip::plan(self, origin, file, report);
         }
-        let found: Vec<_> =
-            Search::within(origin.clone(), file.clone()).collect::<Found<_>>().map_err(Error::damaged)?;
+        let mut search = Search::within(origin.clone(), file.clone());
+        let found: Found<Vec<_>> = if kind.is_package() || kind == Kind::Archive {
+            // It can be huge, and one bundle is enough to say that it is left.
+            search.find(|found| found.as_ref().map_or(true, is_for_amdgpu)).into_iter().collect()
+        } else {
+            search.collect()
+        };
+        let found = found.map_err(Error::damaged)?;
         let (bundles, others): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|bundle| obstacle(kind, bundle).is_none());
         if let Some(other) = others.iter().find(|bundle| is_for_amdgpu(bundle))
@@ -131,6 +142,28 @@ fn need_of_compression(old: &[Bundle], new: &[BundleReport]) -> Option<runtime::
     need
 }
 
+/// Refuses what [`Job::plan`] would refuse of compressing a library for `keep`, from its tables alone.
+pub(crate) fn check_compression(
+    origin: &Origin,
+    file: &Region,
+    bundles: &[Bundle],
+    keep: &[TargetId],
+) -> Result<(), Error> {
+    let bundles: Vec<_> = bundles.iter().filter(|bundle| bundle.section.is_some()).cloned().collect();
+    let mut reports = Vec::new();
+    for bundle in &bundles {
+        let rows = bundle.table().map_err(Error::damaged)?;
+        let kept = runtime::picks(&rows, keep).into_iter().map(|index| rows[index].clone()).collect();
+        reports.push(BundleReport { kept, removed: Vec::new() });
+    }
+    match need_of_compression(&bundles, &reports) {
+        Some(need) if reports.iter().any(|report| !report.kept.is_empty()) => {
+            check_runtime(origin, file, &bundles, need)
+        }
+        _ => Ok(()),
+    }
+}
+
 fn check_runtime(origin: &Origin, file: &Region, bundles: &[Bundle], need: runtime::Feature) -> Result<(), Error> {
     let linked = Linked::of(file, bundles).map_err(Error::io(&origin.path))?;
     match linked.and_then(|linked| linked.lacks(need)) {
@@ -190,9 +223,13 @@ fn check_bundles(
 fn obstacle(kind: Kind, bundle: &Bundle) -> Option<&'static str> {
     Some(match (kind, bundle.format()) {
         (Kind::CodeObject, _) => "it is one code object, and not a bundle or a library that holds some",
+        (Kind::Aks2, _) => "an AKS2 archive cannot be rewritten: prune the folder that holds it",
+        _ if kind.is_package() || bundle.origin.members.iter().any(|name| name.starts_with("data.tar")) => {
+            "a package cannot be rewritten: unpack it, and prune the folder"
+        }
         (Kind::Archive, _) => "a static archive cannot be rewritten: take its members, or what is linked from it",
         (Kind::Coff, _) => "a COFF object cannot be rewritten: take the DLL or program that is linked from it",
-        (_, Format::Kpack) => "its GPU code is in kpack archives: delete those for other GPUs instead",
+        (_, Format::Kpack) => IS_SPLIT,
         (_, Format::OffloadBinary) => "its GPU code is in offload binaries, which cannot be rewritten",
         (_, Format::Sections) => "an -fgpu-rdc object cannot be rewritten: take what is linked from it",
         (Kind::HostElf | Kind::Pe, _) if bundle.section.is_none() => {

@@ -1,18 +1,19 @@
 //! Cuts a file down to the code that some GPUs would load.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use hsaco_container::{Bundle, Origin, Row};
+use hsaco_container::{Origin, Row};
 use hsaco_gpu::TargetId;
 use hsaco_io::{Region, Spool};
 use hsaco_runtime::{pick, picks};
 
-use super::plan::Job;
+use super::plan::{self, Job};
 use super::repack::EntryEdit;
-use super::{BundleReport, Error, FileReport, Report, Rewritten, open};
+use super::{BundleReport, Error, FileReport, Report, Rewritten, open, with_others};
 
-/// Keeps in each bundle of a library, program, DLL, bundle or wheel what the HIP runtime would pick for some GPUs.
+/// Keeps in each bundle of a library, program, DLL, bundle or wheel what the HIP runtime would pick for some GPUs. A
+/// wheel also loses the files that are only for other GPUs.
 ///
 /// ```
 /// use hsaco::rewrite::Prune;
@@ -27,9 +28,9 @@ use super::{BundleReport, Error, FileReport, Report, Rewritten, open};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Prune {
-    keep: Vec<TargetId>,
-    compress: bool,
-    force: bool,
+    pub(crate) keep: Vec<TargetId>,
+    pub(crate) compress: bool,
+    pub(crate) force: bool,
 }
 
 impl Prune {
@@ -72,32 +73,64 @@ impl Prune {
         file: &Region,
         progress: impl Fn(&Origin, u64) + Sync,
     ) -> Result<Rewritten, Error> {
-        if self.keep.is_empty() {
-            return Err(Error::refused(origin, "name at least one GPU to keep"));
+        self.check_names_a_gpu(origin)?;
+        let mut pruned = self.plan_as_part(origin, file, &progress)?;
+        let report = &mut pruned.report;
+        if report.files.is_empty() && report.loose.kept.is_empty() && report.removed.is_empty() {
+            return Err(report.obstacle().unwrap_or_else(|| Error::refused(origin, "it holds no AMD GPU code")));
         }
-        let edits = |bundle: &Bundle, rows: &[Row]| {
-            progress(&bundle.origin, bundle.data.size());
-            self.edits(rows)
-        };
+        self.check_all_find_code(origin, report.bundles())?;
+        self.add_warnings(report);
+        Ok(pruned)
+    }
+
+    /// For a file that may well have nothing to prune, or no code for one of the GPUs.
+    pub(crate) fn plan_as_part(
+        &self,
+        origin: &Origin,
+        file: &Region,
+        progress: &(dyn Fn(&Origin, u64) + Sync),
+    ) -> Result<Rewritten, Error> {
         let job = Job {
-            edits: &edits,
+            edits: &|bundle, rows| {
+                progress(&bundle.origin, bundle.data.size());
+                self.edits(rows)
+            },
+            keep: Some(&self.keep),
             only: None,
             compress: self.compress,
             need: None,
             force: self.force,
             spool: Spool::default(),
         };
-        let mut pruned = Rewritten::plan(&job, origin, file)?;
-        let report = &mut pruned.report;
-        if report.files.is_empty() {
-            return Err(report.obstacle().unwrap_or_else(|| Error::refused(origin, "it holds no AMD GPU code")));
+        Rewritten::plan(&job, origin, file)
+    }
+
+    pub(crate) fn check_names_a_gpu(&self, origin: &Origin) -> Result<(), Error> {
+        if self.keep.is_empty() { Err(Error::refused(origin, "name at least one GPU to keep")) } else { Ok(()) }
+    }
+
+    /// A GPU without any code is most likely a slip, and the code for the one that was meant would be lost.
+    pub(crate) fn check_all_find_code<'a>(
+        &self,
+        origin: &Origin,
+        bundles: impl Iterator<Item = &'a BundleReport> + Clone,
+    ) -> Result<(), Error> {
+        let lacking = self.keep.iter().filter(|gpu| bundles.clone().all(|bundle| pick(&bundle.kept, gpu).is_none()));
+        let lacking: Vec<_> = lacking.map(TargetId::to_string).collect();
+        if lacking.is_empty() || self.force {
+            return Ok(());
         }
-        if !self.force {
-            check_all_find_code(origin, &report.files, &self.keep)?;
-        }
+        let there = match targets_in(bundles) {
+            none if none.is_empty() => "none at all".to_owned(),
+            targets => format!("code for {targets}"),
+        };
+        Err(Error::NeedsForce(format!("{origin}: no bundle has code for {}: there is {there}", lacking.join(" or "))))
+    }
+
+    pub(crate) fn add_warnings(&self, report: &mut Report) {
         report.warnings.extend(unpruned_code(report));
         report.warnings.extend(self.keep.iter().filter_map(|gpu| lack_of_code(&report.files, gpu)));
-        Ok(pruned)
     }
 
     fn edits(&self, rows: &[Row]) -> Vec<EntryEdit> {
@@ -112,21 +145,6 @@ impl Prune {
     }
 }
 
-/// A GPU without any code is most likely a slip, and the code for the one that was meant would be lost.
-fn check_all_find_code(origin: &Origin, files: &[FileReport], gpus: &[TargetId]) -> Result<(), Error> {
-    let bundles = files.iter().flat_map(|file| &file.bundles);
-    let lacking = gpus.iter().filter(|gpu| bundles.clone().all(|bundle| pick(&bundle.kept, gpu).is_none()));
-    let lacking: Vec<_> = lacking.map(TargetId::to_string).collect();
-    if lacking.is_empty() {
-        return Ok(());
-    }
-    let there = match targets_in(bundles) {
-        none if none.is_empty() => "none at all".to_owned(),
-        targets => format!("code for {targets}"),
-    };
-    Err(Error::NeedsForce(format!("{origin}: no bundle has code for {}: there is {there}", lacking.join(" or "))))
-}
-
 /// What some bundles were built for, as a list.
 fn targets_in<'a>(bundles: impl Iterator<Item = &'a BundleReport>) -> String {
     let rows = bundles.flat_map(|bundle| bundle.kept.iter().chain(&bundle.removed));
@@ -136,18 +154,18 @@ fn targets_in<'a>(bundles: impl Iterator<Item = &'a BundleReport>) -> String {
     targets.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// One warning for all: a wheel can hold thousands of single code objects.
-fn unpruned_code(report: &Report) -> Option<String> {
-    let (first, why) = report.passed_over.first()?;
-    Some(format!("{}: GPU code is left as it is: {why}", with_others(first, report.passed_over.len() - 1)))
-}
-
-fn with_others(first: &Origin, others: usize) -> String {
-    match others {
-        0 => first.to_string(),
-        1 => format!("{first} and 1 more file"),
-        more => format!("{first} and {more} more files"),
+/// One warning for each reason: an install can hold many static archives.
+fn unpruned_code(report: &Report) -> Vec<String> {
+    let mut by_reason = BTreeMap::<&str, Vec<&Origin>>::new();
+    // The archives of a split library are pruned as files of their own.
+    for (origin, why) in report.passed_over.iter().filter(|&&(_, why)| why != plan::IS_SPLIT) {
+        by_reason.entry(why).or_default().push(origin);
     }
+    let mut warnings = Vec::new();
+    for (why, files) in by_reason {
+        warnings.push(format!("{}: GPU code is left as it is: {why}", with_others(files[0], files.len() - 1)));
+    }
+    warnings
 }
 
 /// A warning if any bundle has no code for `gpu`.

@@ -4,6 +4,7 @@ use hsaco_container::compressed::{Compression, Method};
 use hsaco_container::{Bundle, Format, Found, Row, plain};
 use hsaco_io::{Fault, Kind, Region, Spool, invalid};
 
+use super::budget::Share;
 use super::pieces::{Pieces, are_equal};
 
 /// clang's alignment of bundles and of their entries. A larger one in a file is chance.
@@ -33,6 +34,9 @@ pub(crate) enum NewBundle {
 impl NewBundle {
     /// `old` with one edit for each row. A plain bundle takes on `compression` if that makes it smaller.
     pub fn build(old: &Bundle, edits: &[EntryEdit], compression: Option<Compression>, spool: &Spool) -> Found<Self> {
+        let is_packed = compression.is_some() || old.format() != Format::Plain;
+        // The decompressor's window, the bundle, and the compressor's tables.
+        let _share = is_packed.then(|| Share::of(old.unpacked_size().saturating_mul(2).saturating_add(16 << 20)));
         let (rows, unpacked) = old.clone().checking_hashes().unpacked()?;
         let plain = Self::edited(&rows, &unpacked, edits).map_err(|fault| old.damage(fault))?;
         let packed = match (old.format(), compression) {

@@ -129,6 +129,7 @@ fn put(
 ) -> Result<Rewritten, Error> {
     let job = Job {
         edits: &|bundle, rows| edits_to_replace(place, object, bundle, rows),
+        keep: None,
         only: Some(&place.origin),
         compress: false,
         need,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use hsaco_container::Origin;
 use hsaco_io::{Fault, FileId, Output, Region, invalid};
 
+use super::pieces::are_equal;
 use super::plan::{Job, Plan};
 use super::{Error, Report};
 
@@ -22,6 +23,15 @@ pub struct Rewritten {
     pub(crate) other_input: Option<(PathBuf, Region)>,
     is_changed: bool,
     plan: Plan,
+}
+
+/// How far a new file takes the input's place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Succession {
+    None,
+    Owner,
+    /// It has the owner, and the input will be gone.
+    OnlyCopy,
 }
 
 /// What was done to each bundle.
@@ -72,7 +82,7 @@ impl Rewritten {
         if FileId::is_among(path, self.inputs().map(|(input, _)| input)) {
             return Err(Error::OutputIsInput(path.to_owned()));
         }
-        self.write(path, false)
+        self.write(path, Succession::None)
     }
 
     /// Replaces the input, or the file behind it if it is a link.
@@ -80,7 +90,7 @@ impl Rewritten {
         if self.input_metadata().is_none() {
             return Err(Error::refused(&Origin::new(&self.input), "only a regular file can be changed in place"));
         }
-        if self.is_changed { self.write(&self.input, true) } else { Ok(()) }
+        if self.is_changed { self.write(&self.input, Succession::OnlyCopy) } else { Ok(()) }
     }
 
     /// Writes the new file to a stream. That cannot be read back, so the file is first made and checked elsewhere.
@@ -91,22 +101,33 @@ impl Rewritten {
         io::copy(&mut whole, out).map(drop)
     }
 
-    fn write(&self, path: &Path, is_in_place: bool) -> Result<(), Error> {
+    /// Writes the new file with the input's owner too. `is_only_copy` says that the input is about to go.
+    pub(crate) fn save_as_successor(&self, path: &Path, is_only_copy: bool) -> Result<(), Error> {
+        self.write(path, if is_only_copy { Succession::OnlyCopy } else { Succession::Owner })
+    }
+
+    /// Whether the file at `path` is the new one.
+    pub(crate) fn is_saved_as(&self, path: &Path) -> bool {
+        let Ok(saved) = Region::open(path) else { return false };
+        self.plan.pieces.joined().and_then(|new| are_equal(&new, &saved)).unwrap_or(false)
+    }
+
+    fn write(&self, path: &Path, succession: Succession) -> Result<(), Error> {
         let mut output = Output::create(path).map_err(Error::io(path))?;
         let filled =
-            if output.is_direct() { self.write_to(output.file()) } else { self.fill(output.file(), is_in_place) };
+            if output.is_direct() { self.write_to(output.file()) } else { self.fill(output.file(), succession) };
         // An input that has changed is the cause of whatever else went wrong.
         self.verify_inputs()?;
         filled.and_then(|()| output.finish()).map_err(Error::io(path))
     }
 
-    fn fill(&self, file: &mut File, is_in_place: bool) -> io::Result<()> {
+    fn fill(&self, file: &mut File, succession: Succession) -> io::Result<()> {
         if let Some(input) = self.input_metadata() {
-            take_permissions(file, &input, is_in_place)?;
+            take_permissions(file, &input, succession != Succession::None)?;
         }
         self.plan.pieces.write_to(file)?;
         self.check(&Region::of_own_file(file.try_clone()?, file.metadata()?.len()))?;
-        if is_in_place {
+        if succession == Succession::OnlyCopy {
             // After the rename there is no other copy, so this one must outlive a power cut.
             file.sync_all()?;
         }
@@ -141,7 +162,7 @@ impl Rewritten {
 
 /// Set-user-ID and its like are passed on only together with the owner.
 #[cfg(unix)]
-fn take_permissions(file: &File, input: &Metadata, with_owner: bool) -> io::Result<()> {
+pub(crate) fn take_permissions(file: &File, input: &Metadata, with_owner: bool) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
     let has_owner = with_owner && fchown(file, Some(input.uid()), Some(input.gid())).is_ok();
@@ -149,6 +170,6 @@ fn take_permissions(file: &File, input: &Metadata, with_owner: bool) -> io::Resu
 }
 
 #[cfg(not(unix))]
-fn take_permissions(file: &File, input: &Metadata, _with_owner: bool) -> io::Result<()> {
+pub(crate) fn take_permissions(file: &File, input: &Metadata, _with_owner: bool) -> io::Result<()> {
     file.set_permissions(input.permissions())
 }

@@ -3,6 +3,8 @@
 use hsaco_container::Row;
 use hsaco_gpu::TargetId;
 
+use crate::load::is_matched_when_plain;
+
 /// The target of SPIR-V, which the runtime compiles for any GPU.
 pub const SPIRV: &str = "amdgcnspirv";
 
@@ -27,14 +29,21 @@ impl Fit {
 /// The index of the row that is loaded on `gpu`: the first for its processor, else for its generic target, else
 /// SPIR-V. A feature that `gpu` leaves unstated matches any row; [`picks`] tries each setting.
 pub fn pick(rows: &[Row], gpu: &TargetId) -> Option<usize> {
-    let fit = |(index, row): (usize, &Row)| Some((Fit::of(row.target.as_ref().filter(|_| row.size > 0)?, gpu)?, index));
-    rows.iter().enumerate().filter_map(fit).min().map(|(_, index)| index)
+    pick_among(rows, gpu, |_| true)
+}
+
+fn pick_among(rows: &[Row], gpu: &TargetId, counts: fn(&Row) -> bool) -> Option<usize> {
+    let rows = rows.iter().enumerate().filter(|(_, row)| row.size > 0 && counts(row));
+    rows.filter_map(|(index, row)| Some((Fit::of(row.target.as_ref()?, gpu)?, index))).min().map(|(_, index)| index)
 }
 
 /// The indices, in order, of every row that is loaded on one of `gpus` under some setting of its unstated features.
 pub fn picks(rows: &[Row], gpus: &[TargetId]) -> Vec<usize> {
-    let mut picked: Vec<_> =
-        gpus.iter().flat_map(hsaco_gpu::target::settings).filter_map(|gpu| pick(rows, &gpu)).collect();
+    let mut picked = Vec::new();
+    for gpu in gpus.iter().flat_map(hsaco_gpu::target::settings) {
+        // The first that fits may have an ID that some runtimes pass over.
+        picked.extend(pick(rows, &gpu).into_iter().chain(pick_among(rows, &gpu, is_matched_when_plain)));
+    }
     picked.sort_unstable();
     picked.dedup();
     picked
@@ -46,8 +55,9 @@ mod tests {
 
     fn picked(targets: &[&str], gpu: &str) -> Vec<usize> {
         let row = |target: &&str| {
+            let id = format!("hipv4-amdgcn-amd-amdhsa--{target}");
             let target = Some(hsaco_gpu::target::from_file(target));
-            Row { id: String::new(), target, offset: 0, size: 1, image: None }
+            Row { id, target, offset: 0, size: 1, image: None }
         };
         picks(&targets.iter().map(row).collect::<Vec<_>>(), &[gpu.parse().unwrap()])
     }

@@ -1,188 +1,113 @@
-//! Which release of ROCm a file is for, and what each release's HIP runtime loads.
+//! The releases of ROCm, and what each one's HIP runtime brought.
 
-use std::{fmt, io};
+use std::fmt;
+use std::str::FromStr;
 
-use hsaco_abi::amdgpu::AmdHeader;
-use hsaco_container::{Bundle, Format, Payload};
-use hsaco_elf::{Elf, versions};
-use hsaco_io::Region;
-use memchr::memmem;
-use object::LittleEndian as LE;
-use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH, SHT_GNU_VERNEED};
-use object::read::pe::PeFile64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A release of ROCm, such as 6.4. Those that differ only in a third number load the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Release {
-    major: u32,
-    minor: u32,
+    pub(crate) major: u32,
+    pub(crate) minor: u32,
 }
 
+pub(crate) const fn release(major: u32, minor: u32) -> Release {
+    Release { major, minor }
+}
+
+/// The newest that is known of each major version.
+const NEWEST: [Release; 5] = [release(3, 10), release(4, 5), release(5, 7), release(6, 4), release(7, 14)];
+/// Nothing is known of how releases before this differ.
+const OLDEST: Release = release(5, 0);
+
+/// From here on, an entry of a plain bundle needs an ID in today's form.
+pub(crate) const STRICT_PLAIN_IDS: Release = release(6, 0);
+/// From here on, every ID of a compressed bundle needs an environment.
+pub(crate) const STRICT_COMPRESSED_IDS: Release = release(7, 0);
+/// From here on, one GPU can have an override of its own.
+pub const NODE_OVERRIDES: Release = release(6, 2);
+
 /// Something that runtimes load only from some release on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Feature {
     what: &'static str,
-    since: Release,
+    pub since: Release,
 }
 
 const fn feature(what: &'static str, major: u32, minor: u32) -> Feature {
-    Feature { what, since: Release { major, minor } }
+    Feature { what, since: release(major, minor) }
 }
 
+const OBJECT_VERSION_5: Feature = feature("a code object of version 5", 5, 2);
+const OBJECT_VERSION_6: Feature = feature("a code object of version 6", 6, 2);
 pub const COMPRESSED_BUNDLES: Feature = feature("a compressed bundle", 6, 2);
+pub(crate) const GENERIC_CODE: Feature = feature("generic code", 6, 4);
+pub(crate) const SPIRV_CODE: Feature = feature("SPIR-V", 6, 4);
 pub const COMPRESSED_GENERIC_CODE: Feature = feature("a compressed bundle with generic code", 7, 0);
-const COMPRESSED_VERSION_3: Feature = feature("a compressed bundle of version 3", 7, 0);
-const GENERIC_CODE: Feature = feature("generic code", 6, 4);
+pub(crate) const COMPRESSED_VERSION_3: Feature = feature("a compressed bundle of version 3", 7, 0);
+pub(crate) const KPACK: Feature = feature("code in kpack archives", 7, 13);
+
+const FEATURES: [Feature; 8] = [
+    OBJECT_VERSION_5,
+    OBJECT_VERSION_6,
+    COMPRESSED_BUNDLES,
+    GENERIC_CODE,
+    SPIRV_CODE,
+    COMPRESSED_GENERIC_CODE,
+    COMPRESSED_VERSION_3,
+    KPACK,
+];
 
 /// `None` for the versions that every HIP runtime loads.
 pub fn code_object_version(version: u32) -> Option<Feature> {
     match version {
         ..=4 => None,
-        5 => Some(feature("a code object of version 5", 5, 2)),
-        _ => Some(feature("a code object of version 6", 6, 2)),
+        5 => Some(OBJECT_VERSION_5),
+        _ => Some(OBJECT_VERSION_6),
     }
 }
 
-/// What comes before a release's number in the paths and the compiler versions of AMD's builds.
-const RELEASE_MARKS: [&[u8]; 3] = [b"roc-", b"rocm-", b"rocm-rel-"];
-
-/// The oldest runtime that a file may meet, as far as the file shows.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Linked(Release);
-
-/// What a file shows of its runtime.
-#[derive(Default)]
-struct Evidence {
-    /// From the name of the runtime's library.
-    linked: Option<Release>,
-    /// Of the tools that built it.
-    built_with: Vec<Release>,
-    /// Releases before which it would not work as it is.
-    floors: Vec<Release>,
+pub fn newest() -> Release {
+    NEWEST[NEWEST.len() - 1]
 }
 
-impl Linked {
-    /// `None` if nothing in a library, a program or a file of bundles names a release.
-    pub fn of(file: &Region, bundles: &[Bundle]) -> io::Result<Option<Self>> {
-        let mut evidence = Evidence::default();
-        file.with_bytes(|bytes| match Elf::parse(bytes) {
-            Ok(elf) => evidence.add_elf(&elf),
-            Err(_) => evidence.add_pe(bytes),
-        })?;
-        evidence.add_bundles(bundles)?;
-        Ok(evidence.oldest_release().map(Self))
-    }
-
-    /// Why the runtime may not load `feature`.
-    pub fn lacks(&self, feature: Feature) -> Option<String> {
-        let (Self(oldest), Feature { since, .. }) = (self, feature);
-        let doubt =
-            if oldest.major == since.major { format!(", and nothing in it shows {since}") } else { String::new() };
-        (*oldest < since).then(|| format!("it is built for ROCm {}{doubt}; it would hold {feature}", oldest.major))
-    }
+/// The newest release of the same major version.
+pub fn newest_like(other: Release) -> Release {
+    NEWEST.into_iter().find(|newest| newest.major == other.major).map_or(other, |newest| newest.max(other))
 }
 
-impl Evidence {
-    /// A library of one major version does not load with another's runtime, so only that one's releases count.
-    fn oldest_release(&self) -> Option<Release> {
-        let named = self.linked.or(self.built_with.iter().copied().max())?;
-        let others = self.built_with.iter().chain(&self.floors).filter(|release| release.major == named.major);
-        others.copied().chain([named]).max()
-    }
+pub fn is_same_major(left: Release, right: Release) -> bool {
+    left.major == right.major
+}
 
-    fn add_elf(&mut self, elf: &Elf) {
-        self.add_comment(elf);
-        for (tag, text) in dynamic_strings(elf).unwrap_or_default() {
-            match tag {
-                // A wheel's own copy has a hash in its name, and its whole version.
-                DT_NEEDED if text.starts_with(b"libamdhip64") => self.linked = releases_after(b".so.", text).next(),
-                DT_RPATH | DT_RUNPATH => self.add_marked_releases(text),
-                _ => {}
-            }
-        }
-        let needs = elf.section_of_kind(SHT_GNU_VERNEED).ok().flatten();
-        for dependency in needs.iter().flat_map(|section| versions::dependencies(elf, section)).flatten() {
-            for version in dependency.versions {
-                self.floors.extend(releases_after(b"hip_", version.name));
-            }
+/// `first`, or the oldest release of all, and then each that loads more than those before it.
+pub fn steps_from(first: Option<Release>) -> Vec<Release> {
+    let mut steps = vec![first.unwrap_or(OLDEST)];
+    for feature in FEATURES {
+        if steps.last() < Some(&feature.since) {
+            steps.push(feature.since);
         }
     }
-
-    fn add_pe(&mut self, bytes: &[u8]) {
-        for name in imported_libraries(bytes).unwrap_or_default() {
-            match name.to_ascii_lowercase() {
-                // The name has had a number since ROCm 6.
-                name if name == b"amdhip64.dll" => self.linked = Some(Release { major: 5, minor: 0 }),
-                name => self.linked = releases_after(b"amdhip64_", &name).next().or(self.linked),
-            }
-        }
-    }
-
-    /// One compiler made all of a bundle, and as a rule all of a file, so the first code object stands for them.
-    fn add_bundles(&mut self, bundles: &[Bundle]) -> io::Result<()> {
-        for bundle in bundles {
-            if let Format::Compressed(compression) = bundle.format() {
-                self.floors.push(COMPRESSED_BUNDLES.since);
-                self.floors.extend((compression.version >= 3).then_some(COMPRESSED_VERSION_3.since));
-            }
-            let rows = bundle.table().unwrap_or_default();
-            if rows.iter().filter_map(|row| row.target.as_ref()).any(hsaco_gpu::target::is_generic) {
-                self.floors.push(GENERIC_CODE.since);
-            }
-        }
-        let mut entries = bundles.iter().flat_map(Bundle::entries).flatten();
-        let Some(first) = entries.find(|entry| entry.payload == Payload::CodeObject) else { return Ok(()) };
-        first.data.with_bytes(|bytes| {
-            if let Ok(elf) = Elf::parse(bytes) {
-                self.add_comment(&elf);
-                self.floors.extend(elf.header.code_object_version().and_then(code_object_version).map(|it| it.since));
-            }
-        })
-    }
-
-    fn add_comment(&mut self, elf: &Elf) {
-        if let Ok(Some(section)) = elf.section_named(".comment") {
-            self.add_marked_releases(elf.section_data(&section).unwrap_or_default());
-        }
-    }
-
-    fn add_marked_releases(&mut self, text: &[u8]) {
-        for mark in RELEASE_MARKS {
-            self.built_with.extend(releases_after(mark, text));
-        }
-    }
+    steps
 }
 
-/// The entries of the dynamic table, each with the string that its value would stand for.
-fn dynamic_strings<'a>(elf: &Elf<'a>) -> Option<Vec<(u32, &'a [u8])>> {
-    let table = elf.dynamic_table().ok()?;
-    let strings = table.strings().ok()??;
-    let entries =
-        table.entries.iter().filter_map(|entry| Some((entry.tag.try_into().ok()?, strings.get(entry.value)?)));
-    Some(entries.collect())
-}
+/// Why a text is not a release's number.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("'{0}' is no release of ROCm; name one as 6.4, 6.4.1 or 7")]
+pub struct UnknownRelease(String);
 
-fn imported_libraries(image: &[u8]) -> Option<Vec<&[u8]>> {
-    let table = PeFile64::parse(image).ok()?.import_table().ok()??;
-    let mut descriptors = table.descriptors().ok()?;
-    let mut names = Vec::new();
-    while let Ok(Some(descriptor)) = descriptors.next() {
-        names.extend(table.name(descriptor.name.get(LE)));
+/// Reads `6.4` or `6.4.1`. A major version alone stands for its newest release.
+impl FromStr for Release {
+    type Err = UnknownRelease;
+
+    fn from_str(text: &str) -> Result<Self, UnknownRelease> {
+        // The third part may name a build too, as in 6.4.1-83 or 7.9.0rc1.
+        let numbers: Result<Vec<u32>, _> = text.trim().split('.').take(2).map(str::parse).collect();
+        match numbers.as_deref() {
+            Ok(&[major @ 1..100]) => Ok(newest_like(release(major, 0))),
+            Ok(&[major @ 1..100, minor]) => Ok(release(major, minor)),
+            _ => Err(UnknownRelease(text.to_owned())),
+        }
     }
-    Some(names)
-}
-
-/// Each `MAJOR` or `MAJOR.MINOR` that follows `mark` in `text`.
-fn releases_after<'a>(mark: &'a [u8], text: &'a [u8]) -> impl Iterator<Item = Release> + 'a {
-    memmem::find_iter(text, mark).filter_map(|at| {
-        let (major, rest) = leading_number(&text[at + mark.len()..])?;
-        let minor = rest.strip_prefix(b".").and_then(leading_number).map_or(0, |(minor, _)| minor);
-        Some(Release { major, minor })
-    })
-}
-
-fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
-    let (digits, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
 }
 
 impl fmt::Display for Release {
@@ -191,8 +116,33 @@ impl fmt::Display for Release {
     }
 }
 
+/// As its text.
+impl serde::Serialize for Release {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 impl fmt::Display for Feature {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}, which no runtime before ROCm {} loads", self.what, self.since)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_releases_as_people_write_them() {
+        for (text, wanted) in [("6.3.3", "6.3"), ("6.4.1-83", "6.4"), ("6", "6.4"), ("7.14", "7.14"), ("9", "9.0")] {
+            assert_eq!(text.parse::<Release>().unwrap().to_string(), wanted);
+        }
+        assert!(["", "six", "6.x", "60303"].iter().all(|text| text.parse::<Release>().is_err()));
+    }
+
+    #[test]
+    fn features_are_in_the_order_of_their_releases() {
+        assert!(FEATURES.is_sorted_by_key(|feature| feature.since));
     }
 }

@@ -34,6 +34,7 @@ pub mod analysis {
         Change, Check, CodeObject, Diff, DiffOptions, Error, Extracted, Gap, Inputs, Instruction, Inventory, Kernel,
         Measure, Object, Verdict, check, diff, extract, kernels, machine_gpus,
     };
+    pub use hsaco_analysis::{Machine, Override, Release, RocmSource, UnknownRelease, check_on};
     pub use hsaco_container::Origin;
     pub use hsaco_gpu::occupancy::{Limit, Resource};
 }

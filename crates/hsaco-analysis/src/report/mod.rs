@@ -1,90 +1,77 @@
 //! One HTML page about some kernels. It carries its data, style and script, and loads nothing.
+//!
+//! `libraries` groups the files and works out what pruning would save, and `rows` fits the kernels into the page.
 
-use std::hash::Hash;
+mod libraries;
+mod rows;
+
 use std::io::{self, Write};
+use std::sync::Arc;
 
-use foldhash::HashMap;
-use hsaco_elf::demangle;
-use hsaco_gpu::TargetId;
 use hsaco_io::text::printable;
-use rayon::prelude::*;
+use libraries::{Libraries, Saving, StoredBundle};
+use rows::Rows;
 use serde::Serialize;
 
-use super::{Error, Inventory, Kernel};
+use super::inventory::survey;
+use super::{CodeObject, Inputs, Inventory, sound_and_damaged};
 
 const PAGE: &str = include_str!("page.html");
+/// How many of the parts that could not be read the page names.
+const MOST_DAMAGE: usize = 50;
+
+/// What the page of `hsaco report` shows.
+pub struct Overview {
+    pub inventory: Inventory,
+    libraries: Libraries,
+    savings: Vec<Saving>,
+}
 
 /// What `page.js` reads.
 #[derive(Serialize)]
 struct Data<'a> {
     title: &'a str,
-    damage: &'a [Error],
-    files: Vec<String>,
-    targets: Vec<String>,
-    names: Vec<String>,
-    limits: Vec<String>,
-    /// A number for each kernel in each column. The first four are indices into the lists above.
-    columns: std::collections::BTreeMap<&'static str, Vec<Option<u64>>>,
+    damage: Vec<String>,
+    savings: &'a [Saving],
+    #[serde(flatten)]
+    rows: Rows,
 }
 
-type Figure = fn(&Kernel) -> Option<u64>;
-
-static FIGURES: &[(&str, Figure)] = &[
-    ("vgprs", |kernel| Some(kernel.vgprs.into())),
-    ("agprs", |kernel| kernel.agprs.map(u64::from)),
-    ("sgprs", |kernel| kernel.sgprs.map(u64::from)),
-    ("vgprSpills", |kernel| kernel.vgpr_spills.map(u64::from)),
-    ("sgprSpills", |kernel| kernel.sgpr_spills.map(u64::from)),
-    ("scratch", |kernel| Some(kernel.scratch_bytes.into())),
-    ("dynamicStack", |kernel| Some(kernel.dynamic_stack.into())),
-    ("lds", |kernel| Some(kernel.lds_bytes.into())),
-    ("code", |kernel| Some(kernel.code_bytes)),
-    ("wave", |kernel| Some(kernel.wave_size.into())),
-    ("occupancy", |kernel| kernel.occupancy.map(u64::from)),
-    ("maxOccupancy", |kernel| kernel.max_occupancy.map(u64::from)),
-];
-
-/// Writes the page of `hsaco report`.
-pub fn write_report(inventory: &Inventory, title: &str, out: &mut dyn Write) -> io::Result<()> {
-    let (files, file) = numbered(inventory.kernels().map(|(object, _)| &object.origin));
-    let (targets, target) = numbered(inventory.kernels().map(|(object, _)| &object.target));
-    let (names, name) = numbered(inventory.kernels().map(|(_, kernel)| &kernel.name));
-    let (limits, limit) = numbered(inventory.kernels().map(|(_, kernel)| &kernel.limits));
-    let figures = FIGURES.iter().map(|(name, figure)| (*name, inventory.kernels().map(|(_, it)| figure(it)).collect()));
-    let data = Data {
-        title: &printable(title),
-        damage: &inventory.damage,
-        files: files.iter().map(|origin| printable(&origin.to_string()).into_owned()).collect(),
-        targets: targets.iter().map(|target| target.as_ref().map_or("unknown".into(), TargetId::to_string)).collect(),
-        names: names.par_iter().map(|name| printable(&demangle(name.as_bytes())).into_owned()).collect(),
-        limits: limits.iter().map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")).collect(),
-        columns: figures.chain([("file", file), ("target", target), ("name", name), ("limit", limit)]).collect(),
-    };
-    // Without `<`, no name can end the element that holds the data.
-    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
-    for (number, piece) in PAGE.split("@@").enumerate() {
-        let text = match piece {
-            _ if number % 2 == 0 => piece,
-            "style" => include_str!("page.css"),
-            "script" => include_str!("page.js"),
-            _ => &data,
-        };
-        out.write_all(text.as_bytes())?;
+impl Overview {
+    pub fn of(inputs: &Inputs) -> Self {
+        let (found, damage) = sound_and_damaged(survey(inputs, |bundle| {
+            let stored = Arc::new(StoredBundle::of(bundle));
+            move |_, _: &CodeObject| stored.clone()
+        }));
+        let (objects, bundles): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let libraries = Libraries::of(&objects, &bundles, &inputs.roots());
+        // With only some GPUs' code, what the others take is not known.
+        let savings = if inputs.wants_target(None) { libraries.savings(&objects, &bundles) } else { Vec::new() };
+        Self { inventory: Inventory { objects, damage }, libraries, savings }
     }
-    Ok(())
-}
 
-/// The distinct values in the order in which they come, and the index of each value among them.
-fn numbered<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> (Vec<T>, Vec<Option<u64>>) {
-    let (mut distinct, mut numbers) = (Vec::new(), HashMap::default());
-    let mut indices = Vec::new();
-    for value in values {
-        let next = distinct.len() as u64;
-        let number = *numbers.entry(value).or_insert(next);
-        if number == next {
-            distinct.push(value);
+    pub fn write_page(&self, title: &str, out: &mut dyn Write) -> io::Result<()> {
+        let all_damage = &self.inventory.damage;
+        let mut damage: Vec<_> = all_damage.iter().take(MOST_DAMAGE).map(ToString::to_string).collect();
+        if all_damage.len() > MOST_DAMAGE {
+            damage.push(format!("{} more parts", all_damage.len() - MOST_DAMAGE));
         }
-        indices.push(Some(number));
+        let rows = Rows::fitted(&self.inventory, &self.libraries);
+        let data = script_json(&Data { title: &printable(title), damage, savings: &self.savings, rows });
+        for (number, piece) in PAGE.split("@@").enumerate() {
+            let text = match piece {
+                _ if number % 2 == 0 => piece,
+                "style" => include_str!("page.css"),
+                "script" => include_str!("page.js"),
+                _ => &data,
+            };
+            out.write_all(text.as_bytes())?;
+        }
+        Ok(())
     }
-    (distinct, indices)
+}
+
+/// Without `<`, no name can end the element that holds the data.
+fn script_json(value: &impl Serialize) -> String {
+    hsaco_io::text::json(value).replace('<', "\\u003c")
 }

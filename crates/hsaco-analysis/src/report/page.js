@@ -1,6 +1,12 @@
 "use strict";
 // A kernel is an index into the columns. Text from the file only ever goes into `textContent` and `title`.
-const { title, damage, files, targets, names, limits, columns } = JSON.parse(document.getElementById("data").textContent);
+const { title, damage, savings, libraries, files, targets, names, limits, columns, sums } = JSON.parse(document.getElementById("data").textContent);
+// After the listed kernels come the sums, each of which stands for `count` kernels that did not fit the page.
+const listed = columns.name.length;
+const unlistedName = names.push("not listed") - 1;
+columns.count = columns.name.map(() => 1);
+sums.name = sums.count.map(() => unlistedName);
+for (const [name, values] of Object.entries(sums)) columns[name] = columns[name].concat(values);
 const everyKernel = Uint32Array.from(columns.name.keys());
 const byId = (id) => document.getElementById(id);
 
@@ -11,10 +17,10 @@ function element(tag, properties = {}, ...children) {
 }
 
 const count = (number) => number.toLocaleString("en");
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const counted = (number, noun, plural = `${noun}s`) => `${count(number)} ${number === 1 ? noun : plural}`;
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 const shortName = (name) => names[name].replace(/^void /, "");
-const baseName = (file) => files[file].replace(/\)+$/, "").split(/[/\\(]/).pop();
+const countOf = (kernels) => kernels.reduce((sum, kernel) => sum + columns.count[kernel], 0);
 const sizeOf = (kernels) => kernels.reduce((sum, kernel) => sum + columns.code[kernel], 0);
 
 function bytes(size) {
@@ -32,6 +38,20 @@ function numbered(texts) {
 // The instances of a template, and the overloads of a name, are a family.
 const [families, familyOf] = numbered(names.map((_, name) => shortName(name).split(/<|\((?!anonymous)/)[0]));
 columns.family = columns.name.map((name) => familyOf[name]);
+
+// A library is a file, or the loose files of a folder, as `rocblas/library/*`. Its folder is the one around that.
+const libraryParts = libraries.map((library) => /^(?:(.*?)[/\\(])??((?:[^/\\(]*[/\\(]){0,2}\*|[^/\\(]*?)\)*$/s.exec(library));
+const [folders, folderOf] = numbered(libraryParts.map((parts) => parts[1] ?? "."));
+columns.folder = columns.library.map((library) => folderOf[library]);
+
+// A processor has one colour, whatever its features.
+const processorOf = (target) => target.split(":")[0];
+const processors = [...new Set(targets.map(processorOf))].sort((a, b) => a.length - b.length || a.localeCompare(b));
+const gpuColour = (target) => {
+  const index = processors.indexOf(processorOf(target));
+  return `oklch(${[0.78, 0.68, 0.87][index % 3]} 0.12 ${(250 + 137.5 * index) % 360})`;
+};
+const isByGpu = () => byId("colour").selectedIndex === 1;
 
 /** The kernels by their value in a column. */
 function grouped(kernels, column) {
@@ -56,8 +76,9 @@ function toggle(kind, label, keeps) {
 function filtered() {
   const words = byId("search").value.toLowerCase().split(/\s+/);
   const matches = lowerNames.map((name) => words.every((word) => name.includes(word)));
+  matches[unlistedName] = words.every((word) => !word);
   const tests = [(kernel) => matches[columns.name[kernel]], ...[...chips.values()].map((chip) => chip.keeps)];
-  for (const column of ["file", "target"]) {
+  for (const column of ["library", "target"]) {
     const chosen = byId(column).selectedIndex - 1;
     if (chosen >= 0) tests.push((kernel) => columns[column][kernel] === chosen);
   }
@@ -67,13 +88,13 @@ function filtered() {
 function update() {
   shown = filtered();
   const distinct = (column) => new Set(shown.map((kernel) => column[kernel])).size;
-  const spilling = shown.filter((kernel) => columns.vgprSpills[kernel] || columns.sgprSpills[kernel]).length;
+  const spilling = shown.filter((kernel) => columns.vgprSpills[kernel] || columns.sgprSpills[kernel]);
   byId("summary").textContent = [
-    (shown.length < everyKernel.length ? `${count(shown.length)} of ` : "") + counted(everyKernel.length, "kernel"),
+    (shown.length < everyKernel.length ? `${count(countOf(shown))} of ` : "") + counted(countOf(everyKernel), "kernel"),
     counted(distinct(columns.target), "target"),
-    counted(distinct(columns.file), "file"),
+    counted(distinct(columns.library), "library", "libraries"),
     `${bytes(sizeOf(shown))} of code`,
-    `${count(spilling)} with spills`,
+    `${count(countOf(spilling))} with spills`,
   ].join(" · ");
   const chip = ([kind, { label }]) => element("button", { type: "button", onclick: () => toggle(kind, label) }, `${label} ×`);
   byId("chips").replaceChildren(...[...chips].map(chip));
@@ -127,33 +148,53 @@ function choose(column, value) {
   update();
 }
 
+/** The mean occupancy by size, as a shade. */
+function occupancyColour(kernels) {
+  const weighed = (sum, kernel) => sum + (columns.code[kernel] * columns.occupancy[kernel]) / columns.maxOccupancy[kernel];
+  const share = kernels.reduce(weighed, 0) / sizeOf(kernels);
+  return SHADES.find(([most]) => share <= most)?.[1] ?? GREY;
+}
+
+function partsBy(kernels, level) {
+  return [...grouped(kernels, columns[level])].map(([value, members]) => ({ value, members, size: sizeOf(members) }));
+}
+
+/** Tiles that are parted no further: one, or one for each target where those have the colours. */
+function* leaves(kernels, box, label, onclick) {
+  const parts = isByGpu() ? partsBy(kernels, "target").filter((part) => part.size) : [{ members: kernels, size: 1 }];
+  squarify(parts.sort((a, b) => b.size - a.size), box);
+  for (const { value, members, box } of parts) {
+    const title = `${label}\n${bytes(sizeOf(members))} in ${counted(countOf(members), "kernel")}${isByGpu() ? ` for ${targets[value]}` : ""}`;
+    yield shaded(tile("leaf", box, label, { title, onclick }), isByGpu() ? gpuColour(targets[value]) : occupancyColour(members));
+  }
+}
+
+/** The label of a tile, and what a click on it does. */
+function described(level, value) {
+  if (level === "library" || level === "target") return [level === "target" ? targets[value] : libraryParts[value][2], () => choose(level, value)];
+  const label = level === "folder" ? folders[value] : level === "name" ? shortName(value) : families[value];
+  return [label, () => toggle(level, label.slice(0, 60), (kernel) => columns[level][kernel] === value)];
+}
+
 /** The tiles for some kernels, parted by each of `levels` in turn. `narrow` shows only these kernels. */
 function* tiles(kernels, box, [level, ...deeper], narrow) {
   const total = sizeOf(kernels);
-  const all = [...grouped(kernels, columns[level])].map(([value, members]) => ({ value, members, size: sizeOf(members) }));
-  const parts = all.filter((part) => (part.size / total) * box[2] * box[3] >= SMALLEST_AREA);
-  const rest = { size: parts.reduce((left, part) => left - part.size, total) };
-  const others = parts.reduce((left, part) => left - part.members.length, kernels.length);
+  const isLarge = (part) => (part.size / total) * box[2] * box[3] >= SMALLEST_AREA;
+  const all = partsBy(kernels, level);
+  const parts = all.filter(isLarge);
+  const others = all.filter((part) => !isLarge(part)).flatMap((part) => part.members);
+  const rest = { members: others, size: sizeOf(others) };
   if (rest.size > 0) parts.push(rest);
   squarify(parts.sort((a, b) => b.size - a.size), box);
   for (const part of parts) {
     const { value, members, size, box: [x, y, width, height] } = part;
-    if (part === rest) {
-      const label = `${counted(others, "other kernel")}, ${bytes(size)}`;
-      yield shaded(tile("leaf", part.box, label, { onclick: narrow }), GREY);
-    } else if (!deeper.length) {
-      const weighed = (sum, kernel) => sum + (columns.code[kernel] * columns.occupancy[kernel]) / columns.maxOccupancy[kernel];
-      const share = members.reduce(weighed, 0) / size;
-      const label = level === "name" ? shortName(value) : families[value];
-      const only = () => toggle(level, label.slice(0, 60), (kernel) => columns[level][kernel] === value);
-      const hint = `${label}\n${bytes(size)} in ${counted(members.length, "kernel")}`;
-      const made = tile("leaf", part.box, label, { title: hint, onclick: only });
-      yield shaded(made, SHADES.find(([most]) => share <= most)?.[1] ?? GREY);
+    const [label, onclick] = part === rest ? [counted(countOf(members), "other kernel"), narrow] : described(level, value);
+    if (part === rest || !deeper.length || Math.min(width, height) < 12) {
+      yield* leaves(members, part.box, label, onclick);
     } else {
-      const [label, onclick] = [level === "file" ? baseName(value) : targets[value], () => choose(level, value)];
       const top = height > 2 * HEADING_HEIGHT ? HEADING_HEIGHT : 2;
       yield tile("group", part.box, `${label} · ${bytes(size)}`, { onclick });
-      if (width > 8 && height > top + 6) yield* tiles(members, [x + 2, y + top, width - 4, height - top - 2], deeper, onclick);
+      yield* tiles(members, [x + 2, y + top, width - 4, height - top - 2], deeper, onclick);
     }
   }
 }
@@ -165,9 +206,23 @@ function shaded(made, colour) {
 
 function drawTreemap() {
   const map = byId("treemap");
-  const isOneFamily = shown.every((kernel) => columns.family[kernel] === columns.family[shown[0]]);
-  const levels = [...(files.length > 1 ? ["file"] : []), "target", isOneFamily ? "name" : "family"];
+  const varies = (level) => shown.some((kernel) => columns[level][kernel] !== columns[level][shown[0]]);
+  const levels = [...["folder"].filter(varies), ...(libraries.length > 1 ? ["library"] : []), "target", varies("family") ? "family" : "name"];
+  const key = isByGpu() ? processors.map((gpu) => [gpuColour(gpu), gpu]) : SHADES.map(([, colour, label]) => [colour, label]);
+  byId("legend").replaceChildren(...key.flatMap(([colour, label]) => [shaded(element("i"), colour), label]));
   map.replaceChildren(...tiles(shown, [0, 0, map.clientWidth, map.clientHeight], levels, null));
+}
+
+function drawSavings() {
+  byId("pruning").hidden = savings.length < 2;
+  byId("stored").textContent = bytes(savings[0]?.size ?? 0);
+  for (const { gpu, size, saved, lacking } of savings) {
+    const bar = shaded(element("div"), gpuColour(gpu));
+    bar.style.width = `${(100 * saved) / size}%`;
+    const note = lacking ? [element("small", { className: "bad" }, `no code for it in ${counted(lacking, "library", "libraries")}`)] : [];
+    const text = `saves ${bytes(saved)} (${Math.round((100 * saved) / size)}%)`;
+    byId("savings").append(element("div", {}, element("b", {}, gpu), text, element("div", { className: "share" }, bar), ...note));
+  }
 }
 
 // The charts
@@ -195,7 +250,7 @@ function drawOccupancy() {
     tick: index + 1,
     label: `occupancy ${index + 1}`,
     keeps: (kernel) => columns.occupancy[kernel] === index + 1,
-    counts: [groups.get(index + 1)?.length ?? 0],
+    counts: [countOf(groups.get(index + 1) ?? [])],
   });
   drawChart("occupancy", [""], Array.from({ length: most }, bucket), "No kernels");
 }
@@ -206,7 +261,7 @@ function drawSpills() {
     const end = bounds[index + 1] ?? Infinity;
     const tick = end === Infinity ? `${least}+` : `${least}–${end - 1}`;
     const has = (column, kernel) => column[kernel] >= least && column[kernel] < end;
-    const counts = kinds.map((column) => shown.filter((kernel) => has(column, kernel)).length);
+    const counts = kinds.map((column) => countOf(shown.filter((kernel) => has(column, kernel))));
     return { tick, label: `${tick} spills`, keeps: (kernel) => kinds.some((column) => has(column, kernel)), counts };
   };
   drawChart("spills", ["vgpr", "sgpr"], [1, 4, 16, 64, 256, 1024].map(bucket), "No spills");
@@ -240,7 +295,7 @@ function sortTable() {
   const { by, rises } = order;
   const ranked = by.texts && numbered(by.texts)[1];
   const [keys, sign] = [ranked ? columns[by.column].map((text) => ranked[text]) : columns[by.column], rises ? 1 : -1];
-  rows = Array.from(shown).sort((a, b) => sign * (keys[a] - keys[b]));
+  rows = Array.from(shown).filter((kernel) => kernel < listed).sort((a, b) => sign * (keys[a] - keys[b]));
   TABLE.forEach((field) => (field.button.ariaSort = field !== by ? "none" : rises ? "ascending" : "descending"));
   byId("body").style.height = `${Math.min(rows.length * ROW_HEIGHT, TALLEST)}px`;
   byId("table").ariaRowCount = rows.length + 1;
@@ -273,11 +328,17 @@ function drawRows() {
 document.title = byId("title").textContent = title;
 byId("damage").hidden = !damage.length;
 for (const message of damage) byId("damage").append(element("li", {}, `Left out: ${message}`));
-for (const [id, texts] of [["file", files], ["target", targets]]) {
-  for (const text of [`All ${id}s`, ...texts]) byId(id).append(new Option(text));
+for (const [id, all, texts] of [["library", "All libraries", libraries], ["target", "All targets", targets]]) {
+  for (const text of [all, ...texts]) byId(id).append(new Option(text));
   byId(id).hidden = texts.length < 2;
 }
-byId("legend").append("occupancy", ...SHADES.flatMap(([, colour, label]) => [shaded(element("i"), colour), label]));
+// In an install the question is which GPU takes the room, and in one library how well its kernels run.
+Object.assign(byId("colour"), { selectedIndex: Number(libraries.length > 1 && processors.length > 1), oninput: drawTreemap });
+byId("unlisted").hidden = listed === everyKernel.length;
+byId("unlisted").textContent =
+  `The table and the filter by name have ${count(listed)} of the kernels: for each library and target, those that spill and then the largest. ` +
+  "For all of them, make the page for one library or GPU.";
+drawSavings();
 for (const field of TABLE) {
   const onclick = () => {
     order = { by: field, rises: order.by === field ? !order.rises : Boolean(field.texts || field.risesFirst) };

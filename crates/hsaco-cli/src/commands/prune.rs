@@ -4,25 +4,26 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hsaco::rewrite::{Prune, Rewritten};
+use hsaco::rewrite::Prune;
 use hsaco::{TargetId, UnknownTarget};
+use hsaco_container::Origin;
 use hsaco_io::text::printable;
-use hsaco_rewrite::FileReport;
+use hsaco_rewrite::{BundleReport, FileReport, prune_folder};
 use serde::Serialize;
 
 use crate::destination::Destination;
 use crate::progress::Progress;
 use crate::selection::confirm_gpus;
 use crate::table::Column::{Left, Right};
-use crate::table::{self, bytes};
+use crate::table::{self, bytes, counted};
 use crate::terminal::{Error, Outcome, Terminal};
 
-/// Cut a library down to the code that some GPUs would load
+/// Cut a library or a whole install down to the code that some GPUs would load
 #[derive(clap::Args)]
-#[command(override_usage = "hsaco prune [OPTIONS] <FILE> --keep <GPU>... <--output <OUT>|--in-place|--dry-run>")]
+#[command(override_usage = "hsaco prune [OPTIONS] <PATH> --keep <GPU>... <--output <OUT>|--in-place|--dry-run>")]
 pub struct Options {
-    /// A library, program, DLL, bundle or wheel; `-` is standard input
-    #[arg(value_name = "FILE")]
+    /// A library, program, DLL, bundle, wheel or folder; `-` is standard input
+    #[arg(value_name = "PATH")]
     file: Option<PathBuf>,
 
     /// The GPUs to keep code for, such as gfx942 or MI300X: every one that the machine will have
@@ -54,6 +55,7 @@ struct Report<'a> {
     new_size: u64,
     targets: Vec<Target>,
     files: Vec<File<'a>>,
+    removed: Vec<Removed<'a>>,
     warnings: &'a [String],
 }
 
@@ -67,8 +69,16 @@ struct Target {
 }
 
 #[derive(Serialize)]
+struct Removed<'a> {
+    #[serde(flatten)]
+    origin: &'a Origin,
+    size: u64,
+}
+
+#[derive(Serialize)]
 struct File<'a> {
-    members: &'a [String],
+    #[serde(flatten)]
+    origin: &'a Origin,
     bundles: usize,
     empty_bundles: usize,
     old_size: u64,
@@ -81,14 +91,24 @@ impl Options {
         confirm_gpus(&gpus, std::slice::from_ref(&file))?;
         let progress = Progress::start("pruning");
         let prune = Prune::keeping(gpus).compress(self.compress).force(self.force);
+        if file != Path::new("-") && file.is_dir() {
+            let pruned =
+                prune_folder(&prune, &file, self.destination.for_folder(), &|it, size| progress.reach(it, size));
+            drop(progress);
+            let pruned = pruned?;
+            pruned.report.warnings.iter().for_each(|warning| terminal.warn(warning));
+            return self.print(terminal, &self.report(&file, pruned.old_size, pruned.new_size, &pruned.report));
+        }
         let pruned = prune.plan_with_progress(&file, |file, size| progress.reach(file, size));
         drop(progress);
         let pruned = pruned?;
         self.destination.save(&pruned, terminal)?;
-        match self.report(&file, &pruned) {
-            _ if self.destination.takes_stdout() => {}
-            report if self.json => terminal.json(&report)?,
-            report => report.print(terminal)?,
+        self.print(terminal, &self.report(&file, pruned.old_size(), pruned.new_size(), hsaco_rewrite::report(&pruned)))
+    }
+
+    fn print(&self, terminal: &mut Terminal, report: &Report) -> Outcome {
+        if !self.destination.takes_stdout() {
+            if self.json { terminal.json(report) } else { report.print(terminal) }?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -96,37 +116,43 @@ impl Options {
     /// In `--keep gfx942 lib.so`, the flag takes the file as well.
     fn file_and_gpus(&mut self) -> Result<(PathBuf, Vec<TargetId>), Error> {
         let file = self.file.take().or_else(|| self.keep.pop().map(PathBuf::from)).filter(|_| !self.keep.is_empty());
-        let file = file.ok_or_else(|| Error::Message("name a FILE, and a GPU to keep".into()))?;
+        let file = file.ok_or_else(|| Error::Message("name a PATH, and a GPU to keep".into()))?;
         let names = self.keep.join(OsStr::new(","));
         let gpus =
             names.to_string_lossy().split(',').map(hsaco_gpu::target::parse_any).collect::<Result<_, UnknownTarget>>();
         Ok((file, gpus.map_err(|error| Error::Message(format!("--keep: {error}")))?))
     }
 
-    fn report<'a>(&self, input: &Path, pruned: &'a Rewritten) -> Report<'a> {
-        let file = |file: &'a FileReport| File {
-            members: &file.origin.members,
+    fn report<'a>(&self, input: &Path, old_size: u64, new_size: u64, done: &'a hsaco_rewrite::Report) -> Report<'a> {
+        Report {
+            file: input.to_string_lossy().into_owned(),
+            output: self.destination.path(input).map(|path| path.to_string_lossy().into_owned()),
+            old_size,
+            new_size,
+            targets: targets(done.bundles()),
+            files: done.files.iter().map(File::of).collect(),
+            removed: done.removed.iter().map(|(origin, size)| Removed { origin, size: *size }).collect(),
+            warnings: &done.warnings,
+        }
+    }
+}
+
+impl<'a> File<'a> {
+    fn of(file: &'a FileReport) -> Self {
+        Self {
+            origin: &file.origin,
             bundles: file.bundles.len(),
             empty_bundles: file.bundles.iter().filter(|bundle| bundle.kept.is_empty()).count(),
             old_size: file.old_size,
             new_size: file.new_size,
-        };
-        Report {
-            file: input.to_string_lossy().into_owned(),
-            output: self.destination.path(input).map(|path| path.to_string_lossy().into_owned()),
-            old_size: pruned.old_size(),
-            new_size: pruned.new_size(),
-            targets: targets(&hsaco_rewrite::report(pruned).files),
-            files: hsaco_rewrite::report(pruned).files.iter().map(file).collect(),
-            warnings: pruned.warnings(),
         }
     }
 }
 
 /// Those that were kept come first.
-fn targets(files: &[FileReport]) -> Vec<Target> {
+fn targets<'a>(bundles: impl Iterator<Item = &'a BundleReport>) -> Vec<Target> {
     let mut targets = BTreeMap::new();
-    for bundle in files.iter().flat_map(|file| &file.bundles) {
+    for bundle in bundles {
         for (kept, rows) in [(true, &bundle.kept), (false, &bundle.removed)] {
             for (target, size) in rows.iter().filter_map(|row| Some((row.target.as_ref()?, row.size))) {
                 let new = || Target { target: target.to_string(), kept, objects: 0, size: 0 };
@@ -153,11 +179,32 @@ impl Report<'_> {
         };
         let rows: Vec<_> = self.targets.iter().map(row).collect();
         table::print(terminal, [Left("TARGET"), Left("CODE"), Right("OBJECTS"), Right("SIZE")], &rows)?;
-        let members = self.files.iter().filter(|file| !file.members.is_empty() && file.old_size != file.new_size);
-        let rows: Vec<_> = members.map(|it| [it.members.join(": "), bytes(it.old_size), bytes(it.new_size)]).collect();
-        if rows.is_empty() {
-            return Ok(());
+        self.print_steps(terminal)
+    }
+
+    /// A dry run lists each step, and a real one counts them.
+    fn print_steps(&self, terminal: &mut Terminal) -> io::Result<()> {
+        let changed = self.files.iter().filter(|file| file.old_size != file.new_size);
+        let mut steps = Vec::new();
+        for file in changed.filter(|file| !self.name_of(file.origin).is_empty()) {
+            steps.push(["rewrite".into(), bytes(file.old_size), bytes(file.new_size), self.name_of(file.origin)]);
         }
-        table::print(terminal, [Left("MEMBER"), Right("FROM"), Right("TO")], &rows)
+        let rewritten = counted(steps.len(), "file");
+        for removed in &self.removed {
+            steps.push(["remove".into(), bytes(removed.size), "-".into(), self.name_of(removed.origin)]);
+        }
+        match self.output {
+            _ if steps.is_empty() => Ok(()),
+            None => table::print(terminal, [Left("STEP"), Right("FROM"), Right("TO"), Left("FILE")], &steps),
+            Some(_) => writeln!(terminal.out, "rewrote {rewritten}, and removed {}", self.removed.len()),
+        }
+    }
+
+    /// The way to a part from the input, which is empty for the input itself.
+    fn name_of(&self, part: &Origin) -> String {
+        let path = part.path.to_string_lossy();
+        let below = path.strip_prefix(&self.file).unwrap_or(&path).trim_start_matches(['/', '\\']);
+        let names = [below].into_iter().filter(|path| !path.is_empty()).chain(part.members.iter().map(String::as_str));
+        names.collect::<Vec<_>>().join(": ")
     }
 }

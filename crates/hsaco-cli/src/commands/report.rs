@@ -2,8 +2,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hsaco::analysis::Inventory;
-use hsaco_analysis::write_report;
+use hsaco_analysis::Overview;
 use hsaco_io::text::printable;
 use hsaco_io::{FileId, Kind, Output, Region};
 
@@ -40,18 +39,20 @@ impl Options {
                 "the page would replace an input, or another file of binary code",
             ));
         }
-        let inventory = kernels::read(&self.paths, &self.selection, terminal);
+        let overview = self.selection.read([&self.paths], |[inputs]| Overview::of(&inputs));
+        let inventory = &overview.inventory;
+        inventory.damage.iter().for_each(|damage| terminal.damage(damage));
         let count = inventory.kernels().count();
         if count == 0 {
-            return Err(Error::Message(kernels::no_kernels(&inventory, &self.paths, &self.selection)));
+            return Err(Error::Message(kernels::no_kernels(inventory, &self.paths, &self.selection)));
         }
         let names = self.paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
         let title = self.title.clone().unwrap_or_else(|| joined(names, ", "));
         if self.output == Path::new("-") {
-            write_report(&inventory, &title, &mut terminal.out)?;
+            overview.write_page(&title, &mut terminal.out)?;
             return Ok(ExitCode::SUCCESS);
         }
-        self.write(&inventory, &title).map_err(|error| Error::in_file(&self.output, error))?;
+        self.write(&overview, &title).map_err(|error| Error::in_file(&self.output, error))?;
         writeln!(terminal.out, "wrote {} to {}", counted(count, "kernel"), printable(&self.output.to_string_lossy()))?;
         Ok(ExitCode::SUCCESS)
     }
@@ -63,10 +64,10 @@ impl Options {
             || self.output.is_file() && start().is_ok_and(|start| Kind::of(&start) != Kind::Unknown)
     }
 
-    fn write(&self, inventory: &Inventory, title: &str) -> io::Result<()> {
+    fn write(&self, overview: &Overview, title: &str) -> io::Result<()> {
         let mut output = Output::create(&self.output)?;
         let mut out = BufWriter::new(output.file());
-        write_report(inventory, title, &mut out)?;
+        overview.write_page(title, &mut out)?;
         out.into_inner()?;
         output.finish()
     }

@@ -11,7 +11,7 @@ use hsaco_io::{Fault, Kind, Region};
 use liblzma::bufread::XzDecoder;
 use liblzma::stream::{CONCATENATED, MtStreamBuilder, Stream};
 
-use crate::{compressed, limits};
+use crate::{compressed, limits, start_of};
 
 /// Compressed data of this size is worth more threads.
 const LARGE: u64 = 1 << 20;
@@ -28,18 +28,11 @@ type Decoder = Box<dyn Read + Send>;
 pub(super) fn kind_inside(file: &Region) -> Result<Kind, Fault> {
     match file.kind()? {
         Kind::Compressed(codec) => {
-            let start = start_of(decoder(codec, file)?).map_err(|fault| fault.while_unpacking("it"))?;
+            let start = start_of(decoder(codec, file)?).map_err(|error| Fault::from(error).while_unpacking("it"))?;
             Ok(Kind::of(&start))
         }
         kind => Ok(kind),
     }
-}
-
-/// As much as tells the kind.
-pub(super) fn start_of(reader: impl Read) -> Result<Vec<u8>, Fault> {
-    let mut start = Vec::with_capacity(Kind::START_SIZE as usize);
-    reader.take(Kind::START_SIZE).read_to_end(&mut start)?;
-    Ok(start)
 }
 
 /// What a file holds if it is compressed, and else its own bytes, for a reader that goes on to the end.

@@ -23,7 +23,7 @@ use stream::Outlet;
 pub(crate) use stream::Stream;
 
 use super::archive::Member;
-use super::{Found, Origin, limits};
+use super::{Found, Origin, limits, start_of};
 
 pub(crate) enum Contents {
     Known(Vec<Member>),
@@ -124,10 +124,11 @@ impl Data<'_> {
         match self {
             Self::Stored(data) => Ok(data),
             Self::Streamed { reader, packed, offset, size } => {
-                let unpacked = codec::start_of(&mut *reader).and_then(|start| match is_wanted(Kind::of(&start)) {
-                    true => packed.unpack_part(start.chain(reader), offset, size),
-                    false => Ok(Vec::new().into()),
-                });
+                let unpacked =
+                    start_of(&mut *reader).map_err(Fault::from).and_then(|start| match is_wanted(Kind::of(&start)) {
+                        true => packed.unpack_part(start.chain(reader), offset, size),
+                        false => Ok(Vec::new().into()),
+                    });
                 unpacked.map_err(|fault| fault.while_unpacking("it"))
             }
             Self::Unreadable(fault) => Err(fault),

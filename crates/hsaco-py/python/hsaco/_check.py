@@ -9,7 +9,7 @@ from typing import Any
 from _hsaco import native
 
 from . import _arguments
-from ._errors import ReadError
+from ._errors import ReadError, warn
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Gap:
         offload_arch: The `--offload-arch` that would fill the gap, if the code is what is lacking.
         missing_archives: The kpack archives in which the code would be, and which are not there.
         table_too_long: Whether the table is too long for the runtime, so that it finds nothing for any GPU.
+        refusal: If the trouble is not that code for the GPU is lacking, what each has that the runtime refuses.
     """
 
     bundles: tuple[int, ...]
@@ -29,6 +30,7 @@ class Gap:
     offload_arch: str | None
     missing_archives: tuple[str, ...]
     table_too_long: bool
+    refusal: str | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Verdict:
         bundles: How many the file has.
         loads: The targets of the code that would be loaded.
         gaps: The bundles that lack code. Those that hold the same share one gap.
+        rocm: The release whose runtime this is the verdict of, such as `"6.4"`.
+        oldest_rocm: The oldest release that loads the code, if any does.
     """
 
     file: str
@@ -54,6 +58,8 @@ class Verdict:
     bundles: int
     loads: tuple[str, ...]
     gaps: tuple[Gap, ...]
+    rocm: str
+    oldest_rocm: str | None
 
     def __bool__(self) -> bool:
         return self.runs
@@ -87,19 +93,24 @@ def _verdict(report: dict[str, Any]) -> Verdict:
     return Verdict(**_fields(Verdict, {**report, "gaps": gaps}))
 
 
-def check(source: _arguments.Sources, gpu: _arguments.Gpus | None = None) -> Check:
-    """Tell whether the HIP runtime would find code for every GPU in every bundle.
+def check(source: _arguments.Sources, gpu: _arguments.Gpus | None = None, *, rocm: str | None = None) -> Check:
+    """Tell whether the HIP runtime would load code for every GPU from every bundle.
+
+    A database that was not read is a `HsacoWarning`.
 
     Args:
         source: A path, several, or the bytes of a file.
         gpu: One or several, such as `"gfx90a:xnack-"` or `"MI300X"`. The default is those of this machine.
+        rocm: The release, such as `"6.4"`. The default is the newest that each file is linked to.
 
     Raises:
         ReadError: A part is damaged, so there is no answer.
         UnknownGpuError: `gpu` names none.
+        ValueError: `rocm` is no release.
     """
-    answer = native.check(_arguments.sources(source), None if gpu is None else _arguments.gpus(gpu))
+    answer = native.check(_arguments.sources(source), None if gpu is None else _arguments.gpus(gpu), rocm)
     report, passes = json.loads(answer)
     if report["damage"]:
         raise ReadError("\n".join(report["damage"]))
+    warn(report["unread"])
     return Check(passes, tuple(map(_verdict, report["verdicts"])), tuple(report["without_code"]))

@@ -35,14 +35,14 @@ def prune(
     compress: bool = False,
     force: bool = False,
 ) -> Pruned:
-    """Keep in each bundle what the HIP runtime would pick for some GPUs. A failure leaves every file as it was.
+    """Keep in each bundle what the HIP runtime would pick for some GPUs. A failure leaves every file whole.
 
     Give one of `output`, `in_place` and `dry_run`. Each warning is also a `HsacoWarning`.
 
     Args:
-        file: The path of a library, program, DLL, bundle or wheel.
+        file: The path of a library, program, DLL, bundle, wheel or folder.
         keep: Every GPU that the file must run on, such as `"gfx942"` or `"MI300X"`.
-        output: Where to write the new file.
+        output: Where to write the new file or folder.
         in_place: Replace the input.
         dry_run: Work out the exact size, and write nothing.
         compress: Also compress plain bundles, which takes ROCm 6.2 or later.

@@ -10,12 +10,13 @@ use flate2::CrcReader;
 use flate2::read::DeflateEncoder;
 use headers::Headers;
 use hsaco_container::archive::{Member, damaged_zip};
-use hsaco_container::{Damage, Origin, limits};
+use hsaco_container::{Origin, limits};
 use hsaco_io::{Fault, Region, invalid};
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::loose::{self, LooseCode, Node, Part};
 use super::pieces::are_equal;
 use super::plan::{Job, Plan};
 use super::{Error, Report};
@@ -27,12 +28,29 @@ struct Item {
     packed: Region,
     /// Of its unpacked bytes, if they are new.
     sha256: Option<[u8; 32]>,
+    /// What it holds, if that is only GPU code.
+    code: Option<LooseCode>,
 }
 
 impl Item {
     fn read(member: &Member, zip: &Region, entry: &ZipFileHeaderRecord) -> Result<Self, Fault> {
         let packed = member.packed()?;
-        Ok(Self { origin: member.origin.clone(), headers: Headers::read(zip, entry)?, packed, sha256: None })
+        Ok(Self {
+            origin: member.origin.clone(),
+            headers: Headers::read(zip, entry)?,
+            packed,
+            sha256: None,
+            code: None,
+        })
+    }
+
+    fn as_part(&self) -> Part<'_> {
+        let node = match &self.code {
+            Some(code) => Node::Code(code),
+            None if self.name().ends_with('/') => Node::Folder,
+            None => Node::OtherFile,
+        };
+        Part { origin: self.origin.clone(), path: self.name().as_ref(), size: self.headers.size, node }
     }
 
     fn name(&self) -> &str {
@@ -42,13 +60,15 @@ impl Item {
 
 pub(super) fn plan(job: &Job, origin: &Origin, zip: &Region, report: &mut Report) -> Result<Option<Plan>, Error> {
     limits::check_nesting(origin.members.len()).map_err(|fault| damage(origin, fault))?;
-    let Listing { members, mut items, comment } = Listing::of(origin, zip).map_err(|fault| damage(origin, fault))?;
+    let Listing { mut members, mut items, comment } =
+        Listing::of(origin, zip).map_err(|fault| damage(origin, fault))?;
     let pairs = members.par_iter().zip(&mut items).with_max_len(1);
     let reports: Vec<_> = pairs.map(|(member, item)| rewrite_member(job, member, item)).collect();
     for member_report in reports {
         report.append(member_report?);
     }
-    if items.iter().all(|item| item.sha256.is_none()) {
+    let removed = remove_loose_files(job, &mut members, &mut items, report);
+    if removed.is_empty() && items.iter().all(|item| item.sha256.is_none()) {
         return Ok(None);
     }
     let mut names = HashSet::new();
@@ -62,7 +82,7 @@ pub(super) fn plan(job: &Job, origin: &Origin, zip: &Region, report: &mut Report
         if record::is_record(items[index].name()) {
             let old = member.unpack_if(|_| true).map_err(|fault| damage(&member.origin, fault))?;
             let old = old.unwrap_or_else(|| Vec::new().into()).load().map_err(Error::io(&origin.path))?;
-            let new = record::renewed(&old, &items);
+            let new = record::renewed(&old, &items, &removed);
             items[index].fill(&new.into(), job).map_err(Error::io(&origin.path))?;
         }
     }
@@ -72,6 +92,28 @@ pub(super) fn plan(job: &Job, origin: &Origin, zip: &Region, report: &mut Report
     Ok(Some(Plan { pieces, check: Box::new(move |written| check(&origin, written, &items)) }))
 }
 
+/// Returns the names of those that go.
+fn remove_loose_files(
+    job: &Job,
+    members: &mut Vec<Member>,
+    items: &mut Vec<Item>,
+    report: &mut Report,
+) -> HashSet<String> {
+    let Some(keep) = job.keep else { return HashSet::new() };
+    let parts: Vec<_> = items.iter().map(Item::as_part).collect();
+    let removals: HashSet<usize> = loose::removals(&parts, keep, job.force, report).into_iter().collect();
+    let mut removed = HashSet::new();
+    for (index, (member, item)) in std::mem::take(members).into_iter().zip(std::mem::take(items)).enumerate() {
+        if removals.contains(&index) {
+            removed.insert(item.name().to_owned());
+        } else {
+            members.push(member);
+            items.push(item);
+        }
+    }
+    removed
+}
+
 fn rewrite_member(job: &Job, member: &Member, item: &mut Item) -> Result<Report, Error> {
     let mut report = Report::default();
     if item.headers.size == 0 || job.only.is_some_and(|only| !only.members.starts_with(&item.origin.members)) {
@@ -79,6 +121,13 @@ fn rewrite_member(job: &Job, member: &Member, item: &mut Item) -> Result<Report,
     }
     let origin = item.origin.clone();
     let Some(old) = member.unpack().map_err(|fault| damage(&origin, fault))? else { return Ok(report) };
+    if let Some(keep) = job.keep {
+        // Damage shows again below.
+        item.code = LooseCode::read(&origin, &old).ok().flatten();
+        if item.code.as_ref().is_some_and(|code| !code.is_for_rewriting(keep)) {
+            return Ok(report);
+        }
+    }
     match job.plan(&origin, &old, &mut report) {
         Ok(None) => {}
         Ok(Some(plan)) => {
@@ -163,5 +212,5 @@ fn check(origin: &Origin, written: &Region, planned: &[Item]) -> Result<(), Faul
 }
 
 fn damage(origin: &Origin, fault: Fault) -> Error {
-    Error::damaged(Damage { origin: origin.clone(), offset: None, fault })
+    Error::damaged(origin.unreadable(fault))
 }
