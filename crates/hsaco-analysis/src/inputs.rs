@@ -11,7 +11,7 @@ use super::Error;
 
 /// Files to look into, and which of their code counts.
 ///
-/// A file may be a code object, a bundle, a library, an archive or a wheel. Its kind is told by content.
+/// A file may be a code object, a bundle, a library, an archive, a package or an image. Its kind is told by content.
 pub struct Inputs<'a> {
     pub(crate) files: Files,
     gpus: Vec<TargetId>,

@@ -1,8 +1,10 @@
 //! `--gpu` and `--kernel`, which narrow every command that reads containers.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use hsaco::TargetId;
 use hsaco::analysis::Inputs;
 use hsaco_abi::Functions;
@@ -14,11 +16,49 @@ use wildmatch::WildMatch;
 use crate::progress::Progress;
 use crate::terminal::Error;
 
+/// The GPUs of every `--gpu`. clap cannot split these at commas, since a name can hold one.
+pub struct Gpus(Vec<TargetId>);
+
+impl Gpus {
+    pub const ID: &str = "gpus";
+}
+
+impl clap::Args for Gpus {
+    fn augment_args(command: Command) -> Command {
+        let help =
+            "Only code that runs on this GPU, such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas";
+        let flag = Arg::new(Self::ID).long("gpu").value_name("GPU").help(help);
+        command.arg(flag.action(ArgAction::Append).value_parser(target::parse_list))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Gpus {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.get_many::<Vec<TargetId>>(Self::ID).into_iter().flatten().flatten().cloned().collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+impl Deref for Gpus {
+    type Target = Vec<TargetId>;
+
+    fn deref(&self) -> &Vec<TargetId> {
+        &self.0
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Selection {
-    /// Only code that runs on this GPU, such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas
-    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',', value_parser = target::parse_any)]
-    pub gpus: Vec<TargetId>,
+    #[command(flatten)]
+    pub gpus: Gpus,
 
     /// Only kernels whose name, mangled or not, holds this text or matches this glob. Repeat it for more
     #[arg(long = "kernel", value_name = "NAME")]
@@ -80,7 +120,7 @@ impl Selection {
     pub fn nothing_in(&self, paths: &[PathBuf]) -> String {
         let mut message = format!("no AMD GPU code in {}", joined(paths.iter().map(|path| path.display()), ", "));
         if !self.gpus.is_empty() {
-            message += &format!(" for {}", joined(&self.gpus, " or "));
+            message += &format!(" for {}", joined(self.gpus.iter(), " or "));
         }
         if !self.kernels.is_empty() {
             message += &format!(" with a kernel like '{}'", self.kernels.join("' or '"));

@@ -118,6 +118,28 @@ fn check_says_which_archive_to_install() {
 }
 
 #[test]
+fn a_machine_gets_one_kind_of_code_from_archives() {
+    let folder = with_archives();
+    folder.write("rocm/.kpack/split_gfx1100.kpack", archive("gfx1100", &[0, 1], false));
+    folder.ok("check rocm --gpu gfx942,gfx1100");
+    for (node, version) in [(1, 90402), (2, 110_000)] {
+        folder.write(&format!("nodes/{node}/properties"), format!("gfx_target_version {version}"));
+    }
+    let ran = folder.run("check rocm --topology nodes");
+    assert!(ran.code == 1 && ran.out.contains("every GPU gets the first one's code, for gfx942"), "{ran:?}");
+    assert_eq!(folder.run("check rocm --gpu gfx942 --rocm 7.2").code, 1);
+}
+
+#[test]
+fn prune_removes_archives_and_readobj_names_them() {
+    let folder = with_archives();
+    let listing = folder.ok("readobj --offloading rocm/lib/libsplit.so");
+    assert!(listing.contains("/rocm/.kpack/split_gfx1100.kpack#offset=64&size=5592"), "{listing}");
+    folder.ok("prune rocm --keep gfx942 --in-place");
+    assert_eq!(folder.list("rocm/.kpack"), ["split_gfx942.kpack"]);
+}
+
+#[test]
 fn a_damaged_archive_is_reported_and_the_others_are_read() {
     let folder = with_archives();
     let sound = folder.read("rocm/.kpack/split_gfx942.kpack");

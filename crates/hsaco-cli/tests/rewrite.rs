@@ -160,7 +160,7 @@ fn a_refusal_leaves_no_output() {
         ("replace other lib.so", "lib.so: it holds 4 code objects, where one is needed"),
         ("prune renamed.co --keep gfx942", "it is one code object"),
         ("prune cut.so --keep gfx942", "a damaged file is not rewritten"),
-        ("prune . --keep gfx942", "this is a folder"),
+        ("replace . renamed.co", "this is a folder"),
     ] {
         folder.complains(&format!("{line} -o out"), 2, cause);
     }

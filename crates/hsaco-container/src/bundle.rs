@@ -296,10 +296,11 @@ impl Bundle {
             }
             Kind::Bitcode if row.is_for_amdgpu() => Payload::Bitcode,
             Kind::SpirV => Payload::SpirV,
-            Kind::Unknown | Kind::HostElf if row.is_for_amdgpu() => {
+            Kind::Unknown | Kind::HostElf | Kind::Compressed(_) if row.is_for_amdgpu() => {
                 return Err(invalid!("entry '{}' at {:#x} is no code object, bitcode or SPIR-V", row.id, row.offset));
             }
-            kind if kind.is_container() => {
+            // SYCL compresses the images for other GPUs.
+            kind if kind.is_container() && !kind.is_package() => {
                 let room = nested_room.checked_sub(row.size);
                 *nested_room = room.ok_or_else(|| invalid!("entry '{}' overlaps another", row.id))?;
                 for bundle in Search::within(self.origin.member(&row.id), data) {

@@ -109,6 +109,7 @@ fn tells_bitcode_and_spirv_from_code_and_leaves_other_vendors() {
         ("host-x86_64-unknown-linux-gnu-", b"BC\xc0\xde"),
         (ID, b"BC\xc0\xde"),
         ("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07"),
+        ("sycl-spir64_gen", b"\x28\xb5\x2f\xfd and more"),
         ("openmp-nvptx64-nvidia-cuda--sm_70", b"cubin"),
     ]);
     let payloads: Vec<_> = entries(&bundle).into_iter().map(|entry| entry.unwrap().payload).collect();
@@ -122,6 +123,17 @@ fn a_table_needs_only_the_start_of_a_compressed_bundle() {
     let bundle = search(&file).next().unwrap().unwrap();
     assert_eq!(bundle.table().unwrap()[1].id, ID);
     assert!(bundle.unpacked().unwrap_err().to_string().contains("cannot be unpacked"));
+}
+
+#[test]
+fn the_starts_of_entries_are_the_same_when_compressed() {
+    let plain = bundle_of(&[("a", b"short"), ("b", &object()), ("c", b"BC\xc0\xde"), ("d", &object())]);
+    for file in [packed(&plain, 2, Method::Zstd), plain] {
+        let bundle = search(&file).next().unwrap().unwrap();
+        let rows = bundle.table().unwrap();
+        let starts = bundle.starts(&[&rows[3], &rows[0], &rows[1], &rows[0]]).unwrap();
+        assert_eq!(starts, [&object()[..512], b"short", &object()[..512], b"short"]);
+    }
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub struct Processor {
     pub has_sramecc: bool,
     /// The generic target whose code the HIP runtime loads on it.
     pub family: Option<&'static str>,
+    /// The code names of its dies, as `lspci` prints them.
+    pub chips: &'static [&'static str],
     /// The names under which it is sold.
     pub products: &'static [&'static str],
 }
@@ -50,6 +52,7 @@ pub const fn gpu(
         has_xnack: false,
         has_sramecc: false,
         family: None,
+        chips: &[],
         products: &[],
     }
 }
@@ -70,6 +73,10 @@ impl Processor {
 
     pub(crate) const fn aliases(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
+    }
+
+    pub(crate) const fn chips(self, chips: &'static [&'static str]) -> Self {
+        Self { chips, ..self }
     }
 
     pub(crate) const fn products(self, products: &'static [&'static str]) -> Self {

@@ -123,6 +123,12 @@ pub fn parse_any(text: &str) -> Result<TargetId, UnknownTarget> {
     if is_new { Ok(target) } else { text.parse() }
 }
 
+/// Reads GPUs with commas between them, each as [`parse_any`] does.
+pub fn parse_list(text: &str) -> Result<Vec<TargetId>, UnknownTarget> {
+    // The one comma in a name is in what `lspci` calls the vendor.
+    text.replace(", Inc.", " Inc.").split(',').map(parse_any).collect()
+}
+
 /// The name of the processor with this number in an ELF header, a retired one too.
 pub fn name_of_machine(machine: u8) -> Option<&'static str> {
     match Processor::with_machine(machine) {
@@ -174,15 +180,23 @@ impl FromStr for TargetId {
 
     fn from_str(text: &str) -> Result<Self, UnknownTarget> {
         let mut target = from_file(&text.trim().to_ascii_lowercase());
-        if let Some((_, feature)) = target.processor.split_once(':') {
+        // `rocminfo` also prints a target ID after its triple.
+        if let Some((_, id)) = split_triple(&target.processor).filter(|(triple, _)| triple.starts_with("amdgcn-")) {
+            target = with_features(&from_file(id), target.sramecc, target.xnack);
+        }
+        if processor(&target).is_none() {
+            match Vec::from_iter(product::processors_of(&target.processor))[..] {
+                [] => {}
+                [only] => target.processor = only.into(),
+                ref several => {
+                    return Err(UnknownTarget(format!("'{text}' can be {}; name one", several.join(" or "))));
+                }
+            }
+        }
+        if let Some((_, feature)) = target.processor.split_once(':').filter(|_| !text.contains('[')) {
             return Err(UnknownTarget(format!(
                 "cannot read ':{feature}': a target ID may set 'sramecc' and 'xnack' once each, as in gfx90a:xnack-"
             )));
-        }
-        if processor(&target).is_none()
-            && let Some(processor) = product::processor_of(&target.processor)
-        {
-            target.processor = processor.into();
         }
         let Some(processor) = processor(&target).filter(|processor| processor.machine != 0) else {
             let hint = match nearest_name(&target.processor) {
@@ -204,7 +218,11 @@ fn nearest_name(name: &str) -> Option<&'static str> {
     let distance = |known: &&str| strsim::damerau_levenshtein(known, name);
     let processor = Processor::all().iter().map(|known| known.name).min_by_key(distance);
     let processor = processor.filter(|known| distance(known) <= 3);
-    if name.starts_with('g') { processor } else { product::nearest(name).or(processor) }
+    if name.starts_with('g') {
+        processor
+    } else {
+        product::nearest(name).or(processor.filter(|known| distance(known) <= 1 || known.ends_with(name)))
+    }
 }
 
 impl fmt::Display for TargetId {
@@ -253,6 +271,11 @@ mod tests {
         assert_eq!(shown("fiji".parse().ok()), "gfx803");
         assert!(error("gxf942").ends_with("did you mean gfx942?"));
         assert_eq!(shown("AMD Instinct MI300X:xnack+".parse().ok()), "gfx942:xnack+");
+        assert_eq!(shown("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-".parse().ok()), "gfx90a:sramecc+:xnack-");
+        assert_eq!(error("840M"), "'840M' can be gfx1152 or gfx1153; name one");
+        let list =
+            parse_list("03:00.0 Display controller: Advanced Micro Devices, Inc. [AMD/ATI] Navi 31,MI210").unwrap();
+        assert_eq!(list, ["gfx1100", "gfx90a"].map(from_file));
         assert!(error("RX 7900 XXT").contains("did you mean RX 7900 XT"));
         assert!(error("mi301x").ends_with("did you mean MI300X?"));
         assert!(error("GeForce RTX 4090").contains("by target ID or product"));

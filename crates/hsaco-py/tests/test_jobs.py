@@ -16,6 +16,19 @@ def test_check_says_yes_or_what_is_missing(library):
     assert hsaco.check(["lib.so", Path("examples/scale.s")], "gfx942").without_code == ("examples/scale.s",)
 
 
+def test_check_judges_for_a_release() -> None:
+    verdict = hsaco.check("lib.so", "MI300X", rocm="6.1").verdicts[0]
+    assert (verdict.runs, verdict.rocm, verdict.oldest_rocm) == (False, "6.1", "6.2")
+    with pytest.raises(ValueError, match="no release"):
+        hsaco.check("lib.so", "MI300X", rocm="new")
+
+
+def test_prune_takes_a_folder() -> None:
+    os.mkdir("install")
+    os.link("lib.so", "install/lib.so")
+    assert hsaco.prune("install", "MI300X", "small").new_size == os.path.getsize("small/lib.so")
+
+
 def test_check_gives_no_answer_where_there_is_none(library):
     with pytest.raises(hsaco.ReadError):
         hsaco.check(library[:0x3000], "gfx942")

@@ -266,7 +266,8 @@ impl<'a> Tree<'a> {
         }
         for files in unused.values() {
             let place = with_others(files[0], files.len() - 1);
-            report.warnings.push(format!("{place}: code for other GPUs is left as it is, because it may be needed"));
+            let left = if files.len() == 1 { "it is left as it is" } else { "they are left as they are" };
+            report.warnings.push(format!("{place}: {left}, with code only for other GPUs"));
         }
     }
 }

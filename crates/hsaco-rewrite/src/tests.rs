@@ -228,9 +228,7 @@ fn a_wheel_gets_a_new_record() {
     expected[1].1 = record.replace("sha512=old,9", "sha256=nGmJrskOoWJHUU0JoAHRGo4992HSqPO9brxv_k9pilk,90").into();
     expected[2].1 = bundle_of(&[(GFX942, b"two")]);
     assert_eq!(unzipped(&new), expected);
-    for warning in
-        ["RECORD.jws): this signature no longer holds", "k.co): GPU code is left as it is", "f(pkg/cut.so): "]
-    {
+    for warning in ["RECORD.jws): this signature no longer holds", "k.co): it is left as it is", "f(pkg/cut.so): "] {
         assert!(warnings.contains(warning), "{warnings}");
     }
 }

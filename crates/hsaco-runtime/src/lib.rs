@@ -10,6 +10,6 @@ pub mod tensile;
 
 pub use linked::{Linked, RuntimeLink};
 pub use load::{Choices, Loader, Refusal, siblings};
-pub use names::{GpuNames, Label, labels};
+pub use names::{GpuNames, Label, drop_repeated, labels};
 pub use pick::{Fit, SPIRV, pick, picks};
 pub use release::{COMPRESSED_BUNDLES, COMPRESSED_GENERIC_CODE, Feature, Release, code_object_version};

@@ -262,7 +262,7 @@ impl Code {
                 })
             }
             Kind::Bitcode => Some(Self::Bitcode),
-            Kind::Unknown | Kind::HostElf => None,
+            Kind::Unknown | Kind::HostElf | Kind::Compressed(_) => None,
             _ => Some(Self::Opaque),
         }
     }

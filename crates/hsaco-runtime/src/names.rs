@@ -5,6 +5,9 @@ use std::path::Path;
 use hsaco_container::Origin;
 use hsaco_gpu::{Processor, TargetId, target};
 
+/// After a processor's name, this makes it another target.
+const STRICT: &str = "-strict";
+
 /// The GPUs in a file's name: processors, generic targets, and families such as `gfx11xx`, where `x` is any digit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GpuNames(Vec<String>);
@@ -51,9 +54,13 @@ fn name_at(text: &str) -> Option<String> {
     };
     // More may follow at once, as the count of compute units does in MIOpen's `gfx90a68`.
     match text.as_bytes()[major_size..] {
-        [b'0'..=b'9' | b'x', b'0'..=b'9' | b'a'..=b'f' | b'x', ..] => Some(text[..major_size + 2].to_owned()),
-        [next, ..] if next.is_ascii_alphanumeric() => None,
-        _ => Some(format!("{}xx", &text[..major_size])),
+        [b'0'..=b'9' | b'x', b'0'..=b'9' | b'a'..=b'f' | b'x', ..] => {
+            let (name, rest) = text.split_at(major_size + 2);
+            Some(if rest.starts_with(STRICT) { format!("{name}{STRICT}") } else { name.to_owned() })
+        }
+        // Inside a kernel's name, a generation only says where its source came from.
+        [] | [b'.', ..] => Some(format!("{}xx", &text[..major_size])),
+        _ => None,
     }
 }
 
@@ -63,15 +70,14 @@ fn matches(pattern: &str, name: &str) -> bool {
 }
 
 /// A part of a path that names GPUs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label {
     /// All that lies beside that part: the path up to it, with `*` in its place.
     pub set: Origin,
     pub names: GpuNames,
 }
 
-/// The labels on the way from `root` to a file, outermost first. One that repeats the last is left out, so
-/// `gfx942/gemm_gfx942.co` has one.
+/// The labels on the way from `root` to a file, outermost first.
 pub fn labels(file: &Origin, root: &Path) -> Vec<Label> {
     let mut labels = Vec::new();
     let mut folder = root.to_owned();
@@ -91,9 +97,14 @@ pub fn labels(file: &Origin, root: &Path) -> Vec<Label> {
     labels
 }
 
+/// Leaves out each that repeats the one before: in `gfx942/gemm_gfx942.co`, the choice is among the folders.
+pub fn drop_repeated(labels: &mut Vec<Label>) {
+    labels.dedup_by(|inner, outer| inner.names == outer.names);
+}
+
 fn add(labels: &mut Vec<Label>, name: &str, set: impl FnOnce() -> Origin) {
     let names = GpuNames::in_name(name);
-    if !names.is_empty() && labels.last().is_none_or(|last| last.names != names) {
+    if !names.is_empty() {
         labels.push(Label { set: set(), names });
     }
 }
@@ -111,6 +122,7 @@ mod tests {
             ("blas_gfx110X.kpack", "gfx1103", "gfx1150"),
             ("a_gfx10_3_generic.co", "gfx1036", "gfx1010"),
             ("gfx9-4-generic", "gfx950", "gfx90a"),
+            ("k_gfx1250-strict.co", "gfx1250-strict", "gfx1250"),
             ("gfx12", "gfx1201", "gfx1100"),
             ("gfx942_gfx950", "gfx950", "gfx90a"),
             ("gfx11xx", "gfx11-generic", "gfx12-generic"),
@@ -118,15 +130,17 @@ mod tests {
             let names = GpuNames::in_name(name);
             assert!(names.cover(&target::from_file(covered)) && !names.cover(&target::from_file(other)), "{name}");
         }
-        for name in ["libSDL2_gfx.so", "gfx", "gfx1", "gfx2d", "gfx9é-generic", "gfx9zz"] {
-            assert_eq!(GpuNames::in_name(name).is_empty(), name != "gfx9é-generic", "{name}");
+        for name in ["libSDL2_gfx.so", "gfx", "gfx1", "gfx2d", "gfx9é-generic", "gemm_gfx9_f16.co"] {
+            assert!(GpuNames::in_name(name).is_empty(), "{name}");
         }
     }
 
     #[test]
     fn labels_start_below_the_root() {
         let file = Origin::new("gfx90a/lib/gfx11xx/a_gfx11xx.zip".as_ref()).member("k/b_gfx1100.co");
-        let sets: Vec<_> = labels(&file, "gfx90a".as_ref()).iter().map(|label| label.set.to_string()).collect();
+        let mut labels = labels(&file, "gfx90a".as_ref());
+        drop_repeated(&mut labels);
+        let sets: Vec<_> = labels.iter().map(|label| label.set.to_string()).collect();
         assert_eq!(sets, ["gfx90a/lib/*", "gfx90a/lib/gfx11xx/a_gfx11xx.zip(k/*)"]);
     }
 }

@@ -2,6 +2,7 @@
 
 mod beside;
 mod growth;
+mod install;
 mod measure;
 mod rewrite;
 mod source;
@@ -21,6 +22,8 @@ const JOBS: &[(&str, Job)] = &[
     ("dumps", beside::dumps),
     ("building", beside::building),
     ("prune", rewrite::prune),
+    ("packages", install::packages),
+    ("prune-folder", install::prune),
     ("round-trip", source::round_trip),
     ("many-bundles", growth::many_bundles),
     ("huge-object", growth::huge_object),

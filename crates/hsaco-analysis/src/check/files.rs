@@ -111,6 +111,7 @@ impl Survey {
         for file in &mut files {
             file.place_under(&searched);
         }
+        drop_disproved_labels(&mut files);
         runtime::share_with_loose_code(&mut files);
         let [damage, unread] = [damage, unread].map(|parts| parts.into_iter().map(Error::new).collect());
         Self { files, tensile_files, without_code, damage, unread }
@@ -187,6 +188,22 @@ fn indices_among(tensile_files: &BTreeSet<Origin>, machine: &Machine) -> Vec<Fil
         files.push(File { origin: origin.clone(), offers: Vec::new(), is_host: false, labels: Vec::new(), runtime });
     }
     files
+}
+
+/// A folder is not for the GPU in its name if it has code for another, under that one's name.
+fn drop_disproved_labels(files: &mut [File]) {
+    let mut disproved = BTreeSet::new();
+    for file in files.iter() {
+        if let Some((own, outer)) = file.labels.split_last()
+            && let Some(target) = file.targets().find(|target| own.names.cover(target))
+        {
+            disproved.extend(outer.iter().filter(|label| !label.names.cover(target)).cloned());
+        }
+    }
+    for file in files {
+        file.labels.retain(|label| !disproved.contains(label));
+        hsaco_runtime::drop_repeated(&mut file.labels);
+    }
 }
 
 impl File {

@@ -123,7 +123,8 @@ impl Libraries {
 /// The innermost folder whose files are named for GPUs. A small archive of them, as AOTriton has, belongs to its folder.
 fn set_of(file: &Origin, roots: &BTreeSet<&Path>) -> Option<Origin> {
     let root = file.path.ancestors().find(|folder| roots.contains(folder))?;
-    let labels = hsaco_runtime::labels(file, root);
+    let mut labels = hsaco_runtime::labels(file, root);
+    hsaco_runtime::drop_repeated(&mut labels);
     let in_folder = labels.iter().rfind(|label| label.set.members.last().is_none_or(|member| member != "*"));
     Some(in_folder.or(labels.last())?.set.clone())
 }

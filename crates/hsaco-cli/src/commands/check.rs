@@ -10,10 +10,12 @@ use hsaco_io::text::printable;
 use serde::Serialize;
 
 use crate::progress::Progress;
-use crate::selection::{confirm_gpus, joined};
+use crate::selection::{Gpus, confirm_gpus, joined};
 use crate::table::counted;
 use crate::terminal::{Error, Outcome, Terminal, answer};
 
+const GPU_HELP: &str =
+    "A GPU such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas [default: those of this machine]";
 /// How many runs of bundles a line names. The JSON has all.
 const MOST_RUNS: usize = 8;
 /// How many files of an install are shown for a GPU on which they fail, and how many gaps of each.
@@ -25,21 +27,21 @@ const MOST_GAPS: usize = 2;
 /// Exits with 0 if the HIP runtime would load code for every GPU from every bundle, with 1 if not, and with 2 if a file
 /// cannot be read.
 #[derive(clap::Args)]
+#[command(mut_arg(Gpus::ID, |flag| flag.help(GPU_HELP)))]
 pub struct Options {
     /// Programs, libraries, code objects, packages, images or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// A GPU such as gfx90a:xnack- or MI300X. Repeat it, or separate with commas [default: those of this machine]
-    #[arg(long = "gpu", value_name = "GPU", value_delimiter = ',', value_parser = hsaco_gpu::target::parse_any)]
-    gpus: Vec<TargetId>,
+    #[command(flatten)]
+    gpus: Gpus,
 
     /// The release whose runtime is to load them, such as 6.4 [default: the newest that each file is linked to]
     #[arg(long, value_name = "VERSION")]
     rocm: Option<Release>,
 
     /// A copy of the folder in which the driver lists a machine's GPUs
-    #[arg(long, value_name = "DIR", conflicts_with = "gpus")]
+    #[arg(long, value_name = "DIR", conflicts_with = Gpus::ID)]
     topology: Option<PathBuf>,
 
     /// Show every file of a package or folder, and not only the first that fail
@@ -236,16 +238,24 @@ fn assumed_runtimes(verdicts: &[Verdict]) -> Vec<String> {
     let mut lines = Vec::new();
     for release in verdicts.iter().map(|verdict| verdict.rocm).collect::<BTreeSet<_>>() {
         let own = verdicts.iter().filter(|verdict| verdict.rocm == release);
-        let why = match own.clone().map(|verdict| verdict.rocm_source).min() {
-            Some(RocmSource::Asked) => "as asked",
-            Some(RocmSource::OwnCopy) => "whose runtime comes with it",
-            Some(RocmSource::Machine) => "which this machine has",
-            Some(RocmSource::Linked | RocmSource::Neighbour) => "the newest of the version that it is linked to",
-            _ => "the newest that hsaco knows",
-        };
+        let sources: BTreeSet<_> = own.clone().map(|verdict| verdict.rocm_source).collect();
+        let why = joined(sources.into_iter().filter_map(reason_for_runtime), ", or ");
+        let why = if why.is_empty() { "as for the libraries nearby" } else { &why };
         let oldest = own.filter_map(|verdict| verdict.oldest_rocm).max();
         let oldest = oldest.map(|oldest| format!("; the oldest that loads this code is {oldest}")).unwrap_or_default();
         lines.push(format!("judged for ROCm {release}, {why}{oldest}"));
     }
     lines
+}
+
+/// Loose code has the reason of its library.
+fn reason_for_runtime(source: RocmSource) -> Option<&'static str> {
+    Some(match source {
+        RocmSource::Asked => "as asked",
+        RocmSource::OwnCopy => "whose runtime comes with it",
+        RocmSource::Machine => "which this machine has",
+        RocmSource::Linked => "the newest of the version that it is linked to",
+        RocmSource::Newest => "the newest that hsaco knows",
+        _ => return None,
+    })
 }

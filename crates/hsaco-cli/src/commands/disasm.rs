@@ -20,7 +20,7 @@ use crate::terminal::{Error, Outcome, Terminal};
 /// Disassemble the GPU code in files
 #[derive(clap::Args)]
 pub struct Options {
-    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    /// Code objects, bundles, libraries, packages, images or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 

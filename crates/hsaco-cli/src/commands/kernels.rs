@@ -20,7 +20,7 @@ const NARROWEST_NAME: usize = 36;
 /// Show each kernel's registers, spills, memory and occupancy
 #[derive(clap::Args)]
 pub struct Options {
-    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    /// Code objects, bundles, libraries, packages, images or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -18,7 +18,7 @@ use crate::terminal::{Outcome, Terminal};
 /// List the GPU code in files, by target
 #[derive(clap::Args)]
 pub struct Options {
-    /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
+    /// Code objects, bundles, libraries, packages, images or folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use hsaco::TargetId;
 use hsaco::rewrite::Prune;
-use hsaco::{TargetId, UnknownTarget};
 use hsaco_container::Origin;
 use hsaco_io::text::printable;
 use hsaco_rewrite::{BundleReport, FileReport, prune_folder};
@@ -118,8 +118,7 @@ impl Options {
         let file = self.file.take().or_else(|| self.keep.pop().map(PathBuf::from)).filter(|_| !self.keep.is_empty());
         let file = file.ok_or_else(|| Error::Message("name a PATH, and a GPU to keep".into()))?;
         let names = self.keep.join(OsStr::new(","));
-        let gpus =
-            names.to_string_lossy().split(',').map(hsaco_gpu::target::parse_any).collect::<Result<_, UnknownTarget>>();
+        let gpus = hsaco_gpu::target::parse_list(&names.to_string_lossy());
         Ok((file, gpus.map_err(|error| Error::Message(format!("--keep: {error}")))?))
     }
 

@@ -36,7 +36,7 @@ def sources(given: Sources) -> bytes | list[str]:
 
 def gpus(given: Gpus) -> list[str]:
     """Names, of which there must be one: with none, a check would pass or fail for no reason."""
-    names = given.split(",") if isinstance(given, str) else list(given)
+    names = given.replace(", Inc.", " Inc.").split(",") if isinstance(given, str) else list(given)
     if not names:
         raise ValueError("name at least one GPU")
     return names
