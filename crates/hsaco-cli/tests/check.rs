@@ -135,6 +135,7 @@ fn each_release_loads_what_its_runtime_does() {
         (&bundle(&[("hcc-amdgcn-amd-amdhsa--gfx1100", &v5)]), 0, "yyy", ""),
         (&bundle(&[("openmp-amdgcn-amd-amdhsa--gfx1100", &v5)]), 0, "nnn", "which HIP does not match"),
         (&bundle(&[("hip-amdgcn-amd-amdhsa-gfx1100", &v5)]), 0, "nnn", "which HIP does not match"),
+        (&bundle(&[(&format!("{ID}:xnack-"), &v5)]), 0, "nnn", "which HIP does not match"),
         (&bundle(&[(ID, b"BC\xc0\xde")]), 0, "nnn", "bitcode"),
         (&changed(v5.clone(), 16, 1), 0, "nnn", "must be linked first"),
         (&bundle(&[(ID, &code_for("gfx1101")), (ID, &v5)]), 0, "nnn", "whose code is for gfx1101"),

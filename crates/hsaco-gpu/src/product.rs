@@ -44,7 +44,9 @@ pub fn processors_of(name: &str) -> BTreeSet<&'static str> {
     // Only as it is: Vega 10 is a chip, and Radeon Vega 10 Graphics a product with another.
     match chips().find(|(chip, _)| letters(chip) == letters(&name)) {
         Some((_, processor)) => [processor].into(),
-        None => of_alternatives(&name),
+        // A driver leaves out no series: its Radeon 7800M Series is ten years older than the RX 7800M.
+        None if name.contains('/') || name.contains("series") => of_alternatives(&name),
+        None => of_product(&name, with_key_or_end),
     }
 }
 
@@ -65,13 +67,13 @@ fn starts_with_words(text: &str, words: &str) -> bool {
 
 /// A driver that cannot tell some products apart names them all, as in `MI250X / MI250`.
 fn of_alternatives(names: &str) -> BTreeSet<&'static str> {
-    names.split('/').flat_map(of_product).collect()
+    names.split('/').flat_map(|name| of_product(name, with_key)).collect()
 }
 
-fn of_product(name: &str) -> BTreeSet<&'static str> {
+fn of_product(name: &str, look_up: fn(&str) -> BTreeSet<&'static str>) -> BTreeSet<&'static str> {
     let (whole, short) = (key(name), key(&without_memory(name)));
     let plain = VARIANTS.iter().find_map(|variant| short.strip_suffix(variant)).unwrap_or(&short);
-    [&whole, &short, plain].into_iter().map(with_key).find(|found| !found.is_empty()).unwrap_or_default()
+    [&whole, &short, plain].into_iter().map(look_up).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
 /// Without a word such as `48GB` or `(32GB)`.
@@ -80,13 +82,17 @@ fn without_memory(name: &str) -> String {
 }
 
 fn with_key(wanted: &str) -> BTreeSet<&'static str> {
-    let exact: BTreeSet<_> = all().filter(|(product, _)| key(product) == wanted).map(|(_, it)| it).collect();
+    all().filter(|(product, _)| key(product) == wanted).map(|(_, processor)| processor).collect()
+}
+
+fn with_key_or_end(wanted: &str) -> BTreeSet<&'static str> {
+    let exact = with_key(wanted);
     let loose = all().filter(|(product, _)| without_series(&key(product)) == wanted).map(|(_, it)| it);
     if exact.is_empty() { loose.collect() } else { exact }
 }
 
 /// The product that this name is most likely a slip for. There is none if that would be a guess at the processor:
-/// another number is another product, unless it is one key away from those of a single processor.
+/// another number is another product, unless it is one key away within a line that has a single processor there.
 pub fn nearest(name: &str) -> Option<&'static str> {
     let wanted = key(name);
     let (wanted, most) = (without_series(&wanted), (wanted.len() / 2).min(3));
@@ -95,12 +101,19 @@ pub fn nearest(name: &str) -> Option<&'static str> {
         let key = key(product);
         let distance = strsim::damerau_levenshtein(without_series(&key), wanted);
         let has_other_number = digits(&key).ne(digits(wanted));
-        if distance <= if has_other_number { most.min(1) } else { most } {
+        let is_same_line = line_of(without_series(&key)).eq(line_of(wanted));
+        if is_same_line && distance <= if has_other_number { most.min(1) } else { most } {
             near.push(((has_other_number, distance), product, processor));
         }
     }
     let &(best, product, processor) = near.iter().min_by_key(|(rank, ..)| rank)?;
     near.iter().all(|&(rank, _, other)| rank > best || other == processor).then_some(product)
+}
+
+/// The letters before the number, and its first two digits.
+fn line_of(key: &str) -> impl Iterator<Item = char> {
+    let letters = key.chars().take_while(char::is_ascii_alphabetic).filter(|_| digits(key).next().is_some());
+    letters.chain(digits(key).take(2))
 }
 
 fn digits(key: &str) -> impl Iterator<Item = char> {
@@ -133,6 +146,8 @@ mod tests {
             ("r9700", "gfx1201"),
             ("5600M", "gfx1010 gfx1011"),
             ("Radeon", ""),
+            ("AMD Radeon 7800M Series", ""),
+            ("Whistler [Radeon HD 6630M/6650M/6750M]", ""),
             ("AMD Radeon RX Series", ""),
             ("AMD Instinct MI60 / MI50", "gfx906"),
             ("MI50 (32GB)", "gfx906"),
@@ -159,7 +174,7 @@ mod tests {
     #[test]
     fn a_suggestion_is_no_guess_at_the_processor() {
         assert_eq!(nearest("RX 7800 XY"), Some("RX 7800 XT"));
-        for name in ["RX 7750 XT", "RX 6800X", "MI450X", "RX 9080 XT", "RX 6999 XT"] {
+        for name in ["RX 6800X", "MI400X", "HD 7900M", "RX 9080 XT", "RX 6999 XT"] {
             assert_eq!(nearest(name), None, "{name}");
         }
     }

@@ -9,20 +9,40 @@ use crate::processor::{Processor, gpu};
 #[rustfmt::skip]
 pub static PROCESSORS: &[Processor] = &[
     //  name               version      ELF   instructions  hardware
-    gpu("gfx600",          [6, 0, 0],   0x20, Gfx600,       &GCN1).aliases(&["tahiti"]),
-    gpu("gfx601",          [6, 0, 1],   0x21, Gfx600,       &GCN1).aliases(&["pitcairn", "verde"]),
-    gpu("gfx602",          [6, 0, 2],   0x3a, Gfx600,       &GCN1).aliases(&["hainan", "oland"]),
+    gpu("gfx600",          [6, 0, 0],   0x20, Gfx600,       &GCN1).aliases(&["tahiti"])
+        .products(&["HD 7800", "HD 7900", "FirePro W8000", "FirePro W9000"]),
+    gpu("gfx601",          [6, 0, 1],   0x21, Gfx600,       &GCN1).aliases(&["pitcairn", "verde"])
+        .products(&[
+            "HD 7700", "HD 7700M", "HD 7800", "HD 7800M", "HD 7970M", "HD 8800M", "HD 8970M", "R7 370", "R7 M380",
+            "R9 370", "R9 M275X", "R9 M290X", "R9 M360", "R9 M370X", "R9 M375", "R9 M375X", "FirePro W600",
+            "FirePro W4100", "FirePro W5000", "FirePro W7000", "E8860",
+        ]),
+    gpu("gfx602",          [6, 0, 2],   0x3a, Gfx600,       &GCN1).aliases(&["hainan", "oland"])
+        .products(&[
+            "HD 8500M", "HD 8600M", "HD 8790M", "R5 340", "R5 M200", "R5 M230", "R5 M240", "R5 M320", "R5 M330",
+            "R5 M335", "R5 M435", "R7 240", "R7 350", "R7 M260", "R7 M265", "R7 M340", "R7 M350", "R7 M370",
+            "FirePro W2100",
+        ]),
     gpu("gfx700",          [7, 0, 0],   0x22, Gfx700,       &GCN2).aliases(&["kaveri"]),
     gpu("gfx701",          [7, 0, 1],   0x23, Gfx700,       &GCN2).aliases(&["hawaii"])
         .products(&["FirePro W8100", "FirePro W9100", "FirePro S9150", "FirePro S9170"]),
-    gpu("gfx702",          [7, 0, 2],   0x24, Gfx700,       &GCN2),
-    gpu("gfx703",          [7, 0, 3],   0x25, Gfx700,       &GCN2).aliases(&["kabini", "mullins"]),
-    gpu("gfx704",          [7, 0, 4],   0x26, Gfx700,       &GCN2).aliases(&["bonaire"]),
+    gpu("gfx702",          [7, 0, 2],   0x24, Gfx700,       &GCN2)
+        .products(&["R9 290", "R9 290X", "R9 390", "R9 390X"]),
+    gpu("gfx703",          [7, 0, 3],   0x25, Gfx700,       &GCN2).aliases(&["kabini", "mullins"])
+        .products(&[
+            "HD 8180", "HD 8200", "HD 8210", "HD 8210E", "HD 8250", "HD 8280E", "HD 8330", "HD 8330E", "HD 8400",
+            "HD 8400E",
+        ]),
+    gpu("gfx704",          [7, 0, 4],   0x26, Gfx700,       &GCN2).aliases(&["bonaire"])
+        .products(&["HD 7700", "HD 8950", "R7 360", "R9 M280X", "R9 M380", "R9 M385", "R9 M470X", "FirePro W5100"]),
     gpu("gfx705",          [7, 0, 5],   0x3b, Gfx700,       &GCN2),
     gpu("gfx801",          [8, 0, 1],   0x28, Gfx801,       &GCN3).xnack().aliases(&["carrizo"]),
     gpu("gfx802",          [8, 0, 2],   0x29, Gfx801,       &TONGA).aliases(&["iceland", "tonga"])
         .chips(&["Topaz", "Meso"])
-        .products(&["R9 285", "R9 380", "R9 M390X", "R9 M395X", "R5 M255", "R5 M315", "R5 M445", "R5 M465", "530"]),
+        .products(&[
+            "R9 285", "R9 380", "R9 M390X", "R9 M395X", "R5 M255", "R5 M315", "R5 M445", "R5 M465", "R7 M260",
+            "R7 M340", "R7 M360", "530",
+        ]),
     gpu("gfx803",          [8, 0, 3],   0x2a, Gfx801,       &GCN3).aliases(&["fiji", "polaris10", "polaris11"])
         .chips(&["Ellesmere", "Baffin", "Lexa", "Polaris 12", "Polaris 20", "Polaris 22"])
         .products(&[

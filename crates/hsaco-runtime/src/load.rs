@@ -202,6 +202,7 @@ impl Choices {
     fn check_id(&self, candidate: &Candidate, fit: Fit, release: Release) -> Result<(), Refusal> {
         let is_matched = match self.format {
             _ if fit == Fit::SpirV || self.loader == Loader::OpenMp => true,
+            Format::Plain | Format::Compressed(_) if states_a_foreign_feature(&candidate.target) => false,
             Format::Plain => has_form(&candidate.id, PLAIN_IDS, release < STRICT_PLAIN_IDS),
             // `check_packing` has the word on IDs without an environment.
             Format::Compressed(_) => has_form(&candidate.id, COMPRESSED_IDS, true),
@@ -288,7 +289,15 @@ fn require(feature: Feature, release: Release) -> Result<(), Refusal> {
 
 /// Whether a plain bundle's entry with this ID is one that today's runtimes look at.
 pub(crate) fn is_matched_when_plain(row: &Row) -> bool {
-    has_form(&row.id, PLAIN_IDS, false) || row.target.as_ref().is_some_and(|it| it.processor_name() == SPIRV)
+    let Some(target) = &row.target else { return false };
+    has_form(&row.id, PLAIN_IDS, false) && !states_a_foreign_feature(target) || target.processor_name() == SPIRV
+}
+
+/// No GPU has a setting for a feature that its processor lacks, so `gfx1100:xnack-` matches none.
+fn states_a_foreign_feature(target: &TargetId) -> bool {
+    target::processor(target).is_some_and(|processor| {
+        target.xnack().is_some() && !processor.has_xnack || target.sramecc().is_some() && !processor.has_sramecc
+    })
 }
 
 fn has_form(id: &str, (kinds, environments): (&[&str], &[&str]), may_lack_environment: bool) -> bool {

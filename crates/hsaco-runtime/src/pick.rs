@@ -72,6 +72,11 @@ mod tests {
     }
 
     #[test]
+    fn an_entry_that_hip_passes_over_does_not_displace_the_one_that_it_loads() {
+        assert_eq!(picked(&["gfx1100:xnack-", "gfx1100"], "gfx1100"), [0, 1]);
+    }
+
+    #[test]
     fn an_unstated_feature_can_be_set_either_way() {
         let targets = ["gfx942:xnack+", "gfx942:xnack-", "gfx9-4-generic"];
         assert_eq!(picked(&targets, "gfx942"), [0, 1]);
