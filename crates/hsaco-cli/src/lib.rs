@@ -6,6 +6,7 @@ mod commands;
 mod compat;
 mod destination;
 mod markdown;
+mod memory;
 mod progress;
 mod selection;
 mod signals;

@@ -44,10 +44,14 @@ pub fn processors_of(name: &str) -> BTreeSet<&'static str> {
     // Only as it is: Vega 10 is a chip, and Radeon Vega 10 Graphics a product with another.
     match chips().find(|(chip, _)| letters(chip) == letters(&name)) {
         Some((_, processor)) => [processor].into(),
-        // A driver leaves out no series: its Radeon 7800M Series is ten years older than the RX 7800M.
-        None if name.contains('/') || name.contains("series") => of_alternatives(&name),
+        None if is_from_a_driver(&name) => of_alternatives(&name),
         None => of_product(&name, with_key_or_end),
     }
+}
+
+/// A driver makes no slips and leaves out no RX: its Radeon 7800M Series is ten years older than the RX 7800M.
+fn is_from_a_driver(name: &str) -> bool {
+    name.contains(['/', '[']) || name.to_ascii_lowercase().contains("series")
 }
 
 /// `CHIP [PRODUCTS]`, with anything before the vendor's end and after the bracket.
@@ -94,6 +98,9 @@ fn with_key_or_end(wanted: &str) -> BTreeSet<&'static str> {
 /// The product that this name is most likely a slip for. There is none if that would be a guess at the processor:
 /// another number is another product, unless it is one key away within a line that has a single processor there.
 pub fn nearest(name: &str) -> Option<&'static str> {
+    if is_from_a_driver(name) {
+        return None;
+    }
     let wanted = key(name);
     let (wanted, most) = (without_series(&wanted), (wanted.len() / 2).min(3));
     let mut near = Vec::new();
@@ -174,7 +181,7 @@ mod tests {
     #[test]
     fn a_suggestion_is_no_guess_at_the_processor() {
         assert_eq!(nearest("RX 7800 XY"), Some("RX 7800 XT"));
-        for name in ["RX 6800X", "MI400X", "HD 7900M", "RX 9080 XT", "RX 6999 XT"] {
+        for name in ["RX 6800X", "MI400X", "R9 200 Series", "HD 7900M", "RX 9080 XT", "RX 6999 XT"] {
             assert_eq!(nearest(name), None, "{name}");
         }
     }

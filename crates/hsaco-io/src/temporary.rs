@@ -19,7 +19,7 @@ pub fn in_folder(error: io::Error) -> io::Error {
     system_error(error.kind(), format_args!("cannot write to the temporary folder {}: {error}", folder.display()))
 }
 
-/// A file under a hidden name in an output's folder. It is removed when dropped.
+/// A file or a folder under a hidden name in an output's folder. It is removed when dropped.
 #[derive(Debug)]
 pub struct Staged(Option<PathBuf>);
 
@@ -27,6 +27,19 @@ impl Staged {
     pub fn create(folder: &Path) -> io::Result<(File, Self)> {
         // This gives ordinary permissions, where `tempfile` would give 0600.
         Self::make(folder, |path| File::create_new(path))
+    }
+
+    /// Makes a folder at `path`, in the place of any that a killed run has left there.
+    pub fn folder(path: &Path) -> io::Result<Self> {
+        let mut listed = list();
+        if path.symlink_metadata().is_ok_and(|left| left.is_dir()) {
+            fs::remove_dir_all(path)?;
+        }
+        fs::create_dir(path)?;
+        if let Some(listed) = &mut listed {
+            listed.insert(path.to_owned());
+        }
+        Ok(Self(Some(path.to_owned())))
     }
 
     /// Calls `make` with free names until one has been taken.
@@ -52,9 +65,16 @@ impl Staged {
 impl Drop for Staged {
     fn drop(&mut self) {
         if let Some(path) = &self.0 {
-            let _ = fs::remove_file(path);
+            remove(path);
             list().map(|mut listed| listed.remove(path));
         }
+    }
+}
+
+fn remove(path: &Path) {
+    if fs::remove_file(path).is_err() {
+        // Other threads may still add files to a folder, until they find it gone.
+        while fs::remove_dir_all(path).is_err_and(|error| error.kind() == io::ErrorKind::DirectoryNotEmpty) {}
     }
 }
 
@@ -78,7 +98,7 @@ fn list() -> Option<MutexGuard<'static, BTreeSet<PathBuf>>> {
 pub fn remove_all_and(exit: impl FnOnce()) {
     let listed = list();
     for path in listed.iter().flat_map(|listed| listed.iter()) {
-        let _ = fs::remove_file(path);
+        remove(path);
     }
     exit();
 }

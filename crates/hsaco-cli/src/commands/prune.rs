@@ -89,6 +89,7 @@ impl Options {
     pub fn run(mut self, terminal: &mut Terminal) -> Outcome {
         let (file, gpus) = self.file_and_gpus()?;
         confirm_gpus(&gpus, std::slice::from_ref(&file))?;
+        crate::memory::return_large_blocks();
         let progress = Progress::start("pruning");
         let prune = Prune::keeping(gpus).compress(self.compress).force(self.force);
         if file != Path::new("-") && file.is_dir() {

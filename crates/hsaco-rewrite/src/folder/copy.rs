@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use hsaco_container::Origin;
 use hsaco_io::Region;
+use hsaco_io::temporary::Staged;
 
 use super::tree::EntryKind;
 use super::{Outcome, Work};
@@ -45,20 +46,11 @@ fn staged_path(target: &Path) -> PathBuf {
 
 pub(super) fn prune(work: &Work, target: &Path, report: &mut Report) -> Result<Vec<Outcome>, Error> {
     let real_target = real_path(target)?;
-    let staged = staged_path(&real_target);
-    // What a run that was killed has left.
-    if staged.is_dir() {
-        fs::remove_dir_all(&staged).map_err(Error::io(&staged))?;
-    }
-    fs::create_dir(&staged).map_err(Error::io(target))?;
-    let outcomes = fill(work, &staged, report).and_then(|outcomes| {
-        fs::rename(&staged, &real_target).map_err(Error::io(target))?;
-        Ok(outcomes)
-    });
-    if outcomes.is_err() {
-        _ = fs::remove_dir_all(&staged);
-    }
-    outcomes.map_err(|error| error.naming(&staged, target))
+    let top = staged_path(&real_target);
+    let staged = Staged::folder(&top).map_err(Error::io(target))?;
+    let outcomes = fill(work, &top, report).map_err(|error| error.naming(&top, target))?;
+    staged.rename(&real_target).map_err(Error::io(target))?;
+    Ok(outcomes)
 }
 
 fn fill(work: &Work, top: &Path, report: &mut Report) -> Result<Vec<Outcome>, Error> {
