@@ -19,5 +19,5 @@ pub use amd_note::{AmdNote, IsaVersion, amd_notes, padded_notes};
 pub use functions::{Function, Functions, KernelSymbol, SectionOffset};
 pub use kernel::Kernel;
 pub use relocate::relocated_data;
-pub use setup::{Allocation, Setup};
+pub use setup::{Allocation, InitialRegisters, Setup};
 pub use target::{isa_of, target_in_header, target_of};

@@ -2,7 +2,7 @@
 
 use hsaco_gpu::{Processor, WaveSize};
 
-use crate::descriptor::{DYNAMIC_STACK, Descriptor, LDS_BYTES, SCRATCH_BYTES, SGPR_GRANULE, WGP_MODE};
+use crate::descriptor::{self, DYNAMIC_STACK, Descriptor, LDS_BYTES, PRELOAD, SCRATCH_BYTES, SGPR_GRANULE, WGP_MODE};
 use crate::kernel_header::{self, Field};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,37 @@ pub struct Allocation {
     pub wgp_mode: bool,
 }
 
+/// What the hardware puts into registers before a kernel starts.
+#[derive(Clone, Copy, Debug)]
+pub struct InitialRegisters {
+    /// How many are set, from s0 on.
+    pub sgprs: u32,
+    /// How many are set, from v0 on.
+    pub vgprs: u32,
+    /// Whether some of the SGPRs hold arguments.
+    pub preloads_arguments: bool,
+}
+
 impl Setup<'_> {
+    pub fn initial_registers(&self) -> InitialRegisters {
+        let (processor, record) = match *self {
+            Self::Descriptor(descriptor) => (descriptor.processor, &descriptor.bytes[..]),
+            // A header has these fields where a descriptor has them.
+            Self::Header(header, processor) => (processor, &header[..PRELOAD]),
+        };
+        let mut initial = InitialRegisters { sgprs: 0, vgprs: 1, preloads_arguments: false };
+        for field in descriptor::fields(processor).filter(|field| field.bits.word < record.len()) {
+            let value = field.bits.get(record) as u32;
+            match field.name {
+                "user_sgpr_kernarg_preload_length" => initial.preloads_arguments = value != 0,
+                "system_vgpr_workitem_id" if !processor.packs_workitem_ids() => initial.vgprs += value.min(2),
+                name if name == "user_sgpr_count" || name.starts_with("system_sgpr_") => initial.sgprs += value,
+                _ => {}
+            }
+        }
+        initial
+    }
+
     pub fn wave_size(&self) -> WaveSize {
         match *self {
             Self::Descriptor(descriptor) => descriptor.wave_size(),

@@ -14,7 +14,7 @@ use super::Error;
 /// A file may be a code object, a bundle, a library, an archive or a wheel. Its kind is told by content.
 pub struct Inputs<'a> {
     pub(crate) files: Files,
-    gpus: Vec<TargetId>,
+    pub(crate) gpus: Vec<TargetId>,
     kernels: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     watcher: Option<&'a (dyn Fn(&Origin, u64) + Sync)>,
 }
@@ -90,6 +90,10 @@ impl<'a> Inputs<'a> {
 
     pub(crate) fn wants_target(&self, target: Option<&TargetId>) -> bool {
         self.gpus.is_empty() || target.is_some_and(|target| self.gpus.iter().any(|gpu| target.runs_on(gpu)))
+    }
+
+    pub(crate) fn wants_kernel(&self, mangled: &str) -> bool {
+        self.kernels.is_none_or(|wanted| wanted(mangled))
     }
 
     /// `None` if every kernel is wanted.

@@ -7,7 +7,7 @@ use hsaco_isa::{Isa, Processor};
 use hsaco_lex::{Cursor, SourceLoc};
 
 use super::source::{Sources, Text};
-use super::{CODE_OBJECT_VERSIONS, Diagnostic, Includes, Job, Preprocessor, Product, Target, format};
+use super::{CODE_OBJECT_VERSIONS, Diagnostic, Includes, Job, Preprocessor, Product, SourceMap, Target, format};
 
 const HSA_TRIPLE: &str = "amdgcn-amd-amdhsa";
 const FIRST_LINE: SourceLoc = SourceLoc { file: 0, line: 1, column: 0, call: 0 };
@@ -97,6 +97,21 @@ impl<'a> Assembler<'a> {
     ///
     /// It reads what LLVM 22 or 23 does, and writes as 23. A source that needs the C preprocessor is refused.
     pub fn assemble(&self, name: &str, source: &[u8]) -> Result<Assembled, Error> {
+        Ok(self.assemble_mapping(name, source, false)?.0)
+    }
+
+    /// The same, with each instruction's line.
+    #[doc(hidden)]
+    pub fn assemble_with_map(&self, name: &str, source: &[u8]) -> Result<(Assembled, SourceMap), Error> {
+        self.assemble_mapping(name, source, true).map(|(assembled, map)| (assembled, map.unwrap_or_default()))
+    }
+
+    fn assemble_mapping(
+        &self,
+        name: &str,
+        source: &[u8],
+        wants_map: bool,
+    ) -> Result<(Assembled, Option<SourceMap>), Error> {
         let source = &*hsaco_io::text::decode(source);
         let target = self.choose_target(source).map_err(|(place, message)| {
             let mut sources = Sources::default();
@@ -115,10 +130,10 @@ impl<'a> Assembler<'a> {
             describes_source: false,
             preprocessor: Preprocessor::for_file(name),
         };
-        let outcome = job.run(name, source);
+        let (outcome, map) = job.run_mapping(name, source, wants_map);
         match outcome.failed {
             true => Err(Error { diagnostics: outcome.diagnostics }),
-            false => Ok(Assembled { object: outcome.product, warnings: outcome.diagnostics }),
+            false => Ok((Assembled { object: outcome.product, warnings: outcome.diagnostics }, map)),
         }
     }
 

@@ -17,6 +17,7 @@ mod listing;
 mod parse;
 mod relocate;
 mod source;
+mod source_map;
 mod symbol;
 mod symbol_table;
 mod target;
@@ -30,6 +31,7 @@ pub use diagnostic::{Diagnostic, Location, Severity};
 pub use listing::{Listing, Style};
 pub use parse::Preprocessor;
 pub use source::Remarks;
+pub use source_map::SourceMap;
 pub use target::{CODE_OBJECT_VERSIONS, Os, Target};
 
 /// Gives the file that `.include` or `.incbin` names: what to call it in diagnostics, and its bytes.
@@ -68,16 +70,22 @@ pub struct Outcome {
 
 impl Job<'_> {
     pub fn run(&self, name: &str, source: &[u8]) -> Outcome {
+        self.run_mapping(name, source, false).0
+    }
+
+    fn run_mapping(&self, name: &str, source: &[u8], wants_map: bool) -> (Outcome, Option<SourceMap>) {
         // Lexing and expansion run inside parsing, because a condition may depend on any line before it.
         let mut parser = parse::Parser::new(self);
+        parser.instructions = wants_map.then(Vec::new);
         parser.run(name, source, self.definitions);
-        let parse::Parser { mut unit, mut sources, listing, printed, .. } = parser;
+        let parse::Parser { mut unit, mut sources, listing, printed, instructions, .. } = parser;
         let product = match self.product {
             Product::Object if !sources.failed => self.object(&mut unit, &mut sources, name),
             _ => listing.map(|listing| listing.text),
         };
+        let map = instructions.map(|instructions| SourceMap::new(&unit, instructions, &sources));
         let source::Sources { diagnostics, failed, .. } = sources;
-        Outcome { product: product.unwrap_or_default(), printed, diagnostics, failed }
+        (Outcome { product: product.unwrap_or_default(), printed, diagnostics, failed }, map)
     }
 
     fn object(&self, unit: &mut unit::Unit, sources: &mut source::Sources, name: &str) -> Option<Vec<u8>> {

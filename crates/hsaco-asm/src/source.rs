@@ -120,6 +120,16 @@ impl<'a> Sources<'a> {
         if self.is_full() {
             return;
         }
+        let calls = self.callers(place);
+        let (message, help) = (printable(message.as_bytes()), help.map(|help| printable(help.as_bytes())));
+        self.diagnostics.push(Diagnostic { severity, message, help, location: self.locate(place, line), calls });
+        if self.diagnostics.len() == limits::DIAGNOSTICS {
+            self.error(SourceLoc::default(), format!("stopping after {} errors and warnings", limits::DIAGNOSTICS));
+        }
+    }
+
+    /// The macro calls and includes that led to a place, innermost first.
+    pub fn callers(&self, place: SourceLoc) -> Vec<(&'static str, Location)> {
         let mut calls = Vec::new();
         let mut call = place.call;
         while let Some(&(what, caller)) = self.calls.get((call as usize).wrapping_sub(1)) {
@@ -128,11 +138,20 @@ impl<'a> Sources<'a> {
                 calls.push((what, self.locate(caller, None)));
             }
         }
-        let (message, help) = (printable(message.as_bytes()), help.map(|help| printable(help.as_bytes())));
-        self.diagnostics.push(Diagnostic { severity, message, help, location: self.locate(place, line), calls });
-        if self.diagnostics.len() == limits::DIAGNOSTICS {
-            self.error(SourceLoc::default(), format!("stopping after {} errors and warnings", limits::DIAGNOSTICS));
+        calls
+    }
+
+    /// A copy of what locates places, which borrows no text.
+    pub fn files_and_calls(&self) -> Sources<'static> {
+        let mut copy = Sources { calls: self.calls.clone(), ..Sources::default() };
+        for File { name, text, markers, .. } in &self.files {
+            let text = match text {
+                Text::Given(bytes) => Text::Included(Rc::new(bytes.to_vec())),
+                Text::Included(bytes) => Text::Included(bytes.clone()),
+            };
+            copy.files.push(File { name: name.clone(), text, line_starts: OnceCell::new(), markers: markers.clone() });
         }
+        copy
     }
 
     pub fn locate(&self, place: SourceLoc, line: Option<&[u8]>) -> Location {

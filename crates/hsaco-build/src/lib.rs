@@ -1,11 +1,15 @@
 //! From source to a loadable code object. This crate is internal to hsaco, whose `link` module shows it.
 
+mod lint;
+
 use std::borrow::Cow;
 use std::fmt;
 
 use hsaco_asm::{Assembler, Diagnostic};
 use hsaco_io::Kind;
 use hsaco_link::{Input, Options, Unresolved};
+use hsaco_lint::Finding;
+pub use lint::{assemble_and_lint, lint_source};
 
 /// Settings for linking. One value can serve many links and many threads.
 ///
@@ -21,10 +25,12 @@ pub struct Linker {
 pub struct Linked {
     /// An ELF file that the runtime can load.
     pub code_object: Vec<u8>,
-    /// The linker's warnings.
+    /// The linker's warnings, and those of `findings` that are not among `diagnostics`.
     pub warnings: Vec<String>,
-    /// The assembler's warnings, if there were sources.
+    /// If there were sources, the assembler's warnings, and the `findings` about their instructions.
     pub diagnostics: Vec<Diagnostic>,
+    /// The errors and warnings of `lint`, after [`Linker::build`].
+    pub findings: Vec<Finding>,
 }
 
 /// Why there is no code object. It displays as all of its messages.
@@ -50,6 +56,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl Error {
+    fn of(message: impl ToString) -> Self {
+        Self { errors: vec![message.to_string()], warnings: Vec::new(), diagnostics: Vec::new() }
+    }
+}
+
 impl Linker {
     /// The default settings.
     pub fn new() -> Self {
@@ -73,13 +85,12 @@ impl Linker {
     /// Links object files and archives. Each comes with the name that messages call it.
     pub fn link(&self, inputs: &[(&str, &[u8])]) -> Result<Linked, Error> {
         if inputs.is_empty() {
-            let errors = vec!["there is nothing to link".into()];
-            return Err(Error { errors, warnings: Vec::new(), diagnostics: Vec::new() });
+            return Err(Error::of("there is nothing to link"));
         }
         let inputs: Vec<_> = inputs.iter().map(|&(name, bytes)| Input::new(name, bytes)).collect();
         match hsaco_link::link(&inputs, &self.options) {
             Ok(hsaco_link::Linked { code_object, warnings }) => {
-                Ok(Linked { code_object, warnings, diagnostics: Vec::new() })
+                Ok(Linked { code_object, warnings, diagnostics: Vec::new(), findings: Vec::new() })
             }
             Err(hsaco_link::Error { errors, warnings }) => Err(Error { errors, warnings, diagnostics: Vec::new() }),
         }
@@ -87,18 +98,19 @@ impl Linker {
 
     /// Assembles the inputs that are source, links them with the rest, and warns of what would fail on a GPU.
     pub fn build(&self, assembler: &Assembler, inputs: &[(&str, &[u8])]) -> Result<Linked, Error> {
-        let (mut objects, mut diagnostics) = (Vec::new(), Vec::new());
+        let (mut objects, mut maps, mut diagnostics) = (Vec::new(), Vec::new(), Vec::new());
         for &(name, bytes) in inputs {
             if Kind::of(bytes) != Kind::Unknown {
                 objects.push((name, Cow::Borrowed(bytes)));
-            } else {
-                match assembler.assemble(name, bytes) {
-                    Ok(assembled) => {
-                        objects.push((name, assembled.object.into()));
-                        diagnostics.extend(assembled.warnings);
-                    }
-                    Err(error) => diagnostics.extend(error.diagnostics),
+                continue;
+            }
+            match assembler.assemble_with_map(name, bytes) {
+                Ok((assembled, map)) => {
+                    objects.push((name, assembled.object.into()));
+                    maps.push(map);
+                    diagnostics.extend(assembled.warnings);
                 }
+                Err(error) => diagnostics.extend(error.diagnostics),
             }
         }
         if objects.len() < inputs.len() {
@@ -107,8 +119,8 @@ impl Linker {
         let objects: Vec<_> = objects.iter().map(|(name, bytes)| (*name, &**bytes)).collect();
         match self.link(&objects) {
             Ok(mut linked) => {
-                linked.warnings.extend(hsaco_lint::check_launch(&linked.code_object));
-                Ok(Linked { diagnostics, ..linked })
+                let findings = lint::warn(&linked.code_object, &maps, &mut diagnostics, &mut linked.warnings);
+                Ok(Linked { diagnostics, findings, ..linked })
             }
             Err(error) => Err(Error { diagnostics, ..error }),
         }

@@ -7,6 +7,7 @@ mod compat;
 mod destination;
 mod markdown;
 mod progress;
+mod sarif;
 mod selection;
 mod signals;
 mod table;

@@ -54,8 +54,13 @@ pub struct ControlFlow {
 impl ControlFlow {
     /// `addresses` are those of `steps`.
     pub fn of(steps: &[Step], addresses: &[Address]) -> Self {
+        Self::with_entries(steps, addresses, &[])
+    }
+
+    /// The same, where a block also starts at each of the steps `entries`.
+    pub fn with_entries(steps: &[Step], addresses: &[Address], entries: &[usize]) -> Self {
         let targets = jump_targets(steps, addresses);
-        let mut flow = Self { blocks: split(steps, &targets), calls: Vec::new() };
+        let mut flow = Self { blocks: split(steps, &targets, entries), calls: Vec::new() };
         for id in 0..flow.blocks.len() {
             let last = flow.blocks[id].steps.end - 1;
             flow.connect(BlockId(id as u32), steps, targets[last]);
@@ -117,8 +122,8 @@ fn jumps(flow: Flow) -> bool {
 }
 
 /// The blocks, without edges.
-fn split(steps: &[Step], targets: &[Option<u64>]) -> Vec<Block> {
-    let mut starts = vec![0, steps.len()];
+fn split(steps: &[Step], targets: &[Option<u64>], entries: &[usize]) -> Vec<Block> {
+    let mut starts = [&[0, steps.len()], entries].concat();
     for (index, step) in steps.iter().enumerate() {
         let flow = flow_of(step);
         if jumps(flow) {

@@ -124,6 +124,11 @@ impl Processor {
         self.hardware.has_unified_registers
     }
 
+    /// Whether a kernel starts with all three IDs of a work-item in v0, and not in v0 to v2.
+    pub fn packs_workitem_ids(&self) -> bool {
+        self.has_unified_registers() || self.version.major >= 11
+    }
+
     /// The size of the waves of a kernel that does or does not ask for 32 lanes. Before gfx10, asking means nothing.
     pub fn wave_size(&self, asks_for_32: bool) -> WaveSize {
         if asks_for_32 && self.hardware.has_wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 }

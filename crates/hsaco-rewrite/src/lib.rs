@@ -12,6 +12,7 @@
 mod fixtures;
 mod host;
 mod interface;
+mod new_errors;
 mod pieces;
 mod plan;
 mod prune;

@@ -11,6 +11,7 @@ use hsaco_io::{Fault, Region};
 use hsaco_runtime as runtime;
 
 use super::interface::Interface;
+use super::new_errors::new_errors;
 use super::plan::Job;
 use super::repack::EntryEdit;
 use super::spool::Spool;
@@ -45,7 +46,7 @@ pub enum ReplaceError {
 pub type Choices<'a> = &'a (dyn Fn(&Bundle) -> Vec<Found<Entry>> + Sync);
 
 /// Replaces the entry of `path` that has the target and the kernels of the code object in `object`. With `force`, it
-/// does so even if the host code could not use the new one.
+/// does so even if the host code could not use the new one, or if `lint` finds new errors in it.
 pub fn replace(
     path: &Path,
     object: &Path,
@@ -71,6 +72,11 @@ pub(crate) fn replace_region(
     let equals = candidates.iter().take_while(|candidate| candidate.rank() == best.rank());
     if equals.clone().count() > 1 {
         return Err(ReplaceError::Ambiguous(equals.map(|candidate| candidate.place.clone()).collect()));
+    }
+    if !force
+        && let Some(why) = new_errors(&best.data, &object).map_err(|fault| Error::refused(&object_origin, fault))?
+    {
+        return Err(Error::NeedsForce(format!("{object_origin}: {why}")).into());
     }
     let mut replaced = put(&origin, &file, &best.place, &object, best.new_need.filter(|_| !force))?;
     replaced.other_input = Some((object_origin.path.to_path_buf(), object));
@@ -174,6 +180,7 @@ fn only_code_object(origin: &Origin, file: Region) -> Result<Region, Error> {
 /// How an entry for the same processor compares with the new object.
 struct Candidate {
     place: EntryLocation,
+    data: Region,
     /// How many of its kernels the new object has, and how many it lacks.
     shared: usize,
     lost: usize,
@@ -209,6 +216,7 @@ impl Candidate {
             has_same_target: new.target == old.target,
             objection,
             new_need: version.and_then(runtime::code_object_version),
+            data: entry.data,
             place: EntryLocation { origin: entry.origin, bundle: entry.bundle, row: entry.row },
         }))
     }

@@ -2,6 +2,7 @@
 //!
 //! - [`analysis`] finds the code in libraries, wheels and bundles, and answers questions about it.
 //! - [`asm`] and [`link`] turn source into a code object that the runtime can load.
+//! - [`lint`] finds missing waits and hazards in either.
 //! - [`rewrite`] cuts a library down to some GPUs.
 //! - [`TargetId`] names a GPU for all of them.
 //!
@@ -74,6 +75,25 @@ pub mod link {
     //! ```
 
     pub use hsaco_build::{Error, Linked, Linker};
+}
+
+pub mod lint {
+    //! Missing waits, hazards, unset registers, and what keeps a kernel from launching: see [`Linter`].
+    //!
+    //! ```
+    //! use hsaco::{analysis::Inputs, lint::Linter};
+    //!
+    //! let source = b"s_load_dword s4, s[0:1], 0\nv_mov_b32 v1, s4\ns_endpgm\n";
+    //! let inputs = Inputs::bytes("snippet.s", source.to_vec()).only_gpus(&["gfx942".parse()?]);
+    //! let report = Linter::new().check(&inputs);
+    //! let finding = report.findings.iter().find(|finding| finding.rule.name == "load-use").unwrap();
+    //! assert_eq!(finding.help.as_deref(), Some("add `s_waitcnt lgkmcnt(0)`"));
+    //! assert!(!report.passes());
+    //! # Ok::<(), Box<dyn std::error::Error>>(())
+    //! ```
+
+    pub use hsaco_analysis::Linter;
+    pub use hsaco_lint::{Finding, Kind, Report, Rule, Severity, Site, SourceLine, Unchecked, UnknownRule};
 }
 
 pub mod rewrite {

@@ -59,6 +59,7 @@ pub const SGPR_BLOCKS: Bits = bits(RSRC1, 6, 4);
 pub const WAVE32: Bits = bits(PROPERTIES, 10, 1);
 pub const LDS_BYTES: Bits = bits(0, 0, 32);
 pub const SCRATCH_BYTES: Bits = bits(4, 0, 32);
+pub const KERNARG_BYTES: Bits = bits(8, 0, 32);
 pub const DYNAMIC_STACK: Bits = bits(PROPERTIES, 11, 1);
 pub const ACCUM_OFFSET: Bits = bits(RSRC3, 0, 6);
 pub const WGP_MODE: Bits = bits(RSRC1, 29, 1);
@@ -143,7 +144,7 @@ pub static FIELDS: &[Field] = {
     &[
     row("group_segment_fixed_size",         LDS_BYTES,               Plain(0),      all),
     row("private_segment_fixed_size",       SCRATCH_BYTES,           Plain(0),      all),
-    row("kernarg_size",                     bits(8, 0, 32),          Plain(0),      all),
+    row("kernarg_size",                     KERNARG_BYTES,           Plain(0),      all),
     row("user_sgpr_count",                  bits(RSRC2, 1, 5),       UserSgprCount, |p| !from_gfx125(p)),
     row("user_sgpr_count",                  bits(RSRC2, 1, 6),       UserSgprCount, from_gfx125),
     row("user_sgpr_private_segment_buffer", bits(PROPERTIES, 0, 1),  UserSgprs(4),  manual_scratch),

@@ -24,6 +24,7 @@ pub struct KernelMetadata {
     pub scratch_bytes: Option<u32>,
     pub dynamic_stack: bool,
     pub lds_bytes: Option<u32>,
+    pub kernarg_bytes: Option<u32>,
     pub wave_size: Option<u32>,
     pub max_workgroup_size: Option<u32>,
     pub required_workgroup_size: Option<u32>,
@@ -63,6 +64,7 @@ impl KernelMetadata {
                     self.dynamic_stack = matches!(reader.token()?, Token::Bool(true) | Token::UInt(1..));
                 }
                 b".group_segment_fixed_size" | b"GroupSegmentFixedSize" => self.lds_bytes = number(reader)?,
+                b".kernarg_segment_size" | b"KernargSegmentSize" => self.kernarg_bytes = number(reader)?,
                 b".wavefront_size" | b"WavefrontSize" => self.wave_size = number(reader)?,
                 b".max_flat_workgroup_size" | b"MaxFlatWorkGroupSize" => self.max_workgroup_size = number(reader)?,
                 b".reqd_workgroup_size" | b"ReqdWorkGroupSize" => {

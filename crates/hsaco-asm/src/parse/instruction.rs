@@ -129,6 +129,9 @@ impl Parser<'_> {
             self.unit.lines.locate_in_source(self.sources.main_line(cursor.place(start)));
         }
         self.unit.mark_line();
+        if let Some(instructions) = &mut self.instructions {
+            instructions.push((self.unit.position(), self.sources.keep(cursor.place(start))));
+        }
         self.unit.bytes().extend_from_slice(encoding.bytes());
         if let Some(fixup) = encoding.fixup() {
             self.add_fixup(fixup, encoding.bytes(), cursor, start);

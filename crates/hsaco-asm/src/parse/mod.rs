@@ -53,6 +53,8 @@ pub struct Parser<'a> {
     pub listing: Option<Listing>,
     /// What `.print` has printed.
     pub printed: Vec<u8>,
+    /// Where each one lies and where it was written, if a source map is wanted.
+    pub instructions: Option<Vec<(crate::unit::Position, SourceLoc)>>,
     pub flow: Flow,
     pub includes: &'a Includes<'a>,
     pub expansion: Expansion,
@@ -80,6 +82,7 @@ impl<'a> Parser<'a> {
             sources: Sources::default(),
             listing: if let Product::Listing(style) = job.product { Some(Listing::new(style)) } else { None },
             printed: Vec::new(),
+            instructions: None,
             flow: Flow::Next,
             includes: job.includes,
             expansion: Expansion::default(),

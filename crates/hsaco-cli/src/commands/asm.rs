@@ -52,7 +52,7 @@ pub struct Options {
     allow_undefined: bool,
 }
 
-fn definition(text: &str) -> Result<(String, i64), String> {
+pub fn definition(text: &str) -> Result<(String, i64), String> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=NUMBER")?;
     let (sign, digits) = value.strip_prefix('-').map_or((1, value), |digits| (-1, digits));
     let number = parse_number(digits).ok_or_else(|| format!("'{value}' is not a number"))?;
@@ -72,7 +72,7 @@ impl Options {
         let inputs: Vec<(&str, &[u8])> = files.iter().map(|(name, bytes)| (&**name, &**bytes)).collect();
         let product = match inputs[..] {
             _ if !self.no_link => self.build(&inputs, terminal),
-            [(name, source)] => self.assemble(name, source),
+            [(name, source)] => self.assemble(name, source, terminal),
             _ => return Err(Error::Message("-c takes one source".into())),
         };
         for (path, (_, bytes)) in self.paths.iter().zip(&files) {
@@ -109,9 +109,11 @@ impl Options {
         self.definitions.iter().fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
     }
 
-    fn assemble(&self, name: &str, source: &[u8]) -> Option<Vec<u8>> {
-        let assembled = self.assembler().assemble(name, source).map_err(|error| show(&error.diagnostics)).ok()?;
+    fn assemble(&self, name: &str, source: &[u8], terminal: &mut Terminal) -> Option<Vec<u8>> {
+        let outcome = hsaco_build::assemble_and_lint(&self.assembler(), name, source);
+        let (assembled, warnings) = outcome.map_err(|error| show(&error.diagnostics)).ok()?;
         show(&assembled.warnings);
+        warnings.iter().for_each(|warning| terminal.warn(warning));
         Some(assembled.object)
     }
 

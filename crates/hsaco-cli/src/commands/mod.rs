@@ -27,6 +27,7 @@ mod disasm;
 mod extract;
 mod install_links;
 mod kernels;
+mod lint;
 mod ls;
 mod man;
 mod prune;
@@ -40,6 +41,7 @@ commands! {
     kernels => Kernels,
     disasm => Disasm,
     asm => Asm,
+    lint => Lint,
     check => Check,
     diff => Diff,
     prune => Prune,

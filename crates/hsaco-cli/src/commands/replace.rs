@@ -40,7 +40,7 @@ pub struct Options {
     #[command(flatten)]
     selection: Selection,
 
-    /// Go ahead though the host code or its runtime could not use the new object
+    /// Go ahead though the host code or its runtime could not use the new object, or `lint` finds new errors in it
     #[arg(long)]
     force: bool,
 

@@ -1,0 +1,234 @@
+//! Registers that are used before a counter shows them to be free.
+//!
+//! The state is the list of instructions that may be in flight, each with how many younger ones of its queue have been
+//! issued. A wait for N ends those with N or more. Where paths join, the lists are united and the lesser count is kept.
+
+mod pending;
+mod report;
+mod table;
+
+use std::ops::Range;
+
+use hsaco_gpu::Generation;
+use pending::{Hold, Pending};
+use report::Clash;
+pub use table::Counting;
+use table::{Counter, Queue};
+
+use crate::fault::Fault;
+use crate::function::Code;
+use crate::op::{Op, Roles, Signature, Traits, conflict};
+use crate::solver::{Analysis, Entry};
+use crate::{Severity, rules};
+
+/// Beyond this, elapsed time changes no severity.
+const LONGEST_TIME: i32 = 1 << 10;
+/// The pair that holds a return address, as a bit of [`Signature::scalar_pairs`].
+const RETURN_ADDRESS: u64 = 1 << 15;
+
+pub struct Counters<'a> {
+    pub code: &'a Code<'a>,
+    pub is_callee: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct State {
+    pending: Vec<Pending>,
+    /// At least all of their registers.
+    held: Signature,
+    /// The counters on which a caller's loads may be pending.
+    inherited: Vec<Counter>,
+    /// The cost of the instructions so far in this block.
+    now: i32,
+}
+
+impl State {
+    fn retain(&mut self, keep: impl FnMut(&mut Pending) -> bool) {
+        self.pending.retain_mut(keep);
+        self.held = Signature::default();
+        self.pending.iter().for_each(|pending| self.held |= pending.registers);
+    }
+
+    fn add(&mut self, new: Pending) {
+        if self.held.meets(new.registers) {
+            self.pending.retain(|old| !old.is_like(&new));
+        }
+        self.held |= new.registers;
+        self.pending.push(Pending { elapsed: -self.now, ..new });
+    }
+
+    /// The hardware waits for these by itself here, though LLVM does not count on that.
+    fn drain_replays(&mut self) {
+        for pending in self.pending.iter_mut().filter(|pending| pending.hold == Hold::ReplaySource) {
+            pending.is_likely_done = true;
+        }
+    }
+}
+
+impl Analysis for Counters<'_> {
+    type State = State;
+
+    fn enter(&self, entry: Entry) -> State {
+        let inherited =
+            if entry == Entry::Callee { vec![Counter::Load, Counter::Lds, Counter::Scalar] } else { vec![] };
+        State { inherited, ..State::default() }
+    }
+
+    fn run(&mut self, steps: Range<usize>, state: &mut State, faults: &mut Vec<Fault>) {
+        for step in steps {
+            let op = self.code.op(step);
+            if let Some(limits) = &op.counting.limits {
+                state.retain(|pending| pending.survives(|counter| limits[counter as usize]));
+                state.inherited.retain(|&counter| limits[counter as usize] != 0);
+            }
+            if let Some(queue) = op.counting.replay {
+                // Going from one kind of memory to the other drains the counter.
+                state.pending.retain(|it| it.hold != Hold::ReplaySource || it.ticket.queue == queue);
+            }
+            if !state.inherited.is_empty() {
+                self.check_inherited(step, op, state, faults);
+            }
+            if op.touches(state.held) {
+                self.check(step, op, state, faults);
+            }
+            state.now = state.now.saturating_add(op.cost.into());
+            if op.is(Traits::CONTROL) {
+                self.control(step, op, state, faults);
+            }
+            self.issue(step, op, state);
+        }
+        for pending in &mut state.pending {
+            pending.elapsed = pending.elapsed.saturating_add(state.now).min(LONGEST_TIME);
+            pending.is_reported = false;
+        }
+        state.now = 0;
+    }
+
+    fn join(&self, into: &mut State, from: &State) -> bool {
+        let mut has_changed = false;
+        for new in &from.pending {
+            match into.pending.iter_mut().find(|old| old.is_like(new)) {
+                Some(old) => {
+                    let joined = old.join(new);
+                    has_changed |= std::mem::replace(old, joined) != joined;
+                }
+                None => {
+                    into.pending.push(*new);
+                    has_changed = true;
+                }
+            }
+        }
+        for counter in &from.inherited {
+            if !into.inherited.contains(counter) {
+                into.inherited.push(*counter);
+                has_changed = true;
+            }
+        }
+        into.held |= from.held;
+        has_changed
+    }
+
+    fn jump(&self, state: &mut State) {
+        state.drain_replays();
+    }
+}
+
+impl Counters<'_> {
+    fn generation(&self) -> Generation {
+        self.code.ops.generation()
+    }
+
+    #[inline]
+    fn issue(&self, step: usize, op: &Op, state: &mut State) {
+        let Counting { access, replay, interlock, .. } = op.counting;
+        let interlock = interlock.filter(|_| self.code.mode(step).is_expert);
+        if access.is_none() && replay.is_none() && interlock.is_none() {
+            return;
+        }
+        let (generation, id) = (self.generation(), self.code.ids[step]);
+        state.pending.retain_mut(|pending| pending.outlasts(op, generation));
+        let is_load = op.roles.intersects(Roles::WRITE);
+        let holds = [
+            (Hold::Result, access.filter(|_| is_load)),
+            (Hold::FlatResult, (is_load && op.is(Traits::FLAT) && generation > Generation::Gfx8).then_some(Queue::Lds)),
+            (Hold::ExportSource, matches!(access, Some(Queue::Export | Queue::Gds)).then_some(Queue::Export)),
+            (Hold::ReplaySource, replay),
+            (if op.is(Traits::VALU) { Hold::ValuResult } else { Hold::MemorySource }, interlock),
+        ];
+        for (hold, queue) in holds {
+            if let Some(queue) = queue.filter(|_| op.roles.intersects(hold.roles().0)) {
+                state.add(Pending::new(hold, queue, step, id, op));
+            }
+        }
+    }
+
+    fn control(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {
+        if op.is(Traits::CALL) {
+            // The callee waits for them.
+            *state = State::default();
+        } else if op.is(Traits::BARRIER | Traits::SENDS_M0) {
+            state.drain_replays();
+            state.pending.iter_mut().for_each(|pending| pending.is_past_barrier |= op.is(Traits::BARRIER));
+        } else if self.is_callee && op.is(Traits::INDIRECT_JUMP) && op.reads.scalar_pairs == RETURN_ADDRESS {
+            let loads: Vec<_> = state.pending.iter().filter(|pending| pending.hold == Hold::Result).collect();
+            faults.extend(report::early_return(step, &loads, self.generation()));
+        }
+    }
+
+    fn check_inherited(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {
+        let roles = if state.inherited == [Counter::Scalar] { Roles::READ_SGPR } else { Roles::READ_VECTOR };
+        if let Some(found) = self.code.ops.uses(op).iter().find(|found| found.roles.intersects(roles)) {
+            faults.push(report::early_entry(step, found.span, &state.inherited, self.generation()));
+            state.inherited.clear();
+        }
+    }
+
+    #[inline(never)]
+    fn check(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {
+        let (now, mut clashes) = (state.now, Vec::new());
+        state.pending.retain(|pending| {
+            let Some(clash) = self.clash(pending, op, now) else { return true };
+            clashes.push(clash);
+            // One fault is enough for each instruction in flight.
+            clash.rule.severity == Severity::Note
+        });
+        if !clashes.is_empty() {
+            report::report(step, &mut clashes, &mut state.pending, self.generation(), faults);
+        }
+    }
+
+    #[inline]
+    fn clash(&self, pending: &Pending, op: &Op, now: i32) -> Option<Clash> {
+        if !op.writes.meets(pending.registers) && !(pending.hold.is_on_results() && op.reads.meets(pending.registers)) {
+            return None;
+        }
+        let (ops, (held, touched)) = (self.code.ops, pending.hold.roles());
+        let earlier = &ops[pending.op];
+        let found = conflict((ops.uses(earlier), held), (ops.uses(op), touched))?;
+        let is_reload = found.later.is_write() && op.counting.access == Some(pending.ticket.queue);
+        let rule = match pending.hold {
+            Hold::Result if is_reload && self.writes_in_order(earlier, op) => return None,
+            Hold::Result if is_reload && pending.ticket.queue == Queue::Lds => &rules::LDS_RELOAD,
+            Hold::Result if pending.is_likely_done => &rules::FLAT_WAIT,
+            Hold::Result if found.later.is_write() => &rules::LOAD_OVERWRITE,
+            Hold::Result => &rules::LOAD_USE,
+            Hold::FlatResult => &rules::FLAT_WAIT,
+            Hold::ExportSource => &rules::EXPORT_SOURCE,
+            Hold::ReplaySource if op.is(Traits::VMEM) => return None,
+            Hold::ReplaySource if pending.is_likely_done => &rules::REPLAY_DRAINED,
+            Hold::ReplaySource => &rules::REPLAY_SOURCE,
+            Hold::ValuResult if op.is(Traits::VALU) => return None,
+            Hold::ValuResult => &rules::MODE2_RESULT,
+            Hold::MemorySource => &rules::MODE2_SOURCE,
+        };
+        let pending = Pending { elapsed: pending.elapsed.saturating_add(now), ..*pending };
+        Some(Clash { rule, pending, found, groups_replays: self.code.mode(pending.step as usize).groups_replays })
+    }
+
+    /// Whether the second of two loads of one queue is sure to write last.
+    fn writes_in_order(&self, earlier: &Op, later: &Op) -> bool {
+        self.generation() < Generation::Gfx12
+            && later.is(Traits::VMEM)
+            && earlier.counting.fetch == later.counting.fetch
+    }
+}

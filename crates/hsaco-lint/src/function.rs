@@ -1,0 +1,216 @@
+//! Runs the checks on one function.
+
+use hsaco_abi::metadata::KernelMetadata;
+use hsaco_abi::{SectionOffset, Setup};
+use hsaco_code::{Address, ControlFlow, Step, addresses, index_at, steps};
+use hsaco_gpu::{Generation, WaveSize};
+use hsaco_isa::{Flow, Isa};
+
+use crate::counters::Counters;
+use crate::exits::exits;
+use crate::fault::Fault;
+use crate::hazards::{Hazards, has_rules};
+use crate::modes::{Mode, modes};
+use crate::op::{Op, OpId, Ops};
+use crate::relocations::Relocations;
+use crate::solver::{Entry, Graph, TooTangled};
+use crate::unset::Unset;
+use crate::{Finding, Settings, Site, launch};
+
+/// Firmware that preloads arguments on gfx9 starts a kernel this many bytes in.
+const PRELOADED_ENTRY: u64 = 256;
+
+pub struct Function<'a> {
+    pub name: String,
+    pub start: SectionOffset,
+    pub address: u64,
+    pub code: &'a [u8],
+    pub entry: Entry,
+    pub wave_size: WaveSize,
+    /// These two are a kernel's.
+    pub setup: Option<Setup<'a>>,
+    pub metadata: Option<&'a KernelMetadata>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// Why it was not checked in full.
+    pub unchecked: Option<String>,
+    /// The addresses of the other functions that it runs.
+    pub callees: Vec<u64>,
+}
+
+/// A function's instructions as the checks see them, by step.
+pub struct Code<'a> {
+    pub ops: &'a Ops,
+    pub ids: &'a [OpId],
+    modes: &'a [Mode],
+}
+
+impl<'a> Code<'a> {
+    #[inline]
+    pub fn op(&self, step: usize) -> &'a Op {
+        &self.ops[self.ids[step]]
+    }
+
+    #[inline]
+    pub fn mode(&self, step: usize) -> Mode {
+        self.modes.get(step).copied().unwrap_or_default()
+    }
+}
+
+impl Function<'_> {
+    pub fn address_of(&self, offset: u64) -> u64 {
+        self.address.wrapping_add(offset)
+    }
+
+    pub fn check(&self, ops: &mut Ops, relocations: &Relocations, settings: &Settings) -> Outcome {
+        let isa = ops.isa;
+        let mut decoded = Vec::with_capacity(self.code.len() / 5);
+        decoded.extend(steps(&isa, self.code, 0..self.code.len()));
+        if decoded.is_empty() {
+            return Outcome { unchecked: Some("it has no instructions".into()), ..Outcome::default() };
+        }
+        let mut addresses = addresses(&decoded);
+        relocations.apply(self.start, &decoded, &mut addresses);
+        let graph = self.graph(&decoded, &addresses, ops.generation());
+        let exits = exits(self, &decoded, &graph);
+        let (mut faults, mut unchecked) = (exits.faults, exits.lost);
+        let modes = match self.check_paths(&decoded, &graph, ops, &mut faults) {
+            Ok(modes) => modes,
+            Err(reason) => {
+                unchecked = Some(reason);
+                Vec::new()
+            }
+        };
+        faults.sort_by_key(|fault| fault.site.0);
+        let text = Text { function: self, isa: &isa, steps: &decoded, modes: &modes };
+        let findings = faults.into_iter().filter_map(|fault| text.finding(fault, settings)).collect();
+        Outcome { findings, unchecked, callees: exits.callees.into_iter().map(|it| self.address_of(it)).collect() }
+    }
+
+    fn graph(&self, steps: &[Step], addresses: &[Address], generation: Generation) -> Graph {
+        // One that never returns may be a kernel that has no descriptor yet.
+        let is_doubtful = self.entry == Entry::Callee && !steps.iter().rev().any(is_indirect_jump);
+        let mut entries = vec![(0, if is_doubtful { Entry::Routine } else { self.entry })];
+        if generation < Generation::Gfx10 && self.setup.is_some_and(|it| it.initial_registers().preloads_arguments) {
+            entries.extend(index_at(steps, PRELOADED_ENTRY).map(|step| (step, Entry::Kernel)));
+        }
+        let mut flow = flow_with(steps, addresses, &entries);
+        let routines = routines(steps, addresses, &flow);
+        if !routines.is_empty() {
+            entries.extend(routines.into_iter().map(|step| (step, Entry::Routine)));
+            flow = flow_with(steps, addresses, &entries);
+        }
+        let entries = entries.into_iter().map(|(step, entry)| (flow.block_of(step), entry)).collect();
+        Graph::new(flow, entries)
+    }
+
+    /// Returns the mode at each step, or why the checks could not be done.
+    fn check_paths(
+        &self,
+        steps: &[Step],
+        graph: &Graph,
+        ops: &mut Ops,
+        faults: &mut Vec<Fault>,
+    ) -> Result<Vec<Mode>, String> {
+        let modes = modes(graph, steps, ops.generation())?;
+        let ids = self.lower(steps, graph, &modes, ops)?;
+        let code = Code { ops, ids: &ids, modes: &modes };
+        if let Some(setup) = self.setup {
+            faults.extend(launch::check_code(&code, setup, self.metadata));
+        }
+        let processor = ops.isa.processor();
+        if !has_rules(processor.set) {
+            return Err(format!("hsaco has no rules for the waits and hazards of {}", processor.name));
+        }
+        faults.extend(graph.solve(&mut Counters { code: &code, is_callee: self.entry == Entry::Callee })?);
+        if let Some(mut hazards) = Hazards::new(&code) {
+            faults.extend(graph.solve(&mut hazards)?);
+        }
+        if let Some(setup) = self.setup {
+            faults.extend(graph.solve(&mut Unset { code: &code, initial: setup.initial_registers() })?);
+        }
+        Ok(modes)
+    }
+
+    fn lower(&self, steps: &[Step], graph: &Graph, modes: &[Mode], ops: &mut Ops) -> Result<Vec<OpId>, String> {
+        ops.trim();
+        let mut ids = vec![OpId::NONE; steps.len()];
+        for index in graph.steps() {
+            let (least, most) = modes.get(index).map(|mode| mode.high_vgprs).unwrap_or_default();
+            ids[index] = ops.intern(&steps[index], least);
+            if least != most {
+                let other = ops.intern(&steps[index], most);
+                if ops.uses(&ops[other]) != ops.uses(&ops[ids[index]]) {
+                    let address = self.address_of(steps[index].offset as u64);
+                    return Err(format!("paths with different s_set_vgpr_msb give {address:#x} different registers"));
+                }
+            }
+        }
+        Ok(ids)
+    }
+}
+
+impl From<TooTangled> for String {
+    fn from(_: TooTangled) -> Self {
+        "its loops are nested too deeply to follow".into()
+    }
+}
+
+fn is_indirect_jump(step: &Step) -> bool {
+    step.instruction.as_ref().is_some_and(|instruction| instruction.flow() == Flow::IndirectJump)
+}
+
+fn flow_with(steps: &[Step], addresses: &[Address], entries: &[(usize, Entry)]) -> ControlFlow {
+    ControlFlow::with_entries(steps, addresses, &entries.iter().map(|&(step, _)| step).collect::<Vec<_>>())
+}
+
+/// The steps inside a function that it calls. A call through registers may go to any address that it works out and
+/// that nothing else leads to.
+fn routines(steps: &[Step], addresses: &[Address], flow: &ControlFlow) -> Vec<usize> {
+    let mut found: Vec<_> = flow.calls.iter().filter_map(|call| index_at(steps, call.target?)).collect();
+    if flow.calls.iter().any(|call| call.target.is_none()) {
+        let taken = addresses.iter().filter(|it| it.is_complete).filter_map(|it| index_at(steps, it.target()));
+        found.extend(taken.filter(|&step| flow.block(flow.block_of(step)).predecessors.is_empty()));
+    }
+    found.retain(|&step| step != 0);
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Turns the steps and registers of faults into text.
+struct Text<'a> {
+    function: &'a Function<'a>,
+    isa: &'a Isa,
+    steps: &'a [Step<'a>],
+    modes: &'a [Mode],
+}
+
+impl Text<'_> {
+    fn finding(&self, fault: Fault, settings: &Settings) -> Option<Finding> {
+        let severity = settings.severity(fault.rule, fault.severity)?;
+        let register = fault.register.map(|span| span.name(self.isa));
+        let message = fault.message.replace("{}", register.as_deref().unwrap_or_default());
+        Some(Finding {
+            severity,
+            kernel: Some(self.function.name.clone()),
+            register,
+            note: fault.note.filter(|_| severity < fault.rule.severity),
+            site: Some(self.site(fault.site)),
+            cause: fault.cause.map(|cause| self.site(cause)),
+            ..Finding::new(fault.rule, message, Some(fault.help))
+        })
+    }
+
+    fn site(&self, (index, label): (usize, &'static str)) -> Site {
+        let (step, mut text) = (&self.steps[index], Vec::new());
+        let high_vgprs = self.modes.get(index).map(|mode| mode.high_vgprs.0).unwrap_or_default();
+        Step { instruction: step.instruction.map(|it| it.with_high_vgprs(high_vgprs)), ..*step }
+            .print(self.isa, &mut text);
+        let (offset, instruction) = (step.offset as u64, String::from_utf8_lossy(&text).trim().to_owned());
+        Site { address: self.function.address_of(offset), offset, instruction, label, lines: Vec::new() }
+    }
+}

@@ -1,0 +1,111 @@
+//! The rows that hold on one target, and which of them an instruction takes part in. A set of rows is a mask.
+
+use foldhash::HashMap;
+use hsaco_gpu::{Generation, Set};
+use hsaco_isa::Isa;
+
+use super::row::{Primer, Row, Unit};
+use super::{gcn, mfma, rdna};
+use crate::Settings;
+use crate::op::{Op, Roles, Signature, Traits, Use};
+
+/// No row reaches farther, in any unit.
+pub const FARTHEST: u8 = 31;
+
+/// The rows in which an instruction has each part.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Membership {
+    pub first: u64,
+    pub second: u64,
+    pub cure: u64,
+    pub via: u64,
+    /// The pairs of SGPRs that it marks, and whether it takes earlier marks away.
+    pub primes: u64,
+    pub clears_primes: bool,
+}
+
+#[derive(Default)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    pub primer: Option<Primer>,
+    /// The rows that are about the first instruction's sources.
+    pub on_sources: u64,
+    pub unlinked: u64,
+    pub with_via: u64,
+    pub primed: u64,
+    pub cured_by_primed_read: u64,
+    /// The rows that still hold after so many wait states, vector instructions and transcendentals.
+    pub reach: [[u64; FARTHEST as usize + 1]; 3],
+    known: HashMap<(u64, u32), Membership>,
+}
+
+/// Whether the waits and hazards of a set are known.
+pub fn has_rules(set: Set) -> bool {
+    (Generation::Gfx8..=Generation::Gfx125).contains(&set.generation()) && set != Set::Gfx1170
+}
+
+impl Table {
+    pub fn new(isa: &Isa, settings: &Settings) -> Self {
+        let (mut rows, primer) = match isa.processor().set {
+            set if !has_rules(set) => (Vec::new(), None),
+            set if set < Set::Gfx1010 => ([gcn::rows(isa), mfma::rows(set)].concat(), None),
+            _ => (rdna::rows(isa), rdna::primer(isa)),
+        };
+        rows.retain(|row| settings.shows(row.rule));
+        assert!(rows.len() <= u64::BITS as usize, "a set of rows must fit a mask");
+        let mut table = Self { rows, primer, ..Self::default() };
+        table.on_sources = table.mask(|row| row.is_linked && !is_on_results(row.first.roles));
+        table.unlinked = table.mask(|row| !row.is_linked);
+        table.with_via = table.mask(|row| row.via.is_some());
+        table.primed = table.mask(|row| row.needs_priming);
+        table.cured_by_primed_read = table.mask(|row| row.is_cured_by_primed_read);
+        for age in 0..=FARTHEST {
+            let index = usize::from(age);
+            table.reach[0][index] = table.mask(|row| row.unit != Unit::WaitState || age < row.distance);
+            table.reach[1][index] = table.mask(|row| row.unit != Unit::Valu || age < row.distance);
+            table.reach[2][index] = table.mask(|row| row.transcendentals.is_none_or(|enough| age < enough));
+        }
+        table
+    }
+
+    fn mask(&self, holds: impl Fn(&Row) -> bool) -> u64 {
+        self.rows.iter().enumerate().fold(0, |mask, (index, row)| mask | u64::from(holds(row)) << index)
+    }
+
+    pub fn membership(&mut self, op: &Op, uses: &[Use]) -> Membership {
+        let key = (op.traits.bits(), op.roles.bits());
+        let mut membership = match self.known.get(&key) {
+            Some(&known) => known,
+            None => {
+                let new = self.match_rows(op.traits, op.roles);
+                *self.known.entry(key).or_insert(new)
+            }
+        };
+        if let Some(primer) = self.primer.as_ref().filter(|primer| primer.by.matches(op.traits, op.roles)) {
+            membership.primes = scalar_pairs(uses, primer.by.roles);
+        }
+        membership
+    }
+
+    fn match_rows(&self, traits: Traits, roles: Roles) -> Membership {
+        let mut clearers = self.primer.iter().flat_map(|primer| &primer.cleared_by);
+        Membership {
+            first: self.mask(|row| row.first.matches(traits, roles)),
+            second: self.mask(|row| row.second.matches(traits, roles)),
+            cure: self.mask(|row| row.cures.iter().any(|cure| cure.matches(traits, roles))),
+            via: self.mask(|row| row.via.is_some_and(|via| via.matches(traits, roles))),
+            primes: 0,
+            clears_primes: clearers.any(|pattern| pattern.matches(traits, roles)),
+        }
+    }
+}
+
+fn is_on_results(roles: Roles) -> bool {
+    roles.intersects(Roles::WRITE | Roles::PLACED_RESULT | Roles::HARDWARE)
+}
+
+/// The pairs of SGPRs that are used in some roles, as [`Signature::scalar_pairs`].
+pub fn scalar_pairs(uses: &[Use], roles: Roles) -> u64 {
+    let named = uses.iter().filter(|found| found.roles.intersects(roles));
+    named.fold(0, |pairs, found| pairs | Signature::of(found.span).scalar_pairs)
+}

@@ -1,0 +1,102 @@
+//! Whether a kernel's code stays within what its descriptor and metadata ask for.
+
+use hsaco_abi::Setup;
+use hsaco_abi::descriptor::{self, Descriptor};
+use hsaco_abi::metadata::KernelMetadata;
+
+use crate::fault::Fault;
+use crate::function::Code;
+use crate::op::{FIRST_AGPR, FIRST_VGPR, Roles, Span, Traits};
+use crate::rules;
+
+/// From here on, gfx8 and gfx9 have registers with names, which lie wherever a wave's SGPRs end.
+const AFTER_SGPRS: u16 = 102;
+
+/// The first instruction that names the highest register of a file.
+#[derive(Clone, Copy)]
+struct Highest {
+    /// In its file.
+    number: u16,
+    register: Span,
+    step: usize,
+}
+
+#[derive(Default)]
+struct Demand {
+    sgpr: Option<Highest>,
+    vgpr: Option<Highest>,
+    agpr: Option<Highest>,
+    /// The first step that uses scratch memory.
+    scratch: Option<usize>,
+}
+
+pub fn check_code(code: &Code, setup: Setup, metadata: Option<&KernelMetadata>) -> Vec<Fault> {
+    let Setup::Descriptor(descriptor) = setup else { return Vec::new() };
+    let demand = Demand::of(code);
+    let mut faults = demand.shortages(descriptor);
+    if faults.is_empty() {
+        faults.extend(metadata.and_then(|metadata| demand.understated(metadata)));
+    }
+    let has_scratch = descriptor.get(descriptor::SCRATCH_BYTES) != 0
+        || descriptor.get(descriptor::DYNAMIC_STACK) != 0
+        || metadata.is_some_and(|it| it.dynamic_stack || it.scratch_bytes.is_some_and(|bytes| bytes != 0));
+    if let Some(step) = demand.scratch.filter(|_| !has_scratch) {
+        let message = "the kernel uses scratch memory, and asks for none";
+        let help = "set 'private_segment_fixed_size' in the descriptor and in the metadata";
+        faults.push(Fault::new(&rules::SCRATCH_SIZE, (step, "used here"), message, help));
+    }
+    faults
+}
+
+impl Demand {
+    fn of(code: &Code) -> Self {
+        let mut demand = Self::default();
+        for step in 0..code.ids.len() {
+            let op = code.op(step);
+            if op.is(Traits::SCRATCH) {
+                demand.scratch.get_or_insert(step);
+            }
+            for found in code.ops.uses(op).iter().filter(|found| !found.roles.contains(Roles::IMPLICIT)) {
+                let last = found.span.end() - 1;
+                let (highest, number) = match last {
+                    FIRST_AGPR.. => (&mut demand.agpr, last - FIRST_AGPR),
+                    FIRST_VGPR.. => (&mut demand.vgpr, last - FIRST_VGPR),
+                    AFTER_SGPRS.. => continue,
+                    _ => (&mut demand.sgpr, last),
+                };
+                if highest.is_none_or(|highest| number > highest.number) {
+                    *highest = Some(Highest { number, register: Span { first: last, count: 1 }, step });
+                }
+            }
+        }
+        demand
+    }
+
+    /// The register files of which a kernel names more than its descriptor allocates.
+    fn shortages(&self, descriptor: Descriptor) -> Vec<Fault> {
+        let (all, first_agpr) = (descriptor.vgprs(), descriptor.accum_offset());
+        let vgprs = match first_agpr {
+            Some(first) if self.agpr.is_some() && first < all => shortage("VGPRs", self.vgpr, first, "accum_offset"),
+            _ => shortage("VGPRs", self.vgpr, all + descriptor.shared_vgprs(), "next_free_vgpr"),
+        };
+        let agprs = shortage("AGPRs", self.agpr, all.saturating_sub(first_agpr.unwrap_or(0)), "next_free_vgpr");
+        let sgprs = descriptor.sgprs().and_then(|count| shortage("SGPRs", self.sgpr, count, "next_free_sgpr"));
+        [vgprs, agprs, sgprs].into_iter().flatten().collect()
+    }
+
+    /// The runtime works out occupancy and the largest work-group from the metadata's count.
+    fn understated(&self, metadata: &KernelMetadata) -> Option<Fault> {
+        let (highest, count) = self.vgpr.zip(metadata.vgprs).filter(|(it, count)| u32::from(it.number) >= *count)?;
+        let message = format!("the kernel names {{}}, but its metadata counts {count} VGPRs");
+        let fault = Fault::new(&rules::METADATA_MISMATCH, (highest.step, "named here"), message, "raise '.vgpr_count'");
+        Some(Fault { register: Some(highest.register), ..fault })
+    }
+}
+
+fn shortage(file: &str, highest: Option<Highest>, count: u32, directive: &str) -> Option<Fault> {
+    let highest = highest.filter(|highest| u32::from(highest.number) >= count)?;
+    let message = format!("the kernel names {{}}, but its descriptor allocates {count} {file}");
+    let help = format!("raise '.amdhsa_{directive}'");
+    let fault = Fault::new(&rules::REGISTER_COUNT, (highest.step, "named here"), message, help);
+    Some(Fault { register: Some(highest.register), ..fault })
+}

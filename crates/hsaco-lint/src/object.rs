@@ -1,0 +1,193 @@
+//! Finds the functions of a code object, and checks each.
+
+use std::collections::BTreeMap;
+
+use hsaco_abi::metadata::{self, KernelMetadata};
+use hsaco_abi::{Functions, Kernel, SectionOffset};
+use hsaco_elf::{Elf, Result, Section, error};
+use hsaco_gpu::WaveSize;
+use hsaco_isa::Isa;
+use object::elf::ET_REL;
+use rayon::prelude::*;
+
+use crate::function::{Function, Outcome};
+use crate::hazards::Table;
+use crate::op::Ops;
+use crate::relocations::Relocations;
+use crate::solver::Entry;
+use crate::{Report, Settings, Unchecked, launch};
+
+/// Less code than this is checked sooner than threads start.
+const BYTES_FOR_THREADS: usize = 1 << 17;
+
+/// Checks one code object, linked or not. The report names no file.
+pub fn lint(code_object: &[u8], settings: &Settings) -> Result<Report> {
+    lint_only(code_object, settings, &|_| true)
+}
+
+/// The same for the functions whose mangled names are `wanted`, and for those that they call.
+pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) -> bool) -> Result<Report> {
+    let elf = Elf::parse(code_object)?;
+    if !elf.is_amdgpu() {
+        return Err(error!("this ELF file is not for an AMD GPU"));
+    }
+    let functions = Functions::read(elf)?;
+    let mut report = Report::default();
+    let (notes, unreadable) = match metadata::notes(&elf) {
+        Ok(notes) => (notes, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+    report.findings = launch::check_notes(&elf, &notes, unreadable.as_ref());
+    let kernels = Kernel::join(&functions, notes.into_iter().flat_map(|note| note.kernels).collect());
+    report.findings.extend(launch::check_object(&elf, &functions, &kernels)?);
+    report.findings.retain_mut(|finding| {
+        let severity = settings.severity(finding.rule, finding.severity);
+        finding.severity = severity.unwrap_or(finding.severity);
+        severity.is_some() && finding.kernel.as_deref().is_none_or(wanted)
+    });
+    let mut object = Object::new(elf, &functions, &kernels, &mut report)?;
+    report.unchecked.retain(|unchecked| unchecked.kernel.as_deref().is_none_or(wanted));
+    let first: Vec<_> = object.waiting.values().filter(|it| wanted(&it.name)).map(|it| it.start).collect();
+    object.check(first, settings, &mut report)?;
+    let target = hsaco_abi::target_of(&elf).map(|target| target.to_string());
+    report.findings.iter_mut().for_each(|finding| finding.target.clone_from(&target));
+    report.unchecked.iter_mut().for_each(|unchecked| unchecked.target.clone_from(&target));
+    Ok(report)
+}
+
+struct Object<'a> {
+    elf: Elf<'a>,
+    functions: &'a Functions<'a>,
+    code_sections: Vec<Section>,
+    /// The functions that are yet to be checked.
+    waiting: BTreeMap<SectionOffset, Function<'a>>,
+    /// Where every function starts, and how long it is.
+    extents: BTreeMap<SectionOffset, usize>,
+}
+
+impl<'a> Object<'a> {
+    fn new(elf: Elf<'a>, functions: &'a Functions<'a>, kernels: &'a [Kernel<'a>], report: &mut Report) -> Result<Self> {
+        let code_sections = elf.sections()?.filter(|section| section.is_code() && section.size != 0).collect();
+        let mut object = Self { elf, functions, code_sections, waiting: BTreeMap::new(), extents: BTreeMap::new() };
+        for kernel in kernels {
+            let name = kernel.symbol.map_or(kernel.name(), |symbol| symbol.name);
+            match kernel.symbol.map_or(Ok(None), |symbol| functions.body(&symbol)) {
+                Ok(Some(body)) => object.add(body, Entry::Kernel, Some(kernel))?,
+                missing => {
+                    let reason = missing.err().map_or("its code is not in this file".into(), |error| error.to_string());
+                    report.unchecked.push(Unchecked::new(None, Some(String::from_utf8_lossy(name).into()), reason));
+                }
+            }
+        }
+        for callee in functions.callees()? {
+            object.add(callee, Entry::Callee, None)?;
+        }
+        if object.waiting.is_empty() && kernels.is_empty() {
+            for section in object.code_sections.clone() {
+                let start = SectionOffset { section: section.index, offset: 0 };
+                let (name, code) = (elf.section_name(&section)?, elf.section_data(&section)?);
+                object.add(hsaco_abi::Function { name, start, code }, Entry::Routine, None)?;
+            }
+        }
+        Ok(object)
+    }
+
+    /// Of several names for one place, the first counts.
+    fn add(&mut self, body: hsaco_abi::Function<'a>, entry: Entry, kernel: Option<&'a Kernel<'a>>) -> Result<()> {
+        let hsaco_abi::Function { name, start, code } = body;
+        let setup = kernel.and_then(Kernel::setup);
+        let metadata: Option<&KernelMetadata> = kernel.and_then(|kernel| kernel.metadata.as_ref());
+        let function = Function {
+            name: String::from_utf8_lossy(name).into(),
+            start,
+            address: self.elf.section(start.section)?.address.wrapping_add(start.offset as u64),
+            code,
+            entry,
+            wave_size: setup.map_or(self.functions.wave_size_at(start), |setup| setup.wave_size()),
+            setup,
+            metadata,
+        };
+        self.extents.entry(start).or_insert(code.len());
+        self.waiting.entry(start).or_insert(function);
+        Ok(())
+    }
+
+    /// Checks the functions at some places, then those that they call, and so on.
+    fn check(&mut self, mut starts: Vec<SectionOffset>, settings: &Settings, report: &mut Report) -> Result<()> {
+        let (isa, relocations) = (hsaco_abi::isa_of(&self.elf), Relocations::read(&self.elf)?);
+        while !starts.is_empty() {
+            let batch: Vec<_> = starts.drain(..).filter_map(|start| self.waiting.remove(&start)).collect();
+            let outcomes = match &isa {
+                Ok(isa) => check_all(&batch, *isa, &relocations, settings),
+                Err(error) => {
+                    batch.iter().map(|_| Outcome { unchecked: Some(error.to_string()), ..Outcome::default() }).collect()
+                }
+            };
+            for (function, outcome) in batch.into_iter().zip(outcomes) {
+                starts.extend(outcome.callees.iter().filter_map(|&address| self.place_of(address, function.start)));
+                report.findings.extend(outcome.findings);
+                match outcome.unchecked {
+                    Some(reason) => report.unchecked.push(Unchecked::new(None, Some(function.name), reason)),
+                    None => report.checked += 1,
+                }
+            }
+            starts.sort_unstable();
+            starts.dedup();
+            // From the last, so that each ends where the next starts.
+            for &start in starts.iter().rev() {
+                self.add_unnamed(start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn place_of(&self, address: u64, caller: SectionOffset) -> Option<SectionOffset> {
+        let is_linked = self.elf.header.kind != ET_REL;
+        let mut sections = self.code_sections.iter().filter(|section| is_linked || section.index == caller.section);
+        let section = sections.find(|section| address.wrapping_sub(section.address) < section.size)?;
+        Some(SectionOffset { section: section.index, offset: address.wrapping_sub(section.address) as usize })
+    }
+
+    /// Adds a function that is called and has no symbol, unless it lies in a known one.
+    fn add_unnamed(&mut self, start: SectionOffset) -> Result<()> {
+        let before = self.extents.range(..=start).next_back().filter(|(other, _)| other.section == start.section);
+        if before.is_some_and(|(other, &size)| *other == start || start.offset < other.offset + size) {
+            return Ok(());
+        }
+        let section = self.elf.section(start.section)?;
+        let data = self.elf.section_data(&section)?;
+        let next = self.extents.range(start..).next().filter(|(other, _)| other.section == start.section);
+        let code = data.get(start.offset..next.map_or(data.len(), |(other, _)| other.offset)).unwrap_or_default();
+        self.add(hsaco_abi::Function { name: b"", start, code }, Entry::Routine, None)?;
+        if let Some(function) = self.waiting.get_mut(&start) {
+            function.name = format!("function at {:#x}", function.address);
+        }
+        Ok(())
+    }
+}
+
+fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: &Settings) -> Vec<Outcome> {
+    let mut checker = Checker { isa, relocations, settings, by_wave_size: [None, None] };
+    if batch.len() < 2 || batch.iter().map(|function| function.code.len()).sum::<usize>() < BYTES_FOR_THREADS {
+        return batch.iter().map(|function| checker.check(function)).collect();
+    }
+    let outcomes = batch.par_iter().map_init(|| Checker { by_wave_size: [None, None], ..checker }, Checker::check);
+    outcomes.collect()
+}
+
+/// What one thread keeps from function to function.
+struct Checker<'a> {
+    isa: Isa,
+    relocations: &'a Relocations,
+    settings: &'a Settings,
+    by_wave_size: [Option<Ops>; 2],
+}
+
+impl Checker<'_> {
+    fn check(&mut self, function: &Function) -> Outcome {
+        let isa = self.isa.with_wave_size(function.wave_size);
+        let ops = &mut self.by_wave_size[usize::from(function.wave_size == WaveSize::Wave32)];
+        let ops = ops.get_or_insert_with(|| Ops::new(isa, Table::new(&isa, self.settings)));
+        function.check(ops, self.relocations, self.settings)
+    }
+}

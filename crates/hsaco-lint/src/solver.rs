@@ -1,0 +1,154 @@
+//! Carries a state over a function's blocks until it covers every path.
+//!
+//! A block's state on entry only grows, by [`Analysis::join`]. Each time that it does, the block is run again, so its
+//! last run has seen all paths, and the faults of that run are the ones that count.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use hsaco_code::{BlockId, ControlFlow};
+
+use crate::fault::Fault;
+
+/// How often each step may be run on average. Compiled code takes under 3 runs, and each level of loops adds at most one.
+const MOST_RUNS: usize = 100;
+const UNREACHED: u32 = u32::MAX;
+
+pub trait Analysis {
+    type State: Clone;
+
+    /// The state at one of the [`Graph::entries`].
+    fn enter(&self, entry: Entry) -> Self::State;
+
+    fn run(&mut self, steps: Range<usize>, state: &mut Self::State, faults: &mut Vec<Fault>);
+
+    /// Adds the paths of `from`, and says whether that changed anything.
+    fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
+
+    /// What a branch does when it is taken.
+    fn jump(&self, _state: &mut Self::State) {}
+}
+
+/// How execution comes into a function, which decides what may be assumed there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Kernel,
+    /// By the calling convention.
+    Callee,
+    /// A routine inside the function, or code with no symbol. Nothing is held against it.
+    Routine,
+}
+
+pub struct Graph {
+    pub flow: ControlFlow,
+    pub entries: Vec<(BlockId, Entry)>,
+    /// The blocks that can be reached, in reverse postorder.
+    pub order: Vec<BlockId>,
+    /// Each block's place in that.
+    ranks: Vec<u32>,
+}
+
+/// The states did not settle within [`MOST_RUNS`].
+pub struct TooTangled;
+
+impl Graph {
+    pub fn new(flow: ControlFlow, entries: Vec<(BlockId, Entry)>) -> Self {
+        let order = reverse_postorder(&flow, entries.iter().map(|&(block, _)| block));
+        let mut ranks = vec![UNREACHED; flow.blocks.len()];
+        for (rank, block) in order.iter().enumerate() {
+            ranks[block.0 as usize] = rank as u32;
+        }
+        Self { flow, entries, order, ranks }
+    }
+
+    /// The steps that can be reached, in the order of the code.
+    pub fn steps(&self) -> impl Iterator<Item = usize> {
+        let reached = self.flow.blocks.iter().zip(&self.ranks).filter(|&(_, &rank)| rank != UNREACHED);
+        reached.flat_map(|(block, _)| block.steps.clone())
+    }
+
+    pub fn solve<A: Analysis>(&self, analysis: &mut A) -> Result<Vec<Fault>, TooTangled> {
+        let mut states: Vec<Option<A::State>> = vec![None; self.order.len()];
+        let mut faults = vec![Vec::new(); self.order.len()];
+        let mut queue = Queue::new(self.order.len());
+        for &(block, entry) in &self.entries {
+            let rank = self.ranks[block.0 as usize];
+            merge(analysis, &mut states[rank as usize], &analysis.enter(entry));
+            queue.push(rank, 0);
+        }
+        let mut budget = MOST_RUNS * self.flow.blocks.last().map_or(0, |block| block.steps.end + 100);
+        while let Some((round, rank)) = queue.pop() {
+            let id = self.order[rank as usize];
+            let block = self.flow.block(id);
+            let Some(mut state) = states[rank as usize].clone() else { continue };
+            budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
+            faults[rank as usize].clear();
+            analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);
+            // The next block comes first, so the jump changes the state last.
+            for successor in &block.successors {
+                if successor.0 != id.0 + 1 {
+                    analysis.jump(&mut state);
+                }
+                let next = self.ranks[successor.0 as usize];
+                if merge(analysis, &mut states[next as usize], &state) {
+                    queue.push(next, round + u32::from(next <= rank));
+                }
+            }
+        }
+        Ok(faults.into_iter().flatten().collect())
+    }
+}
+
+fn merge<A: Analysis>(analysis: &A, into: &mut Option<A::State>, from: &A::State) -> bool {
+    match into {
+        Some(state) => analysis.join(state, from),
+        None => into.replace(from.clone()).is_none(),
+    }
+}
+
+/// The blocks to run, in rounds. An edge back waits for the next round, or nested loops would take exponential time.
+struct Queue {
+    heap: BinaryHeap<Reverse<(u32, u32)>>,
+    is_queued: Vec<bool>,
+}
+
+impl Queue {
+    fn new(blocks: usize) -> Self {
+        Self { heap: BinaryHeap::new(), is_queued: vec![false; blocks] }
+    }
+
+    fn push(&mut self, rank: u32, round: u32) {
+        if !std::mem::replace(&mut self.is_queued[rank as usize], true) {
+            self.heap.push(Reverse((round, rank)));
+        }
+    }
+
+    fn pop(&mut self) -> Option<(u32, u32)> {
+        let Reverse((round, rank)) = self.heap.pop()?;
+        self.is_queued[rank as usize] = false;
+        Some((round, rank))
+    }
+}
+
+/// The blocks that can be reached from `entries`, each before those that it leads to, but for edges back.
+pub fn reverse_postorder(flow: &ControlFlow, entries: impl Iterator<Item = BlockId>) -> Vec<BlockId> {
+    let (mut order, mut is_seen) = (Vec::new(), vec![false; flow.blocks.len()]);
+    let mut path = Vec::new();
+    for entry in entries {
+        if !std::mem::replace(&mut is_seen[entry.0 as usize], true) {
+            path.push((entry, flow.block(entry).successors.iter().rev()));
+        }
+        while let Some((block, successors)) = path.last_mut() {
+            match successors.find(|next| !std::mem::replace(&mut is_seen[next.0 as usize], true)) {
+                Some(&next) => path.push((next, flow.block(next).successors.iter().rev())),
+                None => {
+                    order.push(*block);
+                    path.pop();
+                }
+            }
+        }
+    }
+    order.reverse();
+    order
+}
