@@ -35,6 +35,8 @@ pub struct InitialRegisters {
     pub vgprs: u32,
     /// Whether some of the SGPRs hold arguments.
     pub preloads_arguments: bool,
+    /// Whether the first four are the descriptor of scratch memory.
+    pub has_scratch_descriptor: bool,
 }
 
 impl Setup<'_> {
@@ -44,11 +46,13 @@ impl Setup<'_> {
             // A header has these fields where a descriptor has them.
             Self::Header(header, processor) => (processor, &header[..PRELOAD]),
         };
-        let mut initial = InitialRegisters { sgprs: 0, vgprs: 1, preloads_arguments: false };
+        let mut initial =
+            InitialRegisters { sgprs: 0, vgprs: 1, preloads_arguments: false, has_scratch_descriptor: false };
         for field in descriptor::fields(processor).filter(|field| field.bits.word < record.len()) {
             let value = field.bits.get(record) as u32;
             match field.name {
                 "user_sgpr_kernarg_preload_length" => initial.preloads_arguments = value != 0,
+                "user_sgpr_private_segment_buffer" => initial.has_scratch_descriptor = value != 0,
                 "system_vgpr_workitem_id" if !processor.packs_workitem_ids() => initial.vgprs += value.min(2),
                 name if name == "user_sgpr_count" || name.starts_with("system_sgpr_") => initial.sgprs += value,
                 _ => {}

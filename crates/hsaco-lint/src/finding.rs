@@ -71,7 +71,7 @@ pub struct Finding {
     pub register: Option<String>,
     /// The fix.
     pub help: Option<String>,
-    /// Why it is less severe than its rule.
+    /// More to know, such as why it is less severe than its rule.
     pub note: Option<&'static str>,
     /// The instruction at fault.
     pub site: Option<Site>,

@@ -15,7 +15,7 @@ use crate::hazards::Table;
 use crate::op::Ops;
 use crate::relocations::Relocations;
 use crate::solver::Entry;
-use crate::{Report, Settings, Unchecked, launch};
+use crate::{Finding, Report, Rule, Settings, Severity, Unchecked, launch, rules};
 
 /// Less code than this is checked sooner than threads start.
 const BYTES_FOR_THREADS: usize = 1 << 17;
@@ -49,10 +49,25 @@ pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) 
     report.unchecked.retain(|unchecked| unchecked.kernel.as_deref().is_none_or(wanted));
     let first: Vec<_> = object.waiting.values().filter(|it| wanted(&it.name)).map(|it| it.start).collect();
     object.check(first, settings, &mut report)?;
+    fold_repeats(&mut report.findings, &rules::WMMA_UNPADDED);
     let target = hsaco_abi::target_of(&elf).map(|target| target.to_string());
     report.findings.iter_mut().for_each(|finding| finding.target.clone_from(&target));
     report.unchecked.iter_mut().for_each(|unchecked| unchecked.target.clone_from(&target));
     Ok(report)
+}
+
+/// Keeps only the first warning of a rule that a compiler breaks wherever it can, and counts the others in it.
+fn fold_repeats(findings: &mut Vec<Finding>, rule: &Rule) {
+    let mut count = 0;
+    findings.retain(|finding| {
+        let is_repeat = finding.rule == rule && finding.severity == Severity::Warning;
+        count += usize::from(is_repeat);
+        !is_repeat || count == 1
+    });
+    if let Some(first) = findings.iter_mut().find(|finding| finding.rule == rule && count > 1) {
+        first.message += &format!(", and this code object has {} more such places", count - 1);
+        first.note = Some("LLVM 22 leaves these out of its padding; deny the rule to see each");
+    }
 }
 
 struct Object<'a> {

@@ -25,9 +25,6 @@ pub trait Analysis {
 
     /// Adds the paths of `from`, and says whether that changed anything.
     fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
-
-    /// What a branch does when it is taken.
-    fn jump(&self, _state: &mut Self::State) {}
 }
 
 /// How execution comes into a function, which decides what may be assumed there.
@@ -79,17 +76,12 @@ impl Graph {
         }
         let mut budget = MOST_RUNS * self.flow.blocks.last().map_or(0, |block| block.steps.end + 100);
         while let Some((round, rank)) = queue.pop() {
-            let id = self.order[rank as usize];
-            let block = self.flow.block(id);
+            let block = self.flow.block(self.order[rank as usize]);
             let Some(mut state) = states[rank as usize].clone() else { continue };
             budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
             faults[rank as usize].clear();
             analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);
-            // The next block comes first, so the jump changes the state last.
             for successor in &block.successors {
-                if successor.0 != id.0 + 1 {
-                    analysis.jump(&mut state);
-                }
                 let next = self.ranks[successor.0 as usize];
                 if merge(analysis, &mut states[next as usize], &state) {
                     queue.push(next, round + u32::from(next <= rank));

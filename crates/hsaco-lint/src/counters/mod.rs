@@ -57,10 +57,11 @@ impl State {
         self.pending.push(Pending { elapsed: -self.now, ..new });
     }
 
-    /// The hardware waits for these by itself here, though LLVM does not count on that.
-    fn drain_replays(&mut self) {
-        for pending in self.pending.iter_mut().filter(|pending| pending.hold == Hold::ReplaySource) {
-            pending.is_likely_done = true;
+    /// The hardware waits for replays by itself at a branch and the like, though LLVM 22 does not count on that.
+    fn pass_control(&mut self, op: &Op) {
+        for pending in &mut self.pending {
+            pending.is_likely_done |= pending.hold == Hold::ReplaySource;
+            pending.is_past_barrier |= op.is(Traits::BARRIER);
         }
     }
 }
@@ -92,7 +93,7 @@ impl Analysis for Counters<'_> {
                 self.check(step, op, state, faults);
             }
             state.now = state.now.saturating_add(op.cost.into());
-            if op.is(Traits::CONTROL) {
+            if op.is(Traits::CALL | Traits::BRANCH | Traits::BARRIER | Traits::DRAINS_REPLAYS) {
                 self.control(step, op, state, faults);
             }
             self.issue(step, op, state);
@@ -126,10 +127,6 @@ impl Analysis for Counters<'_> {
         }
         into.held |= from.held;
         has_changed
-    }
-
-    fn jump(&self, state: &mut State) {
-        state.drain_replays();
     }
 }
 
@@ -166,13 +163,11 @@ impl Counters<'_> {
         if op.is(Traits::CALL) {
             // The callee waits for them.
             *state = State::default();
-        } else if op.is(Traits::BARRIER | Traits::SENDS_M0) {
-            state.drain_replays();
-            state.pending.iter_mut().for_each(|pending| pending.is_past_barrier |= op.is(Traits::BARRIER));
         } else if self.is_callee && op.is(Traits::INDIRECT_JUMP) && op.reads.scalar_pairs == RETURN_ADDRESS {
             let loads: Vec<_> = state.pending.iter().filter(|pending| pending.hold == Hold::Result).collect();
             faults.extend(report::early_return(step, &loads, self.generation()));
         }
+        state.pass_control(op);
     }
 
     fn check_inherited(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {
@@ -186,6 +181,9 @@ impl Counters<'_> {
     #[inline(never)]
     fn check(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {
         let (now, mut clashes) = (state.now, Vec::new());
+        if op.counting.replay == Some(Queue::VectorReplay) {
+            self.pass_replays(op, state);
+        }
         state.pending.retain(|pending| {
             let Some(clash) = self.clash(pending, op, now) else { return true };
             clashes.push(clash);
@@ -194,6 +192,16 @@ impl Counters<'_> {
         });
         if !clashes.is_empty() {
             report::report(step, &mut clashes, &mut state.pending, self.generation(), faults);
+        }
+    }
+
+    /// Vector memory is translated in order, so an access that overwrites another's source shows that one to be safe.
+    fn pass_replays(&self, op: &Op, state: &mut State) {
+        let (ops, (held, touched)) = (self.code.ops, Hold::ReplaySource.roles());
+        let replays = state.pending.iter().filter(|it| it.hold == Hold::ReplaySource && op.writes.meets(it.registers));
+        let spoiled = replays.filter(|it| conflict((ops.uses(&ops[it.op]), held), (ops.uses(op), touched)).is_some());
+        if let Some(limit) = spoiled.map(|pending| pending.ticket.younger).min() {
+            state.pending.retain(|pending| pending.hold != Hold::ReplaySource || pending.ticket.younger < limit);
         }
     }
 
@@ -214,7 +222,7 @@ impl Counters<'_> {
             Hold::Result => &rules::LOAD_USE,
             Hold::FlatResult => &rules::FLAT_WAIT,
             Hold::ExportSource => &rules::EXPORT_SOURCE,
-            Hold::ReplaySource if op.is(Traits::VMEM) => return None,
+
             Hold::ReplaySource if pending.is_likely_done => &rules::REPLAY_DRAINED,
             Hold::ReplaySource => &rules::REPLAY_SOURCE,
             Hold::ValuResult if op.is(Traits::VALU) => return None,
@@ -222,7 +230,9 @@ impl Counters<'_> {
             Hold::MemorySource => &rules::MODE2_SOURCE,
         };
         let pending = Pending { elapsed: pending.elapsed.saturating_add(now), ..*pending };
-        Some(Clash { rule, pending, found, groups_replays: self.code.mode(pending.step as usize).groups_replays })
+        let groups_replays = self.code.mode(pending.step as usize).groups_replays;
+        let is_hint = earlier.is(Traits::PREFETCH) || op.is(Traits::PREFETCH) && pending.hold == Hold::ValuResult;
+        Some(Clash { rule, pending, found, groups_replays, is_hint, is_reload })
     }
 
     /// Whether the second of two loads of one queue is sure to write last.

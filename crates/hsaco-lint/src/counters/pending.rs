@@ -66,7 +66,7 @@ impl Ticket {
         let (is_sure, is_likely) = match self.queue {
             queue if !queue.is_ordered() => (false, false),
             Queue::Load => (is_member && !(is_loose && generation > Generation::Gfx8), is_member),
-            Queue::Lds if is_loose => (false, false),
+            Queue::Lds if is_loose => (false, is_member || later.is(Traits::FLAT)),
             Queue::Lds => (is_member || later.is(Traits::FLAT), false),
             queue => (is_member, counting.interlock.is_some_and(|other| other.counter() == queue.counter())),
         };

@@ -10,7 +10,7 @@ use crate::{Rule, rules};
 
 /// After so many wait states, of 4 cycles each, an access that meets no delay is done.
 const USUAL_LDS_TIME: i32 = 32;
-const USUAL_MEMORY_TIME: i32 = 256;
+const USUAL_MEMORY_TIME: i32 = 128;
 
 /// A use of a register that an instruction in flight holds.
 #[derive(Clone, Copy)]
@@ -19,6 +19,10 @@ pub struct Clash {
     pub pending: Pending,
     pub found: Conflict,
     pub groups_replays: bool,
+    /// Whether the register only tells what to prefetch.
+    pub is_hint: bool,
+    /// Whether a load of the same queue overwrites it.
+    pub is_reload: bool,
 }
 
 /// Adds a fault for each rule that one instruction breaks, and marks what its fix would also cover.
@@ -63,6 +67,10 @@ impl Clash {
     fn excuse(&self) -> Option<&'static str> {
         let Pending { hold, elapsed, is_past_barrier, is_likely_done, ticket, .. } = self.pending;
         match hold {
+            _ if self.is_hint => Some("a wrong address in a prefetch changes no result"),
+            Hold::Result if self.is_reload && ticket.queue.is_ordered() => {
+                Some("two loads of one kind nearly always write in order")
+            }
             Hold::Result if ticket.queue == Queue::Lds && is_past_barrier => {
                 Some("a barrier lies between them, which takes time but is no wait")
             }
@@ -84,7 +92,7 @@ impl Clash {
             if self.found.later.is_write() { ("overwritten", "overwritten here") } else { ("read", "read here") };
         let (condition, cause) = match self.pending.hold {
             _ if *self.rule == rules::FLAT_WAIT => {
-                ("after a wait that is too loose if FLAT goes to LDS", "loaded here")
+                ("after a wait that is enough only if FLAT does not go to LDS", "loaded here")
             }
             Hold::Result | Hold::FlatResult => ("while a load into it may be in flight", "loaded here"),
             Hold::ExportSource => ("before an export or GDS access may have read it", "read here"),

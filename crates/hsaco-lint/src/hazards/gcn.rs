@@ -9,6 +9,7 @@ use crate::rules::*;
 
 /// A run of memory instructions is not followed for longer.
 const LONGEST_CLAUSE: u8 = 16;
+const NOT_IN_LLVM_22: Option<&str> = Some("LLVM 22 does not pad this either");
 
 #[rustfmt::skip]
 pub fn rows(isa: &Isa) -> Vec<Row> {
@@ -26,7 +27,7 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
         row(&LANE_SELECT,    scalar_result, valu.with(R::LANE_SELECT)).states(4),
         row(&DIV_FMAS,       valu.with(R::WRITE_VCC), any(T::DIV_FMAS).with(R::READ_VCC)).states(4),
         row(&ZERO_FLAG,      valu.with(R::WRITE_VCC | R::WRITE_EXEC), valu.with(R::ZERO_FLAG)).states(5),
-        row(&DPP_SOURCE,     vector_result, any(T::DPP).with(R::FIRST_SOURCE)).states(2),
+        row(&DPP_SOURCE,     vector_result, any(T::DPP).with(R::FIRST_SOURCE)).states(2).with_slack(),
         row(&DPP_SOURCE,     exec_result,   any(T::DPP).with(R::READ_EXEC)).states(5),
         row(&DPP_OPERAND,    vector_result, any(T::DPP).with(R::LATER_SOURCE)).states(2),
         row(&DPP_OPERAND,    loaded,        any(T::DPP).with(R::FIRST_SOURCE | R::LATER_SOURCE)).states(2),
@@ -43,14 +44,17 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
     }
     if generation >= Generation::Cdna2 {
         let user = any(T::VALU | T::VMEM | T::LDS | T::EXPORT).with(R::VECTOR);
-        rows.push(row(&DOT_USE, any(T::DOT).with(R::WRITE_VECTOR), user).states_by(3, after_dot));
+        let dot = any(T::DOT).with(R::WRITE_VECTOR);
+        rows.extend([
+            row(&DOT_USE, dot, user.except(T::MATRIX)).states_by(3, after_dot),
+            row(&DOT_USE, dot, any(T::MATRIX).with(R::READ_VECTOR)).states(3).excused(NOT_IN_LLVM_22),
+        ]);
     }
     if is_cdna3 {
         let lanes = any(T::READ_LANE | T::WRITE_LANE);
-        let operand = valu.with(R::SCALAR_OPERAND);
+        let (operand, placed) = (valu.with(R::SCALAR_OPERAND), valu.with(R::PLACED_RESULT));
         rows.extend([
-            row(&STORE_DATA,       wide_store.that_is(T::SGPR_OFFSET), vector_result).states(1)
-                .excused(Some("LLVM 22 does not pad this either")),
+            row(&STORE_DATA,       wide_store.that_is(T::SGPR_OFFSET), vector_result).states(1).excused(NOT_IN_LLVM_22),
             row(&SGPR_TO_VALU,     scalar_result.except(T::READ_LANE), operand).states_by(2, plain_operand),
             row(&READLANE_TO_VALU, scalar_result.that_is(T::READ_LANE), operand).states_by(2, plain_operand),
             row(&SGPR_TO_MASK,     scalar_result, valu.with(R::MASK)).states(2),
@@ -58,9 +62,12 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
             row(&LANE_ACCESS,      exec_result, lanes).states(4).saying("a lane is accessed too soon after EXEC is written"),
             row(&LANE_ACCESS,      vector_result, any(T::READ_LANE).with(R::FIRST_SOURCE)).states(1),
             row(&TRANS_USE,        any(T::TRANS).with(R::WRITE_VECTOR), valu.except(T::TRANS).with(R::READ_VECTOR)).states(1),
-            row(&PARTIAL_WRITE,    valu.with(R::PLACED_RESULT), valu.with(R::VECTOR)).states(1),
+            row(&PARTIAL_WRITE,    placed, valu.with(R::READ_VECTOR)).states(1),
+            row(&PARTIAL_WRITE,    placed, valu.except(T::BYTE_RESULT).with(R::WRITE_VECTOR)).states(1),
+            row(&PARTIAL_WRITE,    placed, any(T::BYTE_RESULT).with(R::WRITE_VECTOR)).states(1)
+                .excused(Some("many shipped kernels fill a register with FP4 values like this")),
             row(&PACKED_USE,       any(T::SELECTS_HIGH).with(R::WRITE_VECTOR), valu.with(R::VECTOR)).states(1),
-            row(&PERMLANE,         vector_result, any(T::SWAP_LANES).with(R::READ_VECTOR)).states(2),
+            row(&PERMLANE,         vector_result, any(T::SWAP_LANES).with(R::READ_VECTOR)).states(2).with_slack(),
             row(&PERMLANE,         exec_result, any(T::SWAP_LANES).with(R::READ_EXEC)).states(4),
         ]);
     }
@@ -71,25 +78,22 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
 
 /// After a page fault, a whole run of accesses of one `unit` is run again, so none may spoil what another reads.
 pub fn clauses(isa: &Isa, unit: T) -> Vec<Row> {
-    let excuse = match isa.xnack() {
-        Some(true) => None,
-        None if isa.processor().has_xnack => {
-            Some("it matters only with XNACK on, which a target with `:xnack-` rules out")
-        }
-        _ => return Vec::new(),
-    };
+    if !isa.xnack().unwrap_or(isa.processor().has_xnack) {
+        return Vec::new();
+    }
     let load = any(unit).that_is(T::LOAD);
     let spoiler = any(unit).that_is(T::OVERWRITES_SOURCE);
     let rows = [
         row(&XNACK_CLAUSE, load.with(R::READ), load.with(R::WRITE))
-            .saying("{} is overwritten in a run of loads that reads it"),
-        row(&XNACK_CLAUSE, load, any(unit).that_is(T::STORE)).saying("a store is in one run with a load"),
-        row(&XNACK_CLAUSE, load, spoiler).saying("a load overwrites its own source in a run of loads"),
+            .saying("{} is overwritten in a run of loads that reads it, which XNACK may replay"),
+        row(&XNACK_CLAUSE, load, any(unit).that_is(T::STORE))
+            .saying("a store is in one run with a load, which XNACK may replay"),
+        row(&XNACK_CLAUSE, load, spoiler)
+            .saying("a load overwrites its own source in a run of loads, which XNACK may replay"),
         row(&XNACK_CLAUSE, spoiler, any(unit))
-            .saying("a run of accesses goes on after a load that overwrites its own source"),
+            .saying("a run of accesses, which XNACK may replay, goes on after a load that overwrites its own source"),
     ];
-    let ended = rows.map(|row| row.states(LONGEST_CLAUSE).cured_by(anything().except(unit)).fix("s_nop 0"));
-    ended.map(|row| row.excused(excuse)).into()
+    rows.map(|row| row.states(LONGEST_CLAUSE).cured_by(anything().except(unit)).fix("s_nop 0")).into()
 }
 
 /// A chain of one opcode forwards its sum.

@@ -49,11 +49,11 @@ fn unified<const SET: u8>() -> Vec<Row> {
     let (mfma, plain) = (any(T::MATRIX), any(T::VALU).except(T::MATRIX));
     let (d, other) = (mfma.with(R::WRITE_VECTOR), any(T::VALU | T::VMEM | T::LDS | T::EXPORT).except(T::MATRIX));
     let mut rows = vec![
-        row(&MFMA_INPUT,       plain.except(T::DOT).with(R::WRITE_VECTOR), mfma.with(R::READ_VECTOR)).states(2),
+        row(&MFMA_INPUT,       plain.except(T::DOT).with(R::WRITE_VECTOR), mfma.with(R::READ_VECTOR)).states(2).with_slack(),
         row(&MFMA_INPUT,       plain.with(R::WRITE_EXEC), mfma.with(R::READ_EXEC)).states(4),
         row(&MFMA_ACCUMULATOR, d, mfma.with(R::ACCUMULATOR)).states_by(LONGEST, as_accumulator::<SET>),
         row(&MFMA_RESULT,      d, mfma.with(R::FACTOR)).states_by(LONGEST, as_result::<SET>),
-        row(&MFMA_RESULT,      d, other.with(R::VECTOR)).states_by(LONGEST, as_result::<SET>),
+        row(&MFMA_RESULT,      d, other.with(R::VECTOR)).states_by(LONGEST, as_result::<SET>).with_slack(),
         row(&MFMA_ACCUMULATOR, mfma.with(R::ACCUMULATOR), other.with(R::WRITE_VECTOR)).states_by(LONGEST, while_read::<SET>),
         row(&DOUBLE_MFMA,      mfma.that_is(T::DOUBLE), any(T::FMA_F64)).states(2).saying("v_fma_f64 is too soon after an f64 MFMA"),
     ];

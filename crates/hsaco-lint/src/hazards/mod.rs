@@ -229,7 +229,7 @@ impl<'a> Hazards<'a> {
             pair.conflict = Some(conflict((ops.uses(first), row.first.roles), (ops.uses(second), row.second.roles))?);
         }
         let (needed, found) = match row.unit {
-            Unit::None => (1, 0),
+            Unit::None => (row.exact.map_or(1, |holds| holds(&pair)), 0),
             Unit::WaitState => (row.exact.map_or(row.distance, |exact| exact(&pair)), earlier.distance.states),
             Unit::Valu => (row.exact.map_or(row.distance, |exact| exact(&pair)), earlier.distance.valus),
         };

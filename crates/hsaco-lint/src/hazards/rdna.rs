@@ -59,6 +59,8 @@ fn gfx101() -> Vec<Row> {
     let mut rows = vec![
         denorm_mode(),
         row(&SCALAR_OVERWRITE, any(T::VMEM | T::LDS).with(reads), any(T::SALU | T::SMEM).with(writes))
+            // Compilers have never waited before `s_and_saveexec` and its like, which write EXEC without naming it.
+            .only_if(|pair| pair.conflict.is_some_and(|found| !found.later.roles.contains(R::IMPLICIT)).into())
             .cured_by(any(T::VALU | T::ZERO_VM_VSRC | T::ZERO_ALL))
             .fix("s_waitcnt_depctr depctr_vm_vsrc(0)"),
         row(&SCALAR_OVERWRITE, any(T::SMEM).with(R::READ_SCALAR), valu.with(R::WRITE_SCALAR))
@@ -136,12 +138,14 @@ fn gfx120() -> Vec<Row> {
 fn gfx125() -> Vec<Row> {
     let (trans, wmma) = (any(T::TRANS), any(T::MATRIX));
     let (beside_trans, beside_wmma) = (any(T::VALU).except(T::TRANS), any(T::VALU).except(T::MATRIX));
-    let d = wmma.with(R::WRITE_VECTOR);
+    let (d, factors) = (wmma.with(R::WRITE_VECTOR), wmma.with(R::FACTOR));
+    let (overwriter, unpadded) = (beside_wmma.with(R::WRITE_VECTOR), T::DUAL | T::TRANS);
     vec![
         row(&TRANS_USE,    trans.with(R::WRITE_VECTOR), beside_trans.with(R::READ_VECTOR)).valus(1),
         row(&TRANS_USE,    trans.with(R::READ_VECTOR),  beside_trans.with(R::WRITE_VECTOR)).valus(1),
         row(&WMMA_OVERLAP, d,                    beside_wmma.with(R::VECTOR)).valus_by(8, |pair| pair.first.duration),
-        row(&WMMA_OVERLAP, wmma.with(R::FACTOR), beside_wmma.with(R::WRITE_VECTOR)).valus_by(8, |pair| pair.first.duration),
+        row(&WMMA_OVERLAP, factors,              overwriter.except(unpadded)).valus_by(8, |pair| pair.first.duration),
+        row(&WMMA_UNPADDED, factors,             any(unpadded).with(R::WRITE_VECTOR)).valus_by(8, |pair| pair.first.duration),
         row(&WMMA_OVERLAP, d,                    wmma.with(R::FACTOR)).valus_by(9, |pair| pair.first.duration + 1),
     ]
 }

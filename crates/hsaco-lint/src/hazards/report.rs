@@ -42,8 +42,16 @@ fn is_part_of_result_fault(breach: &Breach, all: &[Breach]) -> bool {
 impl Breach<'_> {
     /// Why it usually goes unpunished.
     fn excuse(&self) -> Option<&'static str> {
-        let is_slow = self.row.unit == Unit::WaitState && self.row.fix.is_none() && self.cost >= self.needed;
-        self.row.excuse.or(is_slow.then_some("the instructions between them are slow, and likely take long enough"))
+        match self.row.excuse {
+            None if self.row.unit != Unit::WaitState || self.row.fix.is_some() => None,
+            None if self.cost >= self.needed => {
+                Some("the instructions between them are slow, and likely take long enough")
+            }
+            None if self.row.has_slack && 2 * self.cost >= self.needed => {
+                Some("at least half of the time passes, with which many shipped kernels get by")
+            }
+            stated => stated,
+        }
     }
 
     fn fault(&self, step: usize, missing: u8) -> Fault {

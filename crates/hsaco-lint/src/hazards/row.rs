@@ -87,6 +87,8 @@ pub struct Row {
     pub fix: Option<&'static str>,
     /// Why it is only a warning.
     pub excuse: Option<&'static str>,
+    /// Whether working kernels are known to get by with half of the distance.
+    pub has_slack: bool,
     /// What is wrong, where there is no register to tell it by.
     pub message: Option<&'static str>,
 }
@@ -119,6 +121,7 @@ pub fn row(rule: &'static Rule, first: Pattern, second: Pattern) -> Row {
         needs_second_operand: false,
         fix: None,
         excuse: None,
+        has_slack: false,
         message: None,
     }
 }
@@ -130,6 +133,11 @@ impl Row {
 
     pub fn states_by(self, most: u8, exact: fn(&Pair) -> u8) -> Self {
         Self { exact: Some(exact), ..self.states(most) }
+    }
+
+    /// It holds only for the pairs of which `holds` gives 1.
+    pub fn only_if(self, holds: fn(&Pair) -> u8) -> Self {
+        Self { exact: Some(holds), ..self }
     }
 
     pub fn valus(self, distance: u8) -> Self {
@@ -159,6 +167,10 @@ impl Row {
 
     pub fn excused(self, reason: Option<&'static str>) -> Self {
         Self { excuse: reason, ..self }
+    }
+
+    pub fn with_slack(self) -> Self {
+        Self { has_slack: true, ..self }
     }
 
     pub fn saying(self, message: &'static str) -> Self {

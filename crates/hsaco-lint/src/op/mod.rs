@@ -181,9 +181,9 @@ impl Ops {
         if op.is(Traits::MATRIX) {
             op.duration = matrix::duration(instruction, op.traits, self.generation());
             op.cost = op.duration.max(1);
-        } else if op.is(Traits::TRANS) {
+        } else if op.is(Traits::TRANS | Traits::VMEM | Traits::BRANCH) {
             op.cost = 4;
-        } else if op.is(Traits::PACKED_PAIRS) {
+        } else if op.is(Traits::PACKED_PAIRS | Traits::LDS) {
             op.cost = 2;
         }
     }

@@ -133,7 +133,9 @@ bitflags! {
         const FACTOR = 1 << 19;
         /// What a matrix or dot product is added to.
         const ACCUMULATOR = 1 << 20;
-        /// More than 64 bits that are stored.
+        /// What a store or an atomic takes to memory.
+        const STORED = 1 << 25;
+        /// The same, if it is more than 64 bits.
         const WIDE_DATA = 1 << 21;
         /// A result that SDWA or `op_sel` places in a part of its register.
         const PLACED_RESULT = 1 << 22;

@@ -92,7 +92,13 @@ bitflags! {
         const ZERO_VA_VCC = 1 << 57;
         const ZERO_SA_SDST = 1 << 58;
         const ZERO_VM_VSRC = 1 << 59;
+
         const SETREG = 1 << 60;
+        /// Two operations that are issued together.
+        const DUAL = 1 << 61;
+        const PREFETCH = 1 << 62;
+        /// On gfx12.5 it waits until no access can be replayed, as branches and barriers do.
+        const DRAINS_REPLAYS = 1 << 63;
     }
 }
 
@@ -118,6 +124,9 @@ const BY_NAME: &[(Traits, &[&str])] = &[
     (Traits::FLOAT_ATOMIC,    &["*_atomic_f*"]),
     (Traits::SENDS_M0,        &["s_sendmsg", "s_sendmsghalt", "s_ttracedata"]),
     (Traits::INDEXES_BY_M0,   &["s_movrel*", "ds_*_addtid_b32", "v_interp_*"]),
+    (Traits::DUAL,            &["v_dual_*"]),
+    (Traits::PREFETCH,        &["*_prefetch_*"]),
+    (Traits::DRAINS_REPLAYS,  &["s_sendmsg*", "s_trap", "s_?etreg_*"]),
     (Traits::DENORM_MODE,     &["s_denorm_mode"]),
     (Traits::SETREG,          &["s_setreg_*"]),
     (Traits::STARTS_INDEXING, &["s_set_gpr_idx_on"]),

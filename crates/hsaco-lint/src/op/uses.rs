@@ -11,7 +11,7 @@ const ZERO_FLAGS: [u16; 2] = [251, 252];
 
 /// Appends them to `uses`.
 pub fn add_uses(instruction: &Instruction, traits: Traits, uses: &mut Vec<Use>) {
-    let accesses = instruction.accesses();
+    let (accesses, start) = (instruction.accesses(), uses.len());
     let first_source =
         accesses.iter().filter(|it| it.is_write()).filter_map(|it| it.argument).max().map_or(0, |it| it + 1);
     let operands = Operands { instruction, traits, first_source };
@@ -29,16 +29,24 @@ pub fn add_uses(instruction: &Instruction, traits: Traits, uses: &mut Vec<Use>) 
         let mut found = Use { span, halves, roles };
         if traits.contains(Traits::VALU) {
             operands.refine_arithmetic(access, &mut found);
-        } else if traits.contains(Traits::VMEM | Traits::STORE) && is_wide_data(&found, traits) {
-            found.roles |= Roles::WIDE_DATA;
         }
         uses.push(found);
     }
+    if traits.contains(Traits::STORE) {
+        mark_data(&mut uses[start..], traits);
+    }
 }
 
-/// An address has at most two registers, but for that of an image, whose stores have no such hazard.
-fn is_wide_data(found: &Use, traits: Traits) -> bool {
-    found.roles.contains(Roles::READ_VECTOR) && found.span.count > 2 && !traits.contains(Traits::IMAGE)
+/// A buffer or an image access names its data first. The others name it after the address, if there is one.
+fn mark_data(uses: &mut [Use], traits: Traits) {
+    let count = uses.iter().filter(|found| found.roles.contains(Roles::READ_VECTOR)).count();
+    let data = if traits.intersects(Traits::BUFFER | Traits::IMAGE) || count == 1 { 0..1 } else { 1..count };
+    let sources = uses.iter_mut().filter(|found| found.roles.contains(Roles::READ_VECTOR));
+    for found in sources.take(data.end).skip(data.start) {
+        found.roles |= Roles::STORED;
+        let is_wide = found.span.count > 2 && traits.contains(Traits::VMEM) && !traits.contains(Traits::IMAGE);
+        found.roles.set(Roles::WIDE_DATA, is_wide);
+    }
 }
 
 struct Operands<'a> {
