@@ -6,39 +6,16 @@ use hsaco_abi::InitialRegisters;
 
 use crate::fault::Fault;
 use crate::function::Code;
-use crate::op::{FIRST_VGPR, Op, REGISTERS, Roles, SCC, Span, Traits, Use};
+use crate::op::{FIRST_VGPR, Op, Registers, Roles, SCC, Span, Traits, Use};
 use crate::rules;
 use crate::solver::{Analysis, Entry};
 
 /// How many instructions an unset value is followed for.
 const FARTHEST_USE: usize = 64;
-const WORDS: usize = (REGISTERS as usize).div_ceil(64);
 
 pub struct Unset<'a> {
     pub code: &'a Code<'a>,
     pub initial: InitialRegisters,
-}
-
-#[derive(Clone)]
-pub struct Registers([u64; WORDS]);
-
-impl Registers {
-    const ALL: Self = Self([u64::MAX; WORDS]);
-
-    fn insert(&mut self, registers: Range<u16>) {
-        self.set(registers, true);
-    }
-
-    fn set(&mut self, registers: Range<u16>, is_member: bool) {
-        for register in registers {
-            let word = &mut self.0[usize::from(register / 64)];
-            *word = *word & !(1 << (register % 64)) | u64::from(is_member) << (register % 64);
-        }
-    }
-
-    fn contains(&self, register: u16) -> bool {
-        self.0[usize::from(register / 64)] >> (register % 64) & 1 != 0
-    }
 }
 
 impl Analysis for Unset<'_> {
@@ -48,12 +25,12 @@ impl Analysis for Unset<'_> {
         if entry != Entry::Kernel {
             return Registers::ALL;
         }
-        let mut written = Registers([0; WORDS]);
-        written.insert(0..self.initial.sgprs as u16);
-        written.insert(FIRST_VGPR..FIRST_VGPR + self.initial.vgprs as u16);
-        // The trap registers, which hold the work-group's number on gfx12, and the hardware registers.
-        written.insert(108..124);
-        written.insert(SCC + 1..FIRST_VGPR);
+        let mut written = Registers::NONE;
+        let (sgprs, vgprs) = (0..self.initial.sgprs as u16, FIRST_VGPR..FIRST_VGPR + self.initial.vgprs as u16);
+        // The trap registers, which hold the work-group's number on gfx12, EXEC, and the hardware registers.
+        for first in [sgprs, vgprs, 108..124, 126..128, SCC + 1..FIRST_VGPR].into_iter().flatten() {
+            written.insert(Span { first, count: 1 });
+        }
         written
     }
 
@@ -61,13 +38,14 @@ impl Analysis for Unset<'_> {
         for step in steps.clone() {
             let op = self.code.op(step);
             let uses = self.code.ops.uses(op);
-            for found in uses.iter().filter(|found| needs_value(found, op)) {
-                if let Some(first) = (found.span.first..found.span.end()).find(|&it| !written.contains(it)) {
-                    faults.push(self.fault(step..steps.end, found, first, written));
+            // Most instructions name only registers that have long been written.
+            if !uses.iter().all(|found| written.contains(found.span)) {
+                for found in uses {
+                    if let Some(register) = written.first_missing(found.span).filter(|_| needs_value(found, op)) {
+                        faults.push(self.fault(step..steps.end, found, register, written));
+                    }
                 }
-            }
-            for found in uses.iter().filter(|found| found.is_write()) {
-                written.insert(found.span.first..found.span.end());
+                uses.iter().filter(|found| found.is_write()).for_each(|found| written.insert(found.span));
             }
             if op.is(Traits::CALL | Traits::STARTS_INDEXING) || op.roles.contains(Roles::INDEXED) {
                 *written = Registers::ALL;
@@ -76,12 +54,7 @@ impl Analysis for Unset<'_> {
     }
 
     fn join(&self, into: &mut Registers, from: &Registers) -> bool {
-        let mut added = 0;
-        for (own, other) in into.0.iter_mut().zip(from.0) {
-            added |= other & !*own;
-            *own |= other;
-        }
-        added != 0
+        into.extend(from)
     }
 }
 
@@ -103,10 +76,9 @@ fn is_spill(found: &Use, op: &Op) -> bool {
 impl Unset<'_> {
     /// `rest` is the block from the reader on.
     #[cold]
-    fn fault(&self, rest: Range<usize>, found: &Use, first: u16, written: &mut Registers) -> Fault {
+    fn fault(&self, rest: Range<usize>, found: &Use, register: Span, written: &mut Registers) -> Fault {
         let (step, op) = (rest.start, self.code.op(rest.start));
-        let count = (first..found.span.end()).take_while(|&it| !written.contains(it)).count() as u8;
-        let register = Span { first, count };
+        let first = register.first;
         let is_part = register != found.span
             && (op.is(Traits::VALU | Traits::SALU | Traits::IMAGE) || found.roles.contains(Roles::STORED));
         // Compilers add the wave's offset to the descriptor of scratch memory even where they have asked for neither.
@@ -120,7 +92,7 @@ impl Unset<'_> {
             if is_passed_on || is_part || is_scratch_setup { &rules::UNSET_COPY } else { &rules::UNSET_REGISTER };
         if *rule == rules::UNSET_REGISTER {
             // Once is enough.
-            written.insert(register.first..register.end());
+            written.insert(register);
         }
         let help = match first {
             ..16 => "write it first, or ask for it with an '.amdhsa_user_sgpr_…' or '.amdhsa_system_sgpr_…' directive",
@@ -139,13 +111,13 @@ impl Unset<'_> {
 
     /// Whether the value of `register` surely goes into an address, a store or a branch within some steps.
     fn matters(&self, steps: Range<usize>, register: Span) -> bool {
-        let mut spoiled = Registers([0; WORDS]);
-        spoiled.insert(register.first..register.end());
+        let mut spoiled = Registers::NONE;
+        spoiled.insert(register);
         for step in steps.take(FARTHEST_USE) {
             let op = self.code.op(step);
             let uses = self.code.ops.uses(op);
             let mut sources = uses.iter().filter(|found| needs_value(found, op) && !is_spill(found, op));
-            let is_spoiled = sources.any(|found| (found.span.first..found.span.end()).all(|it| spoiled.contains(it)));
+            let is_spoiled = sources.any(|found| spoiled.contains(found.span));
             if is_spoiled && op.is(Traits::SMEM | Traits::VMEM | Traits::LDS | Traits::BRANCH) && !op.is(Traits::IMAGE)
             {
                 return true;
@@ -153,7 +125,7 @@ impl Unset<'_> {
             // A select may well drop it.
             let is_choice = op.is(Traits::COPY) && uses.iter().filter(|found| needs_value(found, op)).count() > 1;
             for found in uses.iter().filter(|found| found.is_write()) {
-                spoiled.set(found.span.first..found.span.end(), is_spoiled && !is_choice);
+                spoiled.set(found.span, is_spoiled && !is_choice);
             }
         }
         false

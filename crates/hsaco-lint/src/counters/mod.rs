@@ -13,7 +13,7 @@ use hsaco_gpu::Generation;
 use pending::{Hold, Pending};
 use report::Clash;
 pub use table::Counting;
-use table::{Counter, Queue};
+use table::{Counter, Limits, Queue};
 
 use crate::fault::Fault;
 use crate::function::Code;
@@ -43,10 +43,24 @@ pub struct State {
 }
 
 impl State {
-    fn retain(&mut self, keep: impl FnMut(&mut Pending) -> bool) {
-        self.pending.retain_mut(keep);
-        self.held = Signature::default();
-        self.pending.iter().for_each(|pending| self.held |= pending.registers);
+    /// Ends what a wait covers. It takes as long as the last of those accesses needs.
+    fn wait(&mut self, limits: &Limits) {
+        let (now, mut stall, mut held) = (self.now, 0, Signature::default());
+        self.pending.retain_mut(|pending| {
+            let survives = pending.survives(|counter| limits[counter as usize]);
+            if survives {
+                held |= pending.registers;
+            } else if pending.hold == Hold::Result {
+                stall = stall.max(pending.ticket.queue.least_time().saturating_sub(pending.elapsed + now));
+            }
+            survives
+        });
+        self.held = held;
+        self.pass_time(stall);
+    }
+
+    fn pass_time(&mut self, cost: i32) {
+        self.now = (self.now + cost).min(i32::MAX / 2);
     }
 
     fn add(&mut self, new: Pending) {
@@ -79,7 +93,7 @@ impl Analysis for Counters<'_> {
         for step in steps {
             let op = self.code.op(step);
             if let Some(limits) = &op.counting.limits {
-                state.retain(|pending| pending.survives(|counter| limits[counter as usize]));
+                state.wait(limits);
                 state.inherited.retain(|&counter| limits[counter as usize] != 0);
             }
             if let Some(queue) = op.counting.replay {
@@ -92,7 +106,7 @@ impl Analysis for Counters<'_> {
             if op.touches(state.held) {
                 self.check(step, op, state, faults);
             }
-            state.now = state.now.saturating_add(op.cost.into());
+            state.pass_time(op.cost.into());
             if op.is(Traits::CALL | Traits::BRANCH | Traits::BARRIER | Traits::DRAINS_REPLAYS) {
                 self.control(step, op, state, faults);
             }

@@ -58,9 +58,11 @@ impl Ticket {
     }
 
     /// Counts a later instruction.
+    #[inline]
     fn pass(&mut self, later: &Op, is_flat: bool, generation: Generation) {
         let counting = &later.counting;
-        let is_member = [counting.access, counting.replay, counting.interlock].contains(&Some(self.queue));
+        let own = Some(self.queue);
+        let is_member = counting.access == own || counting.replay == own || counting.interlock == own;
         // On gfx9, FLAT may overtake and be overtaken. gfx8 has no other way to global memory, so there it is that.
         let is_loose = generation < Generation::Gfx10 && (is_flat || later.is(Traits::FLAT));
         let (is_sure, is_likely) = match self.queue {
@@ -117,6 +119,7 @@ impl Pending {
     }
 
     /// Whether the two hold the same registers until the same waits, so that the younger can stand for both.
+    #[inline]
     pub fn is_like(&self, other: &Self) -> bool {
         self.key == other.key
             && (self.hold, self.ticket.queue, self.is_flat) == (other.hold, other.ticket.queue, other.is_flat)
@@ -138,6 +141,7 @@ impl Pending {
     }
 
     /// Counts a later instruction. False if that shows it to be done, since a full counter stalls.
+    #[inline]
     pub fn outlasts(&mut self, later: &Op, generation: Generation) -> bool {
         self.ticket.pass(later, self.is_flat, generation);
         if let Some(access) = &mut self.access {

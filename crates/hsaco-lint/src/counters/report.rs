@@ -8,10 +8,6 @@ use crate::fault::Fault;
 use crate::op::{Conflict, Span};
 use crate::{Rule, rules};
 
-/// After so many wait states, of 4 cycles each, an access that meets no delay is done.
-const USUAL_LDS_TIME: i32 = 32;
-const USUAL_MEMORY_TIME: i32 = 128;
-
 /// A use of a register that an instruction in flight holds.
 #[derive(Clone, Copy)]
 pub struct Clash {
@@ -68,13 +64,13 @@ impl Clash {
         let Pending { hold, elapsed, is_past_barrier, is_likely_done, ticket, .. } = self.pending;
         match hold {
             _ if self.is_hint => Some("a wrong address in a prefetch changes no result"),
-            Hold::Result if self.is_reload && ticket.queue.is_ordered() => {
-                Some("two loads of one kind nearly always write in order")
+            Hold::Result if self.is_reload && ticket.queue.is_ordered()  => {
+                Some("two vector loads nearly always write in order")
             }
             Hold::Result if ticket.queue == Queue::Lds && is_past_barrier => {
                 Some("a barrier lies between them, which takes time but is no wait")
             }
-            Hold::Result if elapsed >= if ticket.queue == Queue::Lds { USUAL_LDS_TIME } else { USUAL_MEMORY_TIME } => {
+            Hold::Result if elapsed >= ticket.queue.usual_time() => {
                 Some("the load is so far back that it nearly always wins the race")
             }
             Hold::ReplaySource if !self.groups_replays => {

@@ -25,6 +25,9 @@ pub enum Counter {
 const COUNTERS: usize = Counter::MemorySource as usize + 1;
 const NO_WAIT: u8 = u8::MAX;
 
+/// For each counter, the count that an instruction waits for.
+pub type Limits = [u8; COUNTERS];
+
 impl Counter {
     /// The most that it can count. With that many younger accesses issued, one that is in order is done.
     pub fn capacity(self, generation: Generation) -> u8 {
@@ -128,6 +131,16 @@ impl Queue {
         }
     }
 
+    /// The wait states, of 4 cycles each, within which a load is nearly always done. This is an estimate.
+    pub fn usual_time(self) -> i32 {
+        if self == Self::Lds { 32 } else { 128 }
+    }
+
+    /// Those that it seldom takes less than.
+    pub fn least_time(self) -> i32 {
+        self.usual_time() / 2
+    }
+
     pub fn is_ordered(self) -> bool {
         !matches!(self, Self::Scalar | Self::ScalarReplay)
     }
@@ -152,8 +165,7 @@ pub struct Counting {
     /// In scheduling mode 2, the queue that tells when its result is written or its sources are read.
     pub interlock: Option<Queue>,
     pub fetch: Fetch,
-    /// For each counter, the count that it waits for.
-    pub limits: Option<[u8; COUNTERS]>,
+    pub limits: Option<Limits>,
 }
 
 impl Counting {

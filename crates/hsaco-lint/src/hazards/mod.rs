@@ -41,7 +41,7 @@ struct Distance {
 
 impl Distance {
     fn of(op: &Op) -> Self {
-        let [valus, transcendentals] = [Traits::VALU, Traits::TRANS].map(|unit| op.is(unit).into());
+        let (valus, transcendentals) = (op.is(Traits::VALU).into(), op.is(Traits::TRANS).into());
         Self { states: op.states, valus, transcendentals, cost: op.cost }
     }
 

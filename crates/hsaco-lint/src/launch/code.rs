@@ -6,11 +6,8 @@ use hsaco_abi::metadata::KernelMetadata;
 
 use crate::fault::Fault;
 use crate::function::Code;
-use crate::op::{FIRST_AGPR, FIRST_VGPR, Roles, Span, Traits};
+use crate::op::{FIRST_AGPR, FIRST_VGPR, Span, Traits};
 use crate::rules;
-
-/// From here on, gfx8 and gfx9 have registers with names, which lie wherever a wave's SGPRs end.
-const AFTER_SGPRS: u16 = 102;
 
 /// The first instruction that names the highest register of a file.
 #[derive(Clone, Copy)]
@@ -21,7 +18,6 @@ struct Highest {
     step: usize,
 }
 
-#[derive(Default)]
 struct Demand {
     sgpr: Option<Highest>,
     vgpr: Option<Highest>,
@@ -50,26 +46,23 @@ pub fn check_code(code: &Code, setup: Setup, metadata: Option<&KernelMetadata>) 
 
 impl Demand {
     fn of(code: &Code) -> Self {
-        let mut demand = Self::default();
+        let (mut ends, mut steps, mut scratch) = ([0; 3], [0; 3], None);
         for step in 0..code.ids.len() {
             let op = code.op(step);
             if op.is(Traits::SCRATCH) {
-                demand.scratch.get_or_insert(step);
+                scratch.get_or_insert(step);
             }
-            for found in code.ops.uses(op).iter().filter(|found| !found.roles.contains(Roles::IMPLICIT)) {
-                let last = found.span.end() - 1;
-                let (highest, number) = match last {
-                    FIRST_AGPR.. => (&mut demand.agpr, last - FIRST_AGPR),
-                    FIRST_VGPR.. => (&mut demand.vgpr, last - FIRST_VGPR),
-                    AFTER_SGPRS.. => continue,
-                    _ => (&mut demand.sgpr, last),
-                };
-                if highest.is_none_or(|highest| number > highest.number) {
-                    *highest = Some(Highest { number, register: Span { first: last, count: 1 }, step });
+            for file in 0..ends.len() {
+                if op.ends[file] > ends[file] {
+                    (ends[file], steps[file]) = (op.ends[file], step);
                 }
             }
         }
-        demand
+        let [sgpr, vgpr, agpr] = [(0, 0), (1, FIRST_VGPR), (2, FIRST_AGPR)].map(|(file, first)| {
+            let last = ends[file].checked_sub(1)?;
+            Some(Highest { number: last - first, register: Span { first: last, count: 1 }, step: steps[file] })
+        });
+        Self { sgpr, vgpr, agpr, scratch }
     }
 
     /// The register files of which a kernel names more than its descriptor allocates.

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use hsaco_code::Step;
 use hsaco_gpu::Generation;
 use hsaco_isa::{Argument, HighVgprs, Instruction, Isa};
-pub use registers::{Conflict, FIRST_AGPR, FIRST_VGPR, REGISTERS, Roles, SCC, Signature, Span, Use, conflict};
+pub use registers::{Conflict, FIRST_AGPR, FIRST_VGPR, Registers, Roles, SCC, Signature, Span, Use, conflict};
 pub use traits::Traits;
 
 use crate::counters::Counting;
@@ -19,6 +19,8 @@ use crate::hazards::{Membership, Table};
 
 /// The table starts again after so many, to stay in the processor's cache.
 const MOST_KEPT: usize = 1 << 14;
+/// From here on, gfx8 and gfx9 have registers with names, which lie wherever a wave's SGPRs end.
+const AFTER_SGPRS: u16 = 102;
 /// The message `MSG_DEALLOC_VGPRS`.
 const DEALLOC_VGPRS: u32 = 3;
 
@@ -41,6 +43,8 @@ pub struct Op {
     /// Two that read the same registers have the same key, and likewise for writing.
     pub read_key: u32,
     pub write_key: u32,
+    /// One more than the highest SGPR, VGPR and AGPR that it names, as [`Span`] numbers them, or else 0.
+    pub ends: [u16; 3],
     /// It tells mnemonics apart, whatever their encoding.
     pub mnemonic: u16,
     /// The wait states that it counts as.
@@ -65,13 +69,17 @@ impl Op {
     }
 }
 
+/// The words of an instruction that has at most three, and the high bits of its VGPRs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Encoding(u64, u32, HighVgprs);
+
 /// The instructions of one instruction set that have been seen.
 pub struct Ops {
     pub isa: Isa,
     pub hazards: Table,
     ops: Vec<Op>,
     uses: Vec<Use>,
-    by_encoding: HashMap<(u64, u32, HighVgprs), OpId>,
+    by_encoding: HashMap<Encoding, OpId>,
     by_form: HashMap<usize, (Traits, u16)>,
     mnemonics: HashMap<&'static str, u16>,
 }
@@ -113,9 +121,9 @@ impl Ops {
     pub fn intern(&mut self, step: &Step, high_vgprs: HighVgprs) -> OpId {
         let Some(instruction) = &step.instruction else { return OpId::NONE };
         let key = match *step.bytes.as_chunks().0 {
-            [first] => (u32::from_le_bytes(first).into(), 0, high_vgprs),
-            [first, second] => (join(first, second), 0, high_vgprs),
-            [first, second, third] => (join(first, second), u32::from_le_bytes(third), high_vgprs),
+            [first] => Encoding(u32::from_le_bytes(first).into(), 0, high_vgprs),
+            [first, second] => Encoding(join(first, second), 0, high_vgprs),
+            [first, second, third] => Encoding(join(first, second), u32::from_le_bytes(third), high_vgprs),
             _ => return self.add(&instruction.with_high_vgprs(high_vgprs)),
         };
         if let Some(&id) = self.by_encoding.get(&key) {
@@ -196,6 +204,14 @@ fn join(first: [u8; 4], second: [u8; 4]) -> u64 {
 fn summarise(uses: &[Use], op: &mut Op) {
     for found in uses {
         op.roles |= found.roles;
+        let file = match found.span.first {
+            FIRST_AGPR.. => Some(2),
+            FIRST_VGPR.. => Some(1),
+            _ => (found.span.end() <= AFTER_SGPRS && !found.roles.contains(Roles::IMPLICIT)).then_some(0),
+        };
+        if let Some(file) = file {
+            op.ends[file] = op.ends[file].max(found.span.end());
+        }
         let (signature, key) = match found.is_write() {
             true => (&mut op.writes, &mut op.write_key),
             false => (&mut op.reads, &mut op.read_key),

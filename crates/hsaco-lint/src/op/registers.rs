@@ -11,7 +11,7 @@ const FIRST_HARDWARE: u16 = 192;
 pub const FIRST_VGPR: u16 = 256;
 /// A tuple may run past the last of the 1024 VGPRs.
 pub const FIRST_AGPR: u16 = FIRST_VGPR + 1088;
-pub const REGISTERS: u16 = FIRST_AGPR + 256;
+const WORDS: usize = (FIRST_AGPR as usize + 256) / 64 + 1;
 
 /// Registers that follow one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,56 @@ impl Span {
             _ => (File::Sgpr, 0),
         };
         isa.register_name(Register { file, first: self.first - base, count: self.count })
+    }
+}
+
+/// A set of registers.
+#[derive(Clone)]
+pub struct Registers([u64; WORDS]);
+
+impl Registers {
+    pub const NONE: Self = Self([0; WORDS]);
+    pub const ALL: Self = Self([u64::MAX; WORDS]);
+
+    /// The index of a word, and a span's bits in that and the next. No span is longer than a word.
+    #[inline]
+    fn bits_of(span: Span) -> (usize, [u64; 2]) {
+        let bits = u128::from(u64::MAX >> (64 - span.count)) << (span.first % 64);
+        (usize::from(span.first / 64), [bits as u64, (bits >> 64) as u64])
+    }
+
+    #[inline]
+    pub fn contains(&self, span: Span) -> bool {
+        let (word, [low, high]) = Self::bits_of(span);
+        low & !self.0[word] | high & !self.0[word + 1] == 0
+    }
+
+    pub fn insert(&mut self, span: Span) {
+        self.set(span, true);
+    }
+
+    pub fn set(&mut self, span: Span, is_member: bool) {
+        let (word, bits) = Self::bits_of(span);
+        for (word, bits) in self.0[word..].iter_mut().zip(bits) {
+            *word = if is_member { *word | bits } else { *word & !bits };
+        }
+    }
+
+    /// Whether that added any.
+    pub fn extend(&mut self, other: &Self) -> bool {
+        let mut added = 0;
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            added |= other & !*own;
+            *own |= other;
+        }
+        added != 0
+    }
+
+    /// The first run of a span's registers that are not in the set.
+    pub fn first_missing(&self, span: Span) -> Option<Span> {
+        let each = (span.first..span.end()).map(|first| Span { first, count: 1 });
+        let mut missing = each.skip_while(|&one| self.contains(one)).take_while(|&one| !self.contains(one));
+        Some(Span { first: missing.next()?.first, count: 1 + missing.count() as u8 })
     }
 }
 
