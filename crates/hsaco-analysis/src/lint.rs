@@ -16,7 +16,7 @@ use crate::inputs::Files;
 const TARGET_DIRECTIVE: &[u8] = b".amdgcn_target";
 
 /// Settings for finding missing waits, hazards, unset registers and what keeps a kernel from launching.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Linter {
     settings: Settings,
     include_folders: Option<Vec<PathBuf>>,
@@ -24,10 +24,17 @@ pub struct Linter {
     wave64: bool,
 }
 
+impl Default for Linter {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Linter {
     /// The default settings: errors and warnings, by every rule.
     pub fn new() -> Self {
-        Self::default()
+        let settings = Settings { uses_threads: true, ..Settings::default() };
+        Self { settings, include_folders: None, definitions: Vec::new(), wave64: false }
     }
 
     /// Reports notes too.

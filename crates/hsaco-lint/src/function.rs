@@ -2,7 +2,7 @@
 
 use hsaco_abi::metadata::KernelMetadata;
 use hsaco_abi::{SectionOffset, Setup};
-use hsaco_code::{Address, ControlFlow, Step, addresses, index_at, steps};
+use hsaco_code::{Address, ControlFlow, Step, addresses, index_at};
 use hsaco_gpu::{Generation, WaveSize};
 use hsaco_isa::{Flow, Isa};
 
@@ -67,8 +67,7 @@ impl Function<'_> {
 
     pub fn check(&self, ops: &mut Ops, relocations: &Relocations, settings: &Settings) -> Outcome {
         let isa = ops.isa;
-        let mut decoded = Vec::with_capacity(self.code.len() / 5);
-        decoded.extend(steps(&isa, self.code, 0..self.code.len()));
+        let (decoded, ids) = ops.decode(self.code);
         if decoded.is_empty() {
             return Outcome { unchecked: Some("it has no instructions".into()), ..Outcome::default() };
         }
@@ -77,7 +76,7 @@ impl Function<'_> {
         let graph = self.graph(&decoded, &addresses, ops.generation());
         let exits = exits(self, &decoded, &graph);
         let (mut faults, mut unchecked) = (exits.faults, exits.lost);
-        let modes = match self.check_paths(&decoded, &graph, ops, &mut faults) {
+        let modes = match self.check_paths(&decoded, ids, &graph, ops, &mut faults) {
             Ok(modes) => modes,
             Err(reason) => {
                 unchecked = Some(reason);
@@ -111,12 +110,17 @@ impl Function<'_> {
     fn check_paths(
         &self,
         steps: &[Step],
+        mut ids: Vec<OpId>,
         graph: &Graph,
         ops: &mut Ops,
         faults: &mut Vec<Fault>,
     ) -> Result<Vec<Mode>, String> {
         let modes = modes(graph, steps, ops.generation())?;
-        let ids = self.lower(steps, graph, &modes, ops)?;
+        graph.unreached().for_each(|steps| ids[steps].fill(OpId::NONE));
+        if let Err(step) = apply_high_vgprs(&mut ids, &modes, ops) {
+            let address = self.address_of(steps[step].offset as u64);
+            return Err(format!("paths with different s_set_vgpr_msb give {address:#x} different registers"));
+        }
         let code = Code { ops, ids: &ids, modes: &modes };
         if let Some(setup) = self.setup {
             faults.extend(launch::check_code(&code, setup, self.metadata));
@@ -130,27 +134,26 @@ impl Function<'_> {
             faults.extend(graph.solve(&mut hazards)?);
         }
         if let Some(setup) = self.setup {
-            faults.extend(graph.solve(&mut Unset { code: &code, initial: setup.initial_registers() })?);
+            faults.extend(graph.solve(&mut Unset {
+                code: &code,
+                initial: setup.initial_registers(),
+                after_sound: Default::default(),
+            })?);
         }
         Ok(modes)
     }
+}
 
-    fn lower(&self, steps: &[Step], graph: &Graph, modes: &[Mode], ops: &mut Ops) -> Result<Vec<OpId>, String> {
-        ops.trim();
-        let mut ids = vec![OpId::NONE; steps.len()];
-        for index in graph.steps() {
-            let (least, most) = modes.get(index).map(|mode| mode.high_vgprs).unwrap_or_default();
-            ids[index] = ops.intern(&steps[index], least);
-            if least != most {
-                let other = ops.intern(&steps[index], most);
-                if ops.uses(&ops[other]) != ops.uses(&ops[ids[index]]) {
-                    let address = self.address_of(steps[index].offset as u64);
-                    return Err(format!("paths with different s_set_vgpr_msb give {address:#x} different registers"));
-                }
-            }
+/// Fails at a step whose registers depend on the path to it.
+fn apply_high_vgprs(ids: &mut [OpId], modes: &[Mode], ops: &mut Ops) -> Result<(), usize> {
+    for (step, (id, mode)) in ids.iter_mut().zip(modes).enumerate() {
+        let (least, most) = (ops.with_high_vgprs(*id, mode.high_vgprs.0), ops.with_high_vgprs(*id, mode.high_vgprs.1));
+        if least != most && ops.uses(&ops[least]) != ops.uses(&ops[most]) {
+            return Err(step);
         }
-        Ok(ids)
+        *id = least;
     }
+    Ok(())
 }
 
 impl From<TooTangled> for String {

@@ -183,11 +183,13 @@ impl<'a> Object<'a> {
 
 fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: &Settings) -> Vec<Outcome> {
     let mut checker = Checker { isa, relocations, settings, by_wave_size: [None, None] };
-    if batch.len() < 2 || batch.iter().map(|function| function.code.len()).sum::<usize>() < BYTES_FOR_THREADS {
+    let bytes: usize = batch.iter().map(|function| function.code.len()).sum();
+    if !settings.uses_threads || batch.len() < 2 || bytes < BYTES_FOR_THREADS {
         return batch.iter().map(|function| checker.check(function)).collect();
     }
-    let outcomes = batch.par_iter().map_init(|| Checker { by_wave_size: [None, None], ..checker }, Checker::check);
-    outcomes.collect()
+    // Each part learns the instructions anew, so there are only enough of them to even out the load.
+    let parts = batch.par_iter().with_min_len(batch.len() / (4 * rayon::current_num_threads()));
+    parts.map_init(|| Checker { by_wave_size: [None, None], ..checker }, Checker::check).collect()
 }
 
 /// What one thread keeps from function to function.

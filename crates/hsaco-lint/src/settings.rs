@@ -6,6 +6,8 @@ use crate::{Rule, Severity};
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub pedantic: bool,
+    /// Whether a large code object is checked on rayon's current pool, and not on the calling thread.
+    pub uses_threads: bool,
     pub allowed: Vec<&'static Rule>,
     /// These win over `allowed`.
     pub denied: Vec<&'static Rule>,

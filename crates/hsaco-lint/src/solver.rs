@@ -44,6 +44,8 @@ pub struct Graph {
     pub order: Vec<BlockId>,
     /// Each block's place in that.
     ranks: Vec<u32>,
+    /// The first place that an edge goes back to.
+    first_loop: u32,
 }
 
 /// The states did not settle within [`MOST_RUNS`].
@@ -56,13 +58,18 @@ impl Graph {
         for (rank, block) in order.iter().enumerate() {
             ranks[block.0 as usize] = rank as u32;
         }
-        Self { flow, entries, order, ranks }
+        let mut first_loop = UNREACHED;
+        for (block, rank) in order.iter().zip(0..) {
+            let targets = flow.block(*block).successors.iter().map(|next| ranks[next.0 as usize]);
+            first_loop = targets.filter(|&target| target <= rank).fold(first_loop, u32::min);
+        }
+        Self { flow, entries, order, ranks, first_loop }
     }
 
-    /// The steps that can be reached, in the order of the code.
-    pub fn steps(&self) -> impl Iterator<Item = usize> {
-        let reached = self.flow.blocks.iter().zip(&self.ranks).filter(|&(_, &rank)| rank != UNREACHED);
-        reached.flat_map(|(block, _)| block.steps.clone())
+    /// The steps of each block that cannot be reached.
+    pub fn unreached(&self) -> impl Iterator<Item = Range<usize>> {
+        let blocks = self.flow.blocks.iter().zip(&self.ranks).filter(|&(_, &rank)| rank == UNREACHED);
+        blocks.map(|(block, _)| block.steps.clone())
     }
 
     pub fn solve<A: Analysis>(&self, analysis: &mut A) -> Result<Vec<Fault>, TooTangled> {
@@ -77,7 +84,9 @@ impl Graph {
         let mut budget = MOST_RUNS * self.flow.blocks.last().map_or(0, |block| block.steps.end + 100);
         while let Some((round, rank)) = queue.pop() {
             let block = self.flow.block(self.order[rank as usize]);
-            let Some(mut state) = states[rank as usize].clone() else { continue };
+            // Only a loop can bring a block more paths, and need its state again.
+            let kept = &mut states[rank as usize];
+            let Some(mut state) = (if rank < self.first_loop { kept.take() } else { kept.clone() }) else { continue };
             budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
             faults[rank as usize].clear();
             analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use hsaco_abi::InitialRegisters;
 
 use crate::fault::Fault;
@@ -12,10 +13,14 @@ use crate::solver::{Analysis, Entry};
 
 /// How many instructions an unset value is followed for.
 const FARTHEST_USE: usize = 64;
+/// A shorter block is run again sooner than its result is kept.
+const LONG_BLOCK: usize = 8;
 
 pub struct Unset<'a> {
     pub code: &'a Code<'a>,
     pub initial: InitialRegisters,
+    /// By its first step, what each block that has had no fault leaves written. More paths to it cannot give it one.
+    pub after_sound: HashMap<usize, Registers>,
 }
 
 impl Analysis for Unset<'_> {
@@ -35,6 +40,10 @@ impl Analysis for Unset<'_> {
     }
 
     fn run(&mut self, steps: Range<usize>, written: &mut Registers, faults: &mut Vec<Fault>) {
+        if let Some(known) = self.after_sound.get(&steps.start) {
+            written.extend(known);
+            return;
+        }
         for step in steps.clone() {
             let op = self.code.op(step);
             let uses = self.code.ops.uses(op);
@@ -50,6 +59,9 @@ impl Analysis for Unset<'_> {
             if op.is(Traits::CALL | Traits::STARTS_INDEXING) || op.roles.contains(Roles::INDEXED) {
                 *written = Registers::ALL;
             }
+        }
+        if faults.is_empty() && steps.len() >= LONG_BLOCK {
+            self.after_sound.insert(steps.start, written.clone());
         }
     }
 

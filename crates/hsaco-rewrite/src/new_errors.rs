@@ -29,7 +29,8 @@ pub(crate) fn new_errors(old: &Region, new: &Region) -> Result<Option<String>, F
 }
 
 fn errors(object: &Region) -> Result<Vec<Finding>, Fault> {
-    let mut findings = object.with_bytes(|bytes| hsaco_lint::lint(bytes, &Settings::default()))??.findings;
+    let settings = Settings { uses_threads: true, ..Settings::default() };
+    let mut findings = object.with_bytes(|bytes| hsaco_lint::lint(bytes, &settings))??.findings;
     findings.retain(|finding| finding.severity == Severity::Error);
     Ok(findings)
 }

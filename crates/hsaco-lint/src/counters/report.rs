@@ -64,7 +64,7 @@ impl Clash {
         let Pending { hold, elapsed, is_past_barrier, is_likely_done, ticket, .. } = self.pending;
         match hold {
             _ if self.is_hint => Some("a wrong address in a prefetch changes no result"),
-            Hold::Result if self.is_reload && ticket.queue.is_ordered()  => {
+            Hold::Result if self.is_reload && ticket.queue.is_ordered() => {
                 Some("two vector loads nearly always write in order")
             }
             Hold::Result if ticket.queue == Queue::Lds && is_past_barrier => {

@@ -72,6 +72,8 @@ struct Earlier {
 #[derive(Clone, Default)]
 pub struct State {
     earlier: Vec<Earlier>,
+    /// At least all of their rows.
+    rows: u64,
     /// The pairs of SGPRs that the table's primer has marked.
     primed: u64,
 }
@@ -86,10 +88,13 @@ impl Analysis for Hazards<'_> {
     fn run(&mut self, steps: Range<usize>, state: &mut State, faults: &mut Vec<Fault>) {
         for step in steps {
             let op = self.code.op(step);
-            if !state.earlier.is_empty() {
-                if state.earlier.iter().any(|earlier| self.suspects(earlier, op) != 0) {
-                    self.check(step, op, state, faults);
-                }
+            if state.rows & op.hazards.second != 0 && state.earlier.iter().any(|it| self.suspects(it, op) != 0) {
+                self.check(step, op, state, faults);
+            }
+            if state.rows
+                & (self.table.with_distance | op.hazards.cure | op.hazards.via | self.table.cured_by_primed_read)
+                != 0
+            {
                 self.age(op, state);
             }
             if op.is(Traits::CALL) {
@@ -105,6 +110,7 @@ impl Analysis for Hazards<'_> {
     fn join(&self, into: &mut State, from: &State) -> bool {
         let mut has_changed = from.primed & !into.primed != 0;
         into.primed |= from.primed;
+        into.rows |= from.rows;
         for new in &from.earlier {
             match into.earlier.iter_mut().find(|old| self.are_alike(old, new)) {
                 Some(old) => {
@@ -135,7 +141,7 @@ impl<'a> Hazards<'a> {
 
     fn after_other_function(&self) -> State {
         let spans_calls = self.table.primer.as_ref().is_some_and(|primer| primer.spans_calls);
-        State { earlier: Vec::new(), primed: if spans_calls { u64::MAX } else { 0 } }
+        State { primed: if spans_calls { u64::MAX } else { 0 }, ..State::default() }
     }
 
     /// Whether the nearer of two can stand for both.
@@ -160,22 +166,27 @@ impl<'a> Hazards<'a> {
     fn age(&self, op: &Op, state: &mut State) {
         let (passed, [by_states, by_valus, by_transcendentals]) = (Distance::of(op), &self.table.reach);
         let mut cured = op.hazards.cure;
-        if state.primed != 0
+        if state.rows & self.table.cured_by_primed_read != 0
             && op.is(Traits::SALU | Traits::CONTROL)
             && scalar_pairs(self.code.ops.uses(op), Roles::READ_SGPR) & state.primed != 0
         {
             cured |= self.table.cured_by_primed_read;
         }
+        let mut left = 0;
         state.earlier.retain_mut(|earlier| {
-            let distance = earlier.distance.combine(passed, |old, more| (old + more).min(FARTHEST));
-            earlier.distance = distance;
-            earlier.rows &= !cured
-                & by_states[usize::from(distance.states)]
-                & by_valus[usize::from(distance.valus)]
-                & by_transcendentals[usize::from(distance.transcendentals)];
+            earlier.rows &= !cured;
+            if earlier.rows & self.table.with_distance != 0 {
+                let distance = earlier.distance.combine(passed, |old, more| (old + more).min(FARTHEST));
+                earlier.distance = distance;
+                earlier.rows &= by_states[usize::from(distance.states)]
+                    & by_valus[usize::from(distance.valus)]
+                    & by_transcendentals[usize::from(distance.transcendentals)];
+            }
             earlier.dormant &= earlier.rows & !op.hazards.via;
+            left |= earlier.rows;
             earlier.rows != 0
         });
+        state.rows = left;
     }
 
     #[inline]
@@ -190,10 +201,15 @@ impl<'a> Hazards<'a> {
                 continue;
             }
             // It stands for earlier ones with the same registers.
-            for earlier in &mut state.earlier {
-                let is_same = earlier.key == key && earlier.registers == registers;
-                earlier.rows &= !if is_same { rows } else { rows & self.table.unlinked };
+            if state.rows & rows != 0 {
+                state.earlier.retain_mut(|earlier| {
+                    let is_same = earlier.key == key && earlier.registers == registers;
+                    earlier.rows &= !if is_same { rows } else { rows & self.table.unlinked };
+                    earlier.dormant &= earlier.rows;
+                    earlier.rows != 0
+                });
             }
+            state.rows |= rows;
             let (dormant, step, op) = (rows & self.table.with_via, step as u32, self.code.ids[step]);
             state.earlier.push(Earlier { rows, dormant, registers, key, step, op, distance: Distance::default() });
         }

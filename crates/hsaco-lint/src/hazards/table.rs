@@ -31,6 +31,7 @@ pub struct Table {
     /// The rows that are about the first instruction's sources.
     pub on_sources: u64,
     pub unlinked: u64,
+    pub with_distance: u64,
     pub with_via: u64,
     pub primed: u64,
     pub cured_by_primed_read: u64,
@@ -56,6 +57,7 @@ impl Table {
         let mut table = Self { rows, primer, ..Self::default() };
         table.on_sources = table.mask(|row| row.is_linked && !is_on_results(row.first.roles));
         table.unlinked = table.mask(|row| !row.is_linked);
+        table.with_distance = table.mask(|row| row.unit != Unit::None);
         table.with_via = table.mask(|row| row.via.is_some());
         table.primed = table.mask(|row| row.needs_priming);
         table.cured_by_primed_read = table.mask(|row| row.is_cured_by_primed_read);

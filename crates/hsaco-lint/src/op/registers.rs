@@ -87,10 +87,10 @@ impl Registers {
     }
 
     pub fn set(&mut self, span: Span, is_member: bool) {
-        let (word, bits) = Self::bits_of(span);
-        for (word, bits) in self.0[word..].iter_mut().zip(bits) {
-            *word = if is_member { *word | bits } else { *word & !bits };
-        }
+        let (word, [low, high]) = Self::bits_of(span);
+        let fill = if is_member { u64::MAX } else { 0 };
+        self.0[word] = self.0[word] & !low | fill & low;
+        self.0[word + 1] = self.0[word + 1] & !high | fill & high;
     }
 
     /// Whether that added any.
