@@ -100,7 +100,7 @@ impl Linter {
 
     fn check_file(&self, origin: &Origin, file: io::Result<Region>, inputs: &Inputs) -> Report {
         let outcome = file.and_then(|file| match is_text(&file)? {
-            true => file.with_bytes(|source| self.check_source(&origin.to_string(), source, inputs)),
+            true => file.with_bytes(|source| self.check_source(&source_name(origin), source, inputs)),
             false => Ok(self.check_search(Search::within(origin.clone(), file), inputs)),
         });
         outcome.unwrap_or_else(|error| damaged(format!("{origin}: {error}")))
@@ -166,6 +166,11 @@ impl Linter {
 fn is_container(path: &Path) -> bool {
     path != Path::new("-")
         && (path.is_dir() || path.is_file() && Region::open(path).and_then(|it| is_text(&it)).is_ok_and(|text| !text))
+}
+
+/// As `asm` calls it.
+fn source_name(origin: &Origin) -> String {
+    if *origin.path == *Path::new("-") { "<stdin>".into() } else { origin.to_string() }
 }
 
 fn is_text(file: &Region) -> io::Result<bool> {

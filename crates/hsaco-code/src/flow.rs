@@ -123,18 +123,18 @@ fn jumps(flow: Flow) -> bool {
 
 /// The blocks, without edges.
 fn split(steps: &[Step], targets: &[Option<u64>], entries: &[usize]) -> Vec<Block> {
-    let mut starts = [&[0, steps.len()], entries].concat();
+    let mut is_start = vec![false; steps.len() + 1];
+    for &start in [0, steps.len()].iter().chain(entries) {
+        is_start[start] = true;
+    }
     for (index, step) in steps.iter().enumerate() {
         let flow = flow_of(step);
-        if jumps(flow) {
-            starts.extend(targets[index].and_then(|offset| index_at(steps, offset)));
+        if let Some(target) = targets[index].filter(|_| jumps(flow)).and_then(|offset| index_at(steps, offset)) {
+            is_start[target] = true;
         }
-        if jumps(flow) || matches!(flow, Flow::End | Flow::Illegal) {
-            starts.push(index + 1);
-        }
+        is_start[index + 1] |= jumps(flow) || matches!(flow, Flow::End | Flow::Illegal);
     }
-    starts.sort_unstable();
-    starts.dedup();
+    let starts: Vec<_> = (0..=steps.len()).filter(|&index| is_start[index]).collect();
     let mut blocks = Vec::with_capacity(starts.len());
     for ends in starts.windows(2) {
         blocks.push(Block { steps: ends[0]..ends[1], successors: Vec::new(), predecessors: Vec::new(), exit: None });

@@ -1,11 +1,12 @@
-//! `check`, `diff` and `prune`.
+//! `check`, `diff`, `lint` and `prune`.
 
 use std::path::PathBuf;
 
 use hsaco::TargetId;
 use hsaco::analysis::{self, Change, DiffOptions, Inputs, Measure};
+use hsaco::lint::{Linter, Rule};
 use hsaco::rewrite::{self, Prune};
-use pyo3::exceptions::PyOSError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde_json::json;
@@ -69,6 +70,36 @@ pub fn diff(
         let diff = diff.map_err(|error| ReadError::new_err(error.to_string()))?;
         Ok(json!([diff, diff.changes.iter().map(worse).collect::<Vec<_>>()]).to_string())
     })
+}
+
+/// The report, each finding as it is drawn, and whether it passes.
+#[pyfunction]
+pub fn lint(
+    py: Python,
+    source: Source,
+    gpus: Vec<String>,
+    levels: (bool, Vec<String>, Vec<String>),
+    definitions: Vec<(String, i64)>,
+    include_folders: Option<Vec<PathBuf>>,
+    wave64: bool,
+) -> PyResult<String> {
+    let (pedantic, allow, deny) = levels;
+    let (gpus, mut linter) = (targets(&gpus)?, Linter::new().pedantic(pedantic).wave64(wave64));
+    linter = rules(&allow)?.into_iter().fold(linter, Linter::allow);
+    linter = rules(&deny)?.into_iter().fold(linter, Linter::deny);
+    linter = definitions.iter().fold(linter, |linter, (name, value)| linter.define(name, *value));
+    if let Some(folders) = include_folders {
+        linter = linter.include_folders(folders);
+    }
+    on_all_cores(py, || {
+        let report = linter.check(&source.inputs().only_gpus(&gpus));
+        let drawn: Vec<_> = report.findings.iter().map(ToString::to_string).collect();
+        Ok(json!([report, drawn, report.passes()]).to_string())
+    })
+}
+
+fn rules(names: &[String]) -> PyResult<Vec<&'static Rule>> {
+    names.iter().map(|name| Rule::named(name).map_err(|error| PyValueError::new_err(error.to_string()))).collect()
 }
 
 /// The old size, the new size and the warnings.

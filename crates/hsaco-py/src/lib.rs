@@ -30,7 +30,7 @@ mod native {
     #[pymodule_export]
     use crate::code::{Code, search};
     #[pymodule_export]
-    use crate::jobs::{check, diff, prune};
+    use crate::jobs::{check, diff, lint, prune};
     #[pymodule_export]
     use crate::toolchain::{assemble, link};
 

@@ -1,7 +1,7 @@
 //! The rows that hold on one target, and which of them an instruction takes part in. A set of rows is a mask.
 
 use foldhash::HashMap;
-use hsaco_gpu::{Generation, Set};
+use hsaco_gpu::Set;
 use hsaco_isa::Isa;
 
 use super::row::{Primer, Row, Unit};
@@ -42,7 +42,8 @@ pub struct Table {
 
 /// Whether the waits and hazards of a set are known.
 pub fn has_rules(set: Set) -> bool {
-    (Generation::Gfx8..=Generation::Gfx125).contains(&set.generation()) && set != Set::Gfx1170
+    set.within(Set::Gfx801, Set::Gfx1150)
+        || matches!(set, Set::Gfx1200 | Set::Gfx125Generic | Set::Gfx1250 | Set::Gfx1251)
 }
 
 impl Table {

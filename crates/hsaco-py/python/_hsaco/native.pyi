@@ -2,7 +2,7 @@ from typing import Any, Literal, final
 
 from typing_extensions import TypeAlias
 
-__all__ = ["VERSION", "Code", "assemble", "check", "demangle", "diff", "link", "prune", "run", "search"]
+__all__ = ["VERSION", "Code", "assemble", "check", "demangle", "diff", "link", "lint", "prune", "run", "search"]
 
 _Source: TypeAlias = bytes | list[str]
 _Object: TypeAlias = tuple[str | None, int, str, list[str], int, int | None]
@@ -33,6 +33,14 @@ def link(
 ) -> tuple[bytes | None, list[str], list[str]]: ...
 def check(source: _Source, gpus: list[str] | None) -> str: ...
 def diff(old: _Source, new: _Source, gpus: list[str], across: tuple[str, str] | None, instructions: bool) -> str: ...
+def lint(
+    source: _Source,
+    gpus: list[str],
+    levels: tuple[bool, list[str], list[str]],
+    definitions: list[tuple[str, int]],
+    include_folders: list[str] | None,
+    wave64: bool,
+) -> str: ...
 def prune(
     file: str, keep: list[str], output: str | None, in_place: bool, compress: bool, force: bool
 ) -> tuple[int, int, list[str]]: ...

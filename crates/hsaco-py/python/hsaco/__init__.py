@@ -1,7 +1,8 @@
 """Look inside, disassemble, assemble, link and shrink AMD GPU code, without LLVM or ROCm.
 
-`open` finds the code objects in any file. `assemble` and `link` build one. `check`, `diff` and `prune` do what the
-commands of those names do. All of them release the GIL while they work, and any number of threads may call them.
+`open` finds the code objects in any file. `assemble` and `link` build one. `check`, `diff`, `lint` and `prune` do
+what the commands of those names do. All of them release the GIL while they work, and any number of threads may call
+them.
 """
 
 from _hsaco import native as _native
@@ -20,6 +21,7 @@ from ._errors import (
     UnknownGpuError,
 )
 from ._file import CodeObject, File, Instruction, Kernel, open
+from ._lint import Finding, Lint, Unchecked, lint
 from ._prune import Pruned, prune
 from ._resources import Limit, Resources
 
@@ -34,22 +36,26 @@ __all__ = [
     "Diff",
     "Error",
     "File",
+    "Finding",
     "Gap",
     "HsacoWarning",
     "Instruction",
     "Kernel",
     "Limit",
     "LinkError",
+    "Lint",
     "PruneError",
     "Pruned",
     "ReadError",
     "Resources",
+    "Unchecked",
     "UnknownGpuError",
     "Verdict",
     "assemble",
     "check",
     "diff",
     "link",
+    "lint",
     "open",
     "prune",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Union
 
 Path = Union[str, "os.PathLike[str]"]
@@ -40,3 +40,15 @@ def gpus(given: Gpus) -> list[str]:
     if not names:
         raise ValueError("name at least one GPU")
     return names
+
+
+def folders(given: Path | Iterable[Path] | None) -> list[str] | None:
+    """Where sources may include files from."""
+    if isinstance(given, (str, os.PathLike)):
+        return [os.fsdecode(given)]
+    return None if given is None else [os.fsdecode(folder) for folder in given]
+
+
+def symbols(given: Mapping[str, int] | None) -> list[tuple[str, int]]:
+    """Symbols have 64 bits, and masks are written unsigned."""
+    return [(name, value - 2**64 if 2**63 <= value < 2**64 else value) for name, value in (given or {}).items()]

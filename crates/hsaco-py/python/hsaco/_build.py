@@ -19,11 +19,6 @@ def _read(source: _arguments.Source, name: str) -> tuple[str, bytes]:
         return os.fsencode(source).decode(errors="replace"), file.read()
 
 
-def _signed(value: int) -> int:
-    """Symbols have 64 bits, and masks are written unsigned."""
-    return value - 2**64 if 2**63 <= value < 2**64 else value
-
-
 def assemble(
     source: _arguments.Source,
     gpu: str | None = None,
@@ -50,10 +45,7 @@ def assemble(
         UnknownGpuError: `gpu` names none.
     """
     own_name, text = _read(source.encode() if isinstance(source, str) else source, "<source>")
-    if isinstance(include_dirs, (str, os.PathLike)):
-        include_dirs = [include_dirs]
-    folders = None if include_dirs is None else [os.fsdecode(folder) for folder in include_dirs]
-    symbols = [(symbol, _signed(value)) for symbol, value in (defines or {}).items()]
+    folders, symbols = _arguments.folders(include_dirs), _arguments.symbols(defines)
     product, messages = native.assemble((name or own_name, text), gpu, symbols, folders, wave64, code_object_version)
     diagnostics = tuple(Diagnostic(*fields) for fields in messages)
     if product is None:
