@@ -202,7 +202,9 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn check(&mut self, function: &Function) -> Outcome {
-        let isa = self.isa.with_wave_size(function.wave_size);
+        let mut isa = self.isa.with_wave_size(function.wave_size);
+        // However the code was written, the hardware reads halves of registers.
+        let _known = isa.set_feature("real-true16", isa.processor().version.major >= 11);
         let ops = &mut self.by_wave_size[usize::from(function.wave_size == WaveSize::Wave32)];
         let ops = ops.get_or_insert_with(|| Ops::new(isa, Table::new(&isa, self.settings)));
         function.check(ops, self.relocations, self.settings)

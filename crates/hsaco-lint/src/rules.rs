@@ -125,7 +125,7 @@ rules! {
     STORE_DATA        "store-data"        Hazard Error   "The data of a store of over 64 bits is overwritten too soon",
     XNACK_CLAUSE      "xnack-clause"      Hazard Warning "A run of memory instructions cannot be replayed after a page fault",
     TRANS_USE         "trans-use"         Hazard Error   "A transcendental's result is read, or its source overwritten, too soon",
-    DOT_USE           "dot-use"           Hazard Error   "A dot product's result is used too soon",
+    DOT_USE           "dot-use"           Hazard Warning "A dot product's result is used too soon",
     PARTIAL_WRITE     "partial-write"     Hazard Error   "A register is used at once after a write to a part of it",
     PACKED_USE        "packed-use"        Hazard Note    "The result of packed arithmetic is used at once",
     MFMA_INPUT        "mfma-input"        Hazard Error   "An MFMA runs too soon after an input or EXEC was written",

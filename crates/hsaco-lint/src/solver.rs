@@ -3,6 +3,7 @@
 //! A block's state on entry only grows, by [`Analysis::join`]. Each time that it does, the block is run again, so its
 //! last run has seen all paths, and the faults of that run are the ones that count.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -25,6 +26,11 @@ pub trait Analysis {
 
     /// Adds the paths of `from`, and says whether that changed anything.
     fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
+
+    /// The state on one way out of the conditional branch at `step`, if that is not simply `state`.
+    fn after_branch(&self, _step: usize, _is_taken: bool, _state: &Self::State) -> Option<Self::State> {
+        None
+    }
 }
 
 /// How execution comes into a function, which decides what may be assumed there.
@@ -78,7 +84,7 @@ impl Graph {
         let mut queue = Queue::new(self.order.len());
         for &(block, entry) in &self.entries {
             let rank = self.ranks[block.0 as usize];
-            merge(analysis, &mut states[rank as usize], &analysis.enter(entry));
+            merge(analysis, &mut states[rank as usize], Cow::Owned(analysis.enter(entry)));
             queue.push(rank, 0);
         }
         let mut budget = MOST_RUNS * self.flow.blocks.last().map_or(0, |block| block.steps.end + 100);
@@ -90,9 +96,12 @@ impl Graph {
             budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
             faults[rank as usize].clear();
             analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);
-            for successor in &block.successors {
+            for (index, successor) in block.successors.iter().enumerate() {
                 let next = self.ranks[successor.0 as usize];
-                if merge(analysis, &mut states[next as usize], &state) {
+                let own = (block.successors.len() == 2)
+                    .then(|| analysis.after_branch(block.steps.end - 1, index == 1, &state));
+                if merge(analysis, &mut states[next as usize], own.flatten().map_or(Cow::Borrowed(&state), Cow::Owned))
+                {
                     queue.push(next, round + u32::from(next <= rank));
                 }
             }
@@ -101,10 +110,10 @@ impl Graph {
     }
 }
 
-fn merge<A: Analysis>(analysis: &A, into: &mut Option<A::State>, from: &A::State) -> bool {
+fn merge<A: Analysis>(analysis: &A, into: &mut Option<A::State>, from: Cow<A::State>) -> bool {
     match into {
-        Some(state) => analysis.join(state, from),
-        None => into.replace(from.clone()).is_none(),
+        Some(state) => analysis.join(state, &from),
+        None => into.replace(from.into_owned()).is_none(),
     }
 }
 

@@ -3,12 +3,14 @@
 //! The state is the list of instructions that may be in flight, each with how many younger ones of its queue have been
 //! issued. A wait for N ends those with N or more. Where paths join, the lists are united and the lesser count is kept.
 
+mod condition;
 mod pending;
 mod report;
 mod table;
 
 use std::ops::Range;
 
+use condition::{Condition, common, is_changed_by, is_comparison};
 use hsaco_gpu::Generation;
 use pending::{Hold, Pending};
 use report::Clash;
@@ -17,7 +19,7 @@ use table::{Counter, Limits, Queue};
 
 use crate::fault::Fault;
 use crate::function::Code;
-use crate::op::{Op, Roles, Signature, Traits, conflict};
+use crate::op::{Op, OpId, Roles, Signature, Traits, conflict};
 use crate::solver::{Analysis, Entry};
 use crate::{Severity, rules};
 
@@ -40,6 +42,12 @@ pub struct State {
     inherited: Vec<Counter>,
     /// The cost of the instructions so far in this block.
     now: i32,
+    /// The comparison whose result SCC holds.
+    scc: Option<OpId>,
+    /// That of the last branch on SCC.
+    condition: Option<Condition>,
+    /// At least the pairs of SGPRs that these two, and the conditions of `pending`, depend on.
+    compared: u64,
 }
 
 impl State {
@@ -68,7 +76,7 @@ impl State {
             self.pending.retain(|old| !old.is_like(&new));
         }
         self.held |= new.registers;
-        self.pending.push(Pending { elapsed: -self.now, ..new });
+        self.pending.push(Pending { elapsed: -self.now, condition: self.condition, ..new });
     }
 
     /// The hardware waits for replays by itself at a branch and the like, though LLVM 22 does not count on that.
@@ -111,6 +119,10 @@ impl Analysis for Counters<'_> {
                 self.control(step, op, state, faults);
             }
             self.issue(step, op, state);
+            if op.writes.scalar_pairs & state.compared != 0 || op.roles.intersects(Roles::WRITE_STATE | Roles::INDEXED)
+            {
+                self.track_conditions(step, op, state);
+            }
         }
         for pending in &mut state.pending {
             pending.elapsed = pending.elapsed.saturating_add(state.now).min(LONGEST_TIME);
@@ -120,7 +132,10 @@ impl Analysis for Counters<'_> {
     }
 
     fn join(&self, into: &mut State, from: &State) -> bool {
-        let mut has_changed = false;
+        let known = (into.scc, into.condition);
+        (into.scc, into.condition) = (common(into.scc, from.scc), common(into.condition, from.condition));
+        into.compared |= from.compared;
+        let mut has_changed = known != (into.scc, into.condition);
         for new in &from.pending {
             match into.pending.iter_mut().find(|old| old.is_like(new)) {
                 Some(old) => {
@@ -141,6 +156,13 @@ impl Analysis for Counters<'_> {
         }
         into.held |= from.held;
         has_changed
+    }
+
+    fn after_branch(&self, step: usize, is_taken: bool, state: &State) -> Option<State> {
+        let condition = Condition { comparison: state.scc?, scc: self.code.op(step).taken_if_scc? == is_taken };
+        let mut state = State { condition: Some(condition), ..state.clone() };
+        state.pending.retain(|pending| pending.condition.is_none_or(|own| !own.contradicts(condition)));
+        Some(state)
     }
 }
 
@@ -170,6 +192,22 @@ impl Counters<'_> {
             if let Some(queue) = queue.filter(|_| op.roles.intersects(hold.roles().0)) {
                 state.add(Pending::new(hold, queue, step, id, op));
             }
+        }
+    }
+
+    fn track_conditions(&self, step: usize, op: &Op, state: &mut State) {
+        let ops = self.code.ops;
+        if op.writes.scalar_pairs & state.compared != 0 || op.roles.contains(Roles::INDEXED) {
+            state.scc.take_if(|&mut comparison| is_changed_by(comparison, op, ops));
+            state.compared = state.scc.map_or(0, |comparison| ops[comparison].reads.scalar_pairs);
+            for condition in state.pending.iter_mut().map(|it| &mut it.condition).chain([&mut state.condition]) {
+                condition.take_if(|condition| is_changed_by(condition.comparison, op, ops));
+                state.compared |= condition.map_or(0, |condition| ops[condition.comparison].reads.scalar_pairs);
+            }
+        }
+        if op.roles.contains(Roles::WRITE_STATE) {
+            state.scc = is_comparison(op).then_some(self.code.ids[step]);
+            state.compared |= state.scc.map_or(0, |_| op.reads.scalar_pairs);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use hsaco_gpu::Generation;
 
+use super::condition::{Condition, common};
 use super::table::{Counter, Queue};
 use crate::op::{Op, OpId, Roles, Signature, Traits};
 
@@ -90,6 +91,8 @@ pub struct Pending {
     pub ticket: Ticket,
     /// That of the whole access, which also shows that its sources are free.
     pub access: Option<Ticket>,
+    /// What holds on every path on which it is in flight.
+    pub condition: Option<Condition>,
     pub is_flat: bool,
     /// Whether something short of a proof shows on every path that it is done.
     pub is_likely_done: bool,
@@ -111,6 +114,7 @@ impl Pending {
             hold,
             ticket: Ticket::new(queue),
             access: op.counting.access.filter(|&access| !hold.is_on_results() && access != queue).map(Ticket::new),
+            condition: None,
             is_flat: op.is(Traits::FLAT),
             is_likely_done: false,
             is_past_barrier: false,
@@ -134,6 +138,7 @@ impl Pending {
             elapsed: self.elapsed.min(other.elapsed),
             ticket: self.ticket.join(other.ticket),
             access: self.access.zip(other.access).map(|(own, other)| own.join(other)),
+            condition: common(self.condition, other.condition),
             is_likely_done: self.is_likely_done && other.is_likely_done,
             is_past_barrier: self.is_past_barrier && other.is_past_barrier,
             ..if is_younger { *other } else { *self }

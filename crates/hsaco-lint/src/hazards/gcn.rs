@@ -9,7 +9,6 @@ use crate::rules::*;
 
 /// A run of memory instructions is not followed for longer.
 const LONGEST_CLAUSE: u8 = 16;
-const NOT_IN_LLVM_22: Option<&str> = Some("LLVM 22 does not pad this either");
 
 #[rustfmt::skip]
 pub fn rows(isa: &Isa) -> Vec<Row> {
@@ -44,17 +43,14 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
     }
     if generation >= Generation::Cdna2 {
         let user = any(T::VALU | T::VMEM | T::LDS | T::EXPORT).with(R::VECTOR);
-        let dot = any(T::DOT).with(R::WRITE_VECTOR);
-        rows.extend([
-            row(&DOT_USE, dot, user.except(T::MATRIX)).states_by(3, after_dot),
-            row(&DOT_USE, dot, any(T::MATRIX).with(R::READ_VECTOR)).states(3).excused(NOT_IN_LLVM_22),
-        ]);
+        rows.push(row(&DOT_USE, any(T::DOT).with(R::WRITE_VECTOR), user).states_by(3, after_dot));
     }
     if is_cdna3 {
         let lanes = any(T::READ_LANE | T::WRITE_LANE);
         let (operand, placed) = (valu.with(R::SCALAR_OPERAND), valu.with(R::PLACED_RESULT));
         rows.extend([
-            row(&STORE_DATA,       wide_store.that_is(T::SGPR_OFFSET), vector_result).states(1).excused(NOT_IN_LLVM_22),
+            row(&STORE_DATA,       wide_store.that_is(T::SGPR_OFFSET), vector_result).states(1)
+                .excused("LLVM 22 does not pad this either"),
             row(&SGPR_TO_VALU,     scalar_result.except(T::READ_LANE), operand).states_by(2, plain_operand),
             row(&READLANE_TO_VALU, scalar_result.that_is(T::READ_LANE), operand).states_by(2, plain_operand),
             row(&SGPR_TO_MASK,     scalar_result, valu.with(R::MASK)).states(2),
@@ -65,7 +61,7 @@ pub fn rows(isa: &Isa) -> Vec<Row> {
             row(&PARTIAL_WRITE,    placed, valu.with(R::READ_VECTOR)).states(1),
             row(&PARTIAL_WRITE,    placed, valu.except(T::BYTE_RESULT).with(R::WRITE_VECTOR)).states(1),
             row(&PARTIAL_WRITE,    placed, any(T::BYTE_RESULT).with(R::WRITE_VECTOR)).states(1)
-                .excused(Some("many shipped kernels fill a register with FP4 values like this")),
+                .excused("many shipped kernels fill a register with FP4 values like this"),
             row(&PACKED_USE,       any(T::SELECTS_HIGH).with(R::WRITE_VECTOR), valu.with(R::VECTOR)).states(1),
             row(&PERMLANE,         vector_result, any(T::SWAP_LANES).with(R::READ_VECTOR)).states(2).with_slack(),
             row(&PERMLANE,         exec_result, any(T::SWAP_LANES).with(R::READ_EXEC)).states(4),

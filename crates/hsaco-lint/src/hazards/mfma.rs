@@ -65,7 +65,7 @@ fn unified<const SET: u8>() -> Vec<Row> {
         rows.push(
             row(&MFMA_ACCUMULATOR, d.that_is(T::SINGLE), xdl)
                 .states_by(LONGEST, |pair| if is_exact(pair) { 0 } else { pair.first.duration })
-                .excused(Some("AMD's manual asks for this, and LLVM does not")),
+                .excused("AMD's manual asks for this, and LLVM does not"),
         );
     }
     rows

@@ -37,12 +37,14 @@ struct Distance {
     transcendentals: u8,
     /// The wait states that those instructions are likely to take.
     cost: u8,
+    /// The branches that may skip code.
+    skips: u8,
 }
 
 impl Distance {
     fn of(op: &Op) -> Self {
         let (valus, transcendentals) = (op.is(Traits::VALU).into(), op.is(Traits::TRANS).into());
-        Self { states: op.states, valus, transcendentals, cost: op.cost }
+        Self { states: op.states, valus, transcendentals, cost: op.cost, skips: op.skips.into() }
     }
 
     #[inline]
@@ -52,6 +54,7 @@ impl Distance {
             valus: operation(self.valus, other.valus),
             transcendentals: operation(self.transcendentals, other.transcendentals),
             cost: operation(self.cost, other.cost),
+            skips: operation(self.skips, other.skips),
         }
     }
 }
@@ -250,7 +253,8 @@ impl<'a> Hazards<'a> {
             Unit::Valu => (row.exact.map_or(row.distance, |exact| exact(&pair)), earlier.distance.valus),
         };
         let (cause, cost) = (earlier.step as usize, earlier.distance.cost);
-        (found < needed).then_some(Breach { row, cause, conflict: pair.conflict, needed, found, cost })
+        let is_shortcut = earlier.distance.skips > 0 && first.is(Traits::MATRIX);
+        (found < needed).then_some(Breach { row, cause, conflict: pair.conflict, needed, found, cost, is_shortcut })
     }
 
     /// Whether `op` also reads a result that came at most 2 vector instructions after `first`, and at most 4 ago.

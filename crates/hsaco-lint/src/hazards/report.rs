@@ -20,6 +20,8 @@ pub struct Breach<'a> {
     pub found: u8,
     /// The wait states that the instructions between them are likely to take.
     pub cost: u8,
+    /// Whether the first is a matrix instruction, and a branch on the way may skip code.
+    pub is_shortcut: bool,
 }
 
 /// Adds a fault for each rule that one instruction breaks, unless the padding for a worse one covers it.
@@ -43,6 +45,9 @@ impl Breach<'_> {
     /// Why it usually goes unpunished.
     fn excuse(&self) -> Option<&'static str> {
         match self.row.excuse {
+            None if self.is_shortcut => {
+                Some("it depends on a forward branch; LLVM overlooks such paths too, so shipped kernels have them")
+            }
             None if self.row.unit != Unit::WaitState || self.row.fix.is_some() => None,
             None if self.cost >= self.needed => {
                 Some("the instructions between them are slow, and likely take long enough")

@@ -165,8 +165,8 @@ impl Row {
         Self { fix: Some(instruction), ..self }
     }
 
-    pub fn excused(self, reason: Option<&'static str>) -> Self {
-        Self { excuse: reason, ..self }
+    pub fn excused(self, reason: &'static str) -> Self {
+        Self { excuse: Some(reason), ..self }
     }
 
     pub fn with_slack(self) -> Self {

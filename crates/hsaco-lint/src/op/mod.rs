@@ -9,7 +9,7 @@ mod uses;
 use std::ops::Range;
 
 use hsaco_gpu::Generation;
-use hsaco_isa::{Argument, Instruction};
+use hsaco_isa::{Argument, Flow, Instruction};
 pub use registers::{Conflict, FIRST_AGPR, FIRST_VGPR, Registers, Roles, SCC, Signature, Span, Use, conflict};
 pub use table::{OpId, Ops};
 pub use traits::Traits;
@@ -41,6 +41,10 @@ pub struct Op {
     pub states: u8,
     /// Those that it is likely to take, which are more where it holds its unit for longer.
     pub cost: u8,
+    /// Whether it is a branch that may skip the code after it.
+    pub skips: bool,
+    /// For a branch on SCC, the value that takes it.
+    pub taken_if_scc: Option<bool>,
     /// See [`matrix::duration`].
     pub duration: u8,
     pub counting: Counting,
@@ -87,6 +91,7 @@ fn by_operands(instruction: &Instruction, op: &Op, uses: &[Use], generation: Gen
 fn time(instruction: &Instruction, op: &mut Op, generation: Generation) {
     op.states = if op.is(Traits::NOP) { (immediate(instruction) & 15) as u8 + 1 } else { 1 };
     op.cost = op.states;
+
     if op.is(Traits::MATRIX) {
         op.duration = matrix::duration(instruction, op.traits, generation);
         op.cost = op.duration.max(1);
@@ -95,6 +100,11 @@ fn time(instruction: &Instruction, op: &mut Op, generation: Generation) {
     } else if op.is(Traits::PACKED_PAIRS | Traits::LDS) {
         op.cost = 2;
     }
+}
+
+fn describe_branch(instruction: &Instruction, op: &mut Op) {
+    op.skips = instruction.flow() == Flow::ConditionalJump && instruction.branch_offset() > Some(0);
+    op.taken_if_scc = instruction.name().strip_prefix("s_cbranch_scc").map(|value| value == "1");
 }
 
 fn summarise(uses: &[Use], op: &mut Op) {

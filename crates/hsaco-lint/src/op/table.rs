@@ -7,7 +7,7 @@ use hsaco_code::Step;
 use hsaco_gpu::Generation;
 use hsaco_isa::{HighVgprs, Instruction, Isa};
 
-use super::{Op, Traits, Use, by_operands, summarise, time, traits, uses};
+use super::{Op, Traits, Use, by_operands, describe_branch, summarise, time, traits, uses};
 use crate::counters::Counting;
 use crate::hazards::Table;
 
@@ -155,6 +155,9 @@ impl Ops {
         summarise(&self.uses[start..], &mut op);
         op.traits |= by_operands(instruction, &op, &self.uses[start..], self.generation());
         time(instruction, &mut op, self.generation());
+        if op.is(Traits::BRANCH) {
+            describe_branch(instruction, &mut op);
+        }
         op.counting = Counting::of(instruction, &mut op.traits, self.generation());
         op.hazards = self.hazards.membership(&op, &self.uses[start..]);
         self.ops.push(op);

@@ -33,17 +33,27 @@ pub fn add_uses(instruction: &Instruction, traits: Traits, uses: &mut Vec<Use>) 
         uses.push(found);
     }
     if traits.contains(Traits::STORE) {
-        mark_data(&mut uses[start..], traits);
+        mark_data(&mut uses[start..], traits, stored_halves(instruction.name()));
+    }
+}
+
+/// Those that a store takes of each register. Compilers wait for only that half of a pair of 16-bit loads.
+fn stored_halves(name: &str) -> u8 {
+    match name {
+        _ if name.contains("d16_hi") => HIGH_HALF,
+        _ if ["_b8", "_b16", "_byte", "_short"].iter().any(|size| name.ends_with(size)) => LOW_HALF,
+        _ => LOW_HALF | HIGH_HALF,
     }
 }
 
 /// A buffer or an image access names its data first. The others name it after the address, if there is one.
-fn mark_data(uses: &mut [Use], traits: Traits) {
+fn mark_data(uses: &mut [Use], traits: Traits, halves: u8) {
     let count = uses.iter().filter(|found| found.roles.contains(Roles::READ_VECTOR)).count();
     let data = if traits.intersects(Traits::BUFFER | Traits::IMAGE) || count == 1 { 0..1 } else { 1..count };
     let sources = uses.iter_mut().filter(|found| found.roles.contains(Roles::READ_VECTOR));
     for found in sources.take(data.end).skip(data.start) {
         found.roles |= Roles::STORED;
+        found.halves &= halves;
         let is_wide = found.span.count > 2 && traits.contains(Traits::VMEM) && !traits.contains(Traits::IMAGE);
         found.roles.set(Roles::WIDE_DATA, is_wide);
     }

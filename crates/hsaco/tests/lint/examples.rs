@@ -78,6 +78,8 @@ fn counters_know_what_returns_in_order() {
         ),
         ("gfx1201", "flat_load_b32 v1, v[2:3]|s_wait_loadcnt_dscnt 0|v_mov_b32 v3, v1".into(), ""),
         ("gfx1100", "ds_load_u16_d16 v1, v0|v_mov_b16 v1.h, 0".into(), ""),
+("gfx1201", "ds_load_u16_d16_hi v1, v0|ds_store_b16 v0, v1|v_add_f16 v2, v1, v1".into(), ""),
+("gfx1201", "ds_load_u16_d16_hi v1, v0|ds_store_b16_d16_hi v0, v1".into(), "load-use"),
         ("gfx90a", format!("{load}|v_pk_add_f32 v[2:3], v[0:1], v[4:5] op_sel_hi:[0,1]"), ""),
         (
             "gfx906",
@@ -90,7 +92,24 @@ fn counters_know_what_returns_in_order() {
 }
 
 #[test]
+fn a_load_does_not_follow_a_branch_that_its_condition_rules_out() {
+    let load = "s_cmp_eq_u32 s6, 0|s_cbranch_scc1 .Lskip|ds_read_b32 v1, v0|.Lskip:";
+    let exit = "s_cbranch_scc1 .Lexit|s_waitcnt lgkmcnt(0)|.Lexit: v_mov_b32 v1, 0";
+    for (between, wanted) in [
+        ("", ""),
+        ("s_add_u32 s7, s7, 1|s_cmp_eq_u32 s6, 0", ""),
+        ("s_add_u32 s7, s7, 1", "load-overwrite"),
+        ("s_cmp_eq_u32 s6, 1", "load-overwrite"),
+        ("s_mov_b32 s6, s7|s_cmp_eq_u32 s6, 0", "load-overwrite"),
+        ("v_readfirstlane_b32 s6, v0|s_cmp_eq_u32 s6, 0", "load-overwrite"),
+    ] {
+        assert_finds("gfx906", &format!("{load}|{between}|{exit}"), wanted);
+    }
+}
+
+#[test]
 fn time_makes_a_warning_of_an_error() {
+let long = "v_mfma_f32_32x32x2_f32 v[16:31], v0, v1, 0";
     let mfma = "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[6:7], 0";
     for (body, wanted) in [
         ("ds_read_b32 v1, v0|s_nop 15|s_nop 14|v_mov_b32 v2, v1".into(), "error load-use"),
@@ -101,7 +120,9 @@ fn time_makes_a_warning_of_an_error() {
             "error",
         ),
         (format!("{mfma}|s_nop 2|v_mov_b32 v2, v8"), "error mfma-result: add 4 more"),
-        (format!("{mfma}|s_nop 3|v_mov_b32 v2, v8"), "warning mfma-result: add 3 more"),
+        (format!("{long}|s_cbranch_execz .Lend|s_nop 15|s_nop 7|.Lend: v_mov_b32 v2, v16"), "warning mfma-result"),
+(format!(".Lagain: v_mov_b32 v2, v16|{long}|s_cbranch_execz .Lagain"), "error mfma-result"),
+(format!("{mfma}|s_nop 3|v_mov_b32 v2, v8"), "warning mfma-result: add 3 more"),
     ] {
         assert_finds("gfx942", &body, wanted);
     }
