@@ -15,7 +15,7 @@ use crate::op::{Op, OpId, Ops};
 use crate::relocations::Relocations;
 use crate::solver::{Entry, Graph, TooTangled};
 use crate::unset::Unset;
-use crate::{Finding, Settings, Site, launch};
+use crate::{Finding, Settings, Site, launch, rules};
 
 /// Firmware that preloads arguments on gfx9 starts a kernel this many bytes in.
 const PRELOADED_ENTRY: u64 = 256;
@@ -76,7 +76,7 @@ impl Function<'_> {
         let graph = self.graph(&decoded, &addresses, ops.generation());
         let exits = exits(self, &decoded, &graph);
         let (mut faults, mut unchecked) = (exits.faults, exits.lost);
-        let modes = match self.check_paths(&decoded, ids, &graph, ops, &mut faults) {
+        let modes = match self.check_paths(&decoded, ids, &graph, ops, settings, &mut faults) {
             Ok(modes) => modes,
             Err(reason) => {
                 unchecked = Some(reason);
@@ -113,6 +113,7 @@ impl Function<'_> {
         mut ids: Vec<OpId>,
         graph: &Graph,
         ops: &mut Ops,
+        settings: &Settings,
         faults: &mut Vec<Fault>,
     ) -> Result<Vec<Mode>, String> {
         let modes = modes(graph, steps, ops.generation())?;
@@ -129,7 +130,8 @@ impl Function<'_> {
         if !has_rules(processor.set) {
             return Err(format!("hsaco has no rules for the waits and hazards of {}", processor.name));
         }
-        faults.extend(graph.solve(&mut Counters { code: &code, is_callee: self.entry == Entry::Callee })?);
+        let (is_callee, shows_drained) = (self.entry == Entry::Callee, settings.shows(&rules::REPLAY_DRAINED));
+        faults.extend(graph.solve(&mut Counters { code: &code, is_callee, shows_drained })?);
         if let Some(mut hazards) = Hazards::new(&code) {
             faults.extend(graph.solve(&mut hazards)?);
         }
@@ -158,7 +160,7 @@ fn apply_high_vgprs(ids: &mut [OpId], modes: &[Mode], ops: &mut Ops) -> Result<(
 
 impl From<TooTangled> for String {
     fn from(_: TooTangled) -> Self {
-        "its loops are nested too deeply to follow".into()
+        "its paths are too tangled to follow in reasonable time".into()
     }
 }
 

@@ -12,8 +12,10 @@ use hsaco_code::{BlockId, ControlFlow};
 
 use crate::fault::Fault;
 
-/// How often each step may be run on average. Compiled code takes under 3 runs, and each level of loops adds at most one.
-const MOST_RUNS: usize = 100;
+/// The work allowed for each step, where running one takes 1. Compiled code takes under 10.
+const WORK_PER_STEP: usize = 200;
+/// Short functions may take this much more, which is a few milliseconds.
+const SPARE_WORK: usize = 100_000;
 const UNREACHED: u32 = u32::MAX;
 
 pub trait Analysis {
@@ -26,6 +28,11 @@ pub trait Analysis {
 
     /// Adds the paths of `from`, and says whether that changed anything.
     fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
+
+    /// How many entries a state has, if it is a list.
+    fn size(_state: &Self::State) -> usize {
+        0
+    }
 
     /// The state on one way out of the conditional branch at `step`, if that is not simply `state`.
     fn after_branch(&self, _step: usize, _is_taken: bool, _state: &Self::State) -> Option<Self::State> {
@@ -54,7 +61,7 @@ pub struct Graph {
     first_loop: u32,
 }
 
-/// The states did not settle within [`MOST_RUNS`].
+/// The states did not settle within the work that is allowed.
 pub struct TooTangled;
 
 impl Graph {
@@ -87,17 +94,20 @@ impl Graph {
             merge(analysis, &mut states[rank as usize], Cow::Owned(analysis.enter(entry)));
             queue.push(rank, 0);
         }
-        let mut budget = MOST_RUNS * self.flow.blocks.last().map_or(0, |block| block.steps.end + 100);
+        let mut budget = SPARE_WORK + WORK_PER_STEP * self.flow.blocks.last().map_or(0, |block| block.steps.end);
         while let Some((round, rank)) = queue.pop() {
             let block = self.flow.block(self.order[rank as usize]);
             // Only a loop can bring a block more paths, and need its state again.
             let kept = &mut states[rank as usize];
             let Some(mut state) = (if rank < self.first_loop { kept.take() } else { kept.clone() }) else { continue };
-            budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
+
             faults[rank as usize].clear();
             analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);
+            budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
             for (index, successor) in block.successors.iter().enumerate() {
                 let next = self.ranks[successor.0 as usize];
+                let (size, known) = (A::size(&state), states[next as usize].as_ref().map_or(0, A::size));
+                budget = budget.checked_sub(size / 4 + size * known / 256).ok_or(TooTangled)?;
                 let own = (block.successors.len() == 2)
                     .then(|| analysis.after_branch(block.steps.end - 1, index == 1, &state));
                 if merge(analysis, &mut states[next as usize], own.flatten().map_or(Cow::Borrowed(&state), Cow::Owned))
@@ -115,6 +125,25 @@ fn merge<A: Analysis>(analysis: &A, into: &mut Option<A::State>, from: Cow<A::St
         Some(state) => analysis.join(state, &from),
         None => into.replace(from.into_owned()).is_none(),
     }
+}
+
+/// Unites two lists, and says whether `into` has changed. `join` gives one entry for two that are alike.
+pub fn unite<T: Copy + PartialEq>(into: &mut Vec<T>, from: &[T], join: impl Fn(&T, &T) -> Option<T>) -> bool {
+    let (mut has_changed, mut next) = (false, 0);
+    for new in from {
+        // Both are mostly in the same order, so the search goes on from the last match.
+        match (next..into.len()).chain(0..next).find_map(|index| Some((index, join(&into[index], new)?))) {
+            Some((index, joined)) => {
+                has_changed |= std::mem::replace(&mut into[index], joined) != joined;
+                next = index + 1;
+            }
+            None => {
+                into.push(*new);
+                has_changed = true;
+            }
+        }
+    }
+    has_changed
 }
 
 /// The blocks to run, in rounds. An edge back waits for the next round, or nested loops would take exponential time.

@@ -20,7 +20,7 @@ use table::{Counter, Limits, Queue};
 use crate::fault::Fault;
 use crate::function::Code;
 use crate::op::{Op, OpId, Roles, Signature, Traits, conflict};
-use crate::solver::{Analysis, Entry};
+use crate::solver::{Analysis, Entry, unite};
 use crate::{Severity, rules};
 
 /// Beyond this, elapsed time changes no severity.
@@ -31,6 +31,8 @@ const RETURN_ADDRESS: u64 = 1 << 15;
 pub struct Counters<'a> {
     pub code: &'a Code<'a>,
     pub is_callee: bool,
+    /// Whether to go on following the replays that the hardware has drained.
+    pub shows_drained: bool,
 }
 
 #[derive(Clone, Default)]
@@ -136,18 +138,7 @@ impl Analysis for Counters<'_> {
         (into.scc, into.condition) = (common(into.scc, from.scc), common(into.condition, from.condition));
         into.compared |= from.compared;
         let mut has_changed = known != (into.scc, into.condition);
-        for new in &from.pending {
-            match into.pending.iter_mut().find(|old| old.is_like(new)) {
-                Some(old) => {
-                    let joined = old.join(new);
-                    has_changed |= std::mem::replace(old, joined) != joined;
-                }
-                None => {
-                    into.pending.push(*new);
-                    has_changed = true;
-                }
-            }
-        }
+        has_changed |= unite(&mut into.pending, &from.pending, |old, new| old.is_like(new).then(|| old.join(new)));
         for counter in &from.inherited {
             if !into.inherited.contains(counter) {
                 into.inherited.push(*counter);
@@ -156,6 +147,10 @@ impl Analysis for Counters<'_> {
         }
         into.held |= from.held;
         has_changed
+    }
+
+    fn size(state: &State) -> usize {
+        state.pending.len()
     }
 
     fn after_branch(&self, step: usize, is_taken: bool, state: &State) -> Option<State> {
@@ -220,6 +215,9 @@ impl Counters<'_> {
             faults.extend(report::early_return(step, &loads, self.generation()));
         }
         state.pass_control(op);
+        if !self.shows_drained && self.generation() == Generation::Gfx125 {
+            state.pending.retain(|pending| pending.hold != Hold::ReplaySource);
+        }
     }
 
     fn check_inherited(&self, step: usize, op: &Op, state: &mut State, faults: &mut Vec<Fault>) {

@@ -20,7 +20,7 @@ pub use table::{Membership, Table, has_rules};
 use crate::fault::Fault;
 use crate::function::Code;
 use crate::op::{Op, OpId, Roles, Signature, Traits, conflict};
-use crate::solver::{Analysis, Entry};
+use crate::solver::{Analysis, Entry, unite};
 
 pub struct Hazards<'a> {
     code: &'a Code<'a>,
@@ -72,6 +72,14 @@ struct Earlier {
     distance: Distance,
 }
 
+impl Earlier {
+    /// The shorter of two paths in each unit, blamed on the nearer instruction.
+    fn join(&self, other: &Self) -> Self {
+        let nearer = if other.distance.states < self.distance.states { other } else { self };
+        Self { distance: self.distance.combine(other.distance, u8::min), ..*nearer }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct State {
     earlier: Vec<Earlier>,
@@ -111,23 +119,15 @@ impl Analysis for Hazards<'_> {
     }
 
     fn join(&self, into: &mut State, from: &State) -> bool {
-        let mut has_changed = from.primed & !into.primed != 0;
+        let is_more_primed = from.primed & !into.primed != 0;
         into.primed |= from.primed;
         into.rows |= from.rows;
-        for new in &from.earlier {
-            match into.earlier.iter_mut().find(|old| self.are_alike(old, new)) {
-                Some(old) => {
-                    let nearer = if new.distance.states < old.distance.states { *new } else { *old };
-                    let joined = Earlier { distance: old.distance.combine(new.distance, u8::min), ..nearer };
-                    has_changed |= std::mem::replace(old, joined) != joined;
-                }
-                None => {
-                    into.earlier.push(*new);
-                    has_changed = true;
-                }
-            }
-        }
-        has_changed
+        unite(&mut into.earlier, &from.earlier, |old, new| self.are_alike(old, new).then(|| old.join(new)))
+            || is_more_primed
+    }
+
+    fn size(state: &State) -> usize {
+        state.earlier.len()
     }
 }
 

@@ -31,6 +31,13 @@ fn what_cannot_be_followed_is_unchecked() {
 }
 
 #[test]
+fn loops_that_never_settle_are_unchecked() {
+    let rung = |at: usize| format!(".L{at}: global_load_dword v{}, v0, s[4:5]|s_cbranch_execz .L{}|", 1 + at % 60, at.max(1) - 1);
+    assert_finds("gfx906:xnack-", &(0..20).map(rung).collect::<String>(), "");
+    assert_finds("gfx906:xnack-", &(0..1000).map(rung).collect::<String>(), "too tangled");
+}
+
+#[test]
 fn a_called_function_is_checked_with_or_without_a_symbol() {
     let call =
         format!("ds_read_b32 v1, v0\n{}\ns_swappc_b64 s[30:31], s[4:5]\nv_mov_b32 v2, v1\ns_endpgm", address_of(".Lf"));
