@@ -8,6 +8,7 @@ mod inputs;
 mod instructions;
 mod inventory;
 mod kernel;
+mod lint;
 mod machine;
 pub(crate) mod report;
 mod saved;
@@ -23,6 +24,7 @@ pub use inventory::{Inventory, Object, kernels};
 pub use kernel::Kernel;
 pub use machine::{Machine, OVERRIDE_VARIABLE, TOPOLOGY, machine_gpus, machine_notes, with_topology};
 pub use report::Overview;
+pub use lint::Linter;
 pub use saved::write_json;
 
 /// Why an input, or a part of one, cannot be read. The message names the file, the place and the cause.

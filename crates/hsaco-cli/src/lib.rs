@@ -8,6 +8,7 @@ mod destination;
 mod markdown;
 mod memory;
 mod progress;
+mod sarif;
 mod selection;
 mod signals;
 mod table;

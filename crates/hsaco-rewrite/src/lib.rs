@@ -17,6 +17,7 @@ mod folder;
 mod host;
 mod interface;
 mod loose;
+mod new_errors;
 mod pieces;
 mod plan;
 mod prune;
