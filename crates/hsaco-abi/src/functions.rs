@@ -7,7 +7,7 @@ use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC, STT_SECTION};
 
 use crate::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use crate::descriptor::{self, Descriptor};
-use crate::{Setup, kernel_header, target_of};
+use crate::{AddressMap, Setup, kernel_header, target_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SectionOffset {
@@ -88,7 +88,7 @@ impl<'a> Functions<'a> {
     /// or is no code, it starts at the symbol of its name.
     fn find_kernels(&self, processor: &'static Processor) -> Vec<KernelSymbol<'a>> {
         let is_linked = self.elf.header.kind != ET_REL;
-        let code_sections: Vec<_> = self.sections.iter().filter(|section| is_linked && section.is_code()).collect();
+        let code = AddressMap::new(self.sections.iter().copied().filter(|section| is_linked && section.is_code()));
         let (mut kernels, mut by_name) = (Vec::new(), None);
         for defined @ &Defined { name, symbol, at } in &self.symbols {
             if symbol.kind() == STT_AMDGPU_HSA_KERNEL {
@@ -96,7 +96,7 @@ impl<'a> Functions<'a> {
                 kernels.push(KernelSymbol { name, symbol, setup, entry: Some(at) });
             } else if let Some(name) = name.strip_suffix(descriptor::SUFFIX).filter(|_| symbol.kind() != STT_FUNC) {
                 let descriptor = self.record(defined).map(|bytes| Descriptor { bytes, processor });
-                let entry = match descriptor.and_then(|it| offset_in(&code_sections, it.entry(symbol.value))) {
+                let entry = match descriptor.and_then(|it| code.place_of(it.entry(symbol.value))) {
                     None => by_name.get_or_insert_with(|| self.code_by_name()).get(name).copied(),
                     stated => stated,
                 };
@@ -210,11 +210,6 @@ fn defined_symbols<'a>(elf: &Elf<'a>, sections: &[Section], table: u32) -> Resul
     }
     symbols.sort_unstable_by_key(|defined| (defined.at, defined.symbol.index));
     Ok(symbols)
-}
-
-fn offset_in(sections: &[&Section], address: u64) -> Option<SectionOffset> {
-    let section = sections.iter().find(|section| address.wrapping_sub(section.address) < section.size)?;
-    Some(SectionOffset { section: section.index, offset: address.wrapping_sub(section.address) as usize })
 }
 
 fn outside(name: &[u8], section: usize) -> hsaco_elf::Error {

@@ -1,8 +1,12 @@
 //! What the hardware is told of a kernel, in the record of any code object version.
 
+use std::borrow::Cow;
+
 use hsaco_gpu::{Processor, WaveSize};
 
-use crate::descriptor::{DYNAMIC_STACK, Descriptor, LDS_BYTES, SCRATCH_BYTES, SGPR_GRANULE, WGP_MODE};
+use crate::descriptor::{
+    self, DYNAMIC_STACK, Descriptor, ENTRY, LDS_BYTES, Role, SCRATCH_BYTES, SGPR_GRANULE, WGP_MODE,
+};
 use crate::kernel_header::{self, Field};
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +30,62 @@ pub struct Allocation {
     pub wgp_mode: bool,
 }
 
+/// The value of one field.
+#[derive(Debug)]
+pub struct Setting {
+    /// As source spells it, without `.amdhsa_`.
+    pub name: Cow<'static, str>,
+    pub value: i64,
+}
+
+impl Setting {
+    /// Whether it only follows from how much code, memory and registers the kernel has.
+    pub fn follows_resources(&self) -> bool {
+        let endings =
+            ["segment_fixed_size", "gpr_count", "workitem_private_segment_byte_size", "group_segment_byte_size"];
+        let is_user_count = self.name == "user_sgpr_count";
+        self.name.starts_with("next_free_")
+            || matches!(&*self.name, "accum_offset" | "inst_pref_size" | "uses_dynamic_stack" | "wavefront_size32")
+            || !is_user_count && endings.iter().any(|ending| self.name.ends_with(ending))
+    }
+}
+
 impl Setup<'_> {
+    /// Its bytes, without the distance to the code.
+    pub fn placeless_bytes(&self) -> Vec<u8> {
+        let mut bytes = match *self {
+            Self::Descriptor(descriptor) => descriptor.bytes.to_vec(),
+            Self::Header(header, _) => header.to_vec(),
+        };
+        // Both records have it at the same offset.
+        ENTRY.set(&mut bytes, 0);
+        bytes
+    }
+
+    /// Every field but the distance to the code, and then the bits of each word that belong to no field.
+    pub fn settings(&self) -> Vec<Setting> {
+        let (mut settings, mut rest) = (Vec::new(), self.placeless_bytes());
+        match *self {
+            Self::Descriptor(record) => {
+                for field in descriptor::fields(record.processor).filter(|field| field.role != Role::Reserve) {
+                    settings.push(Setting { name: field.name.into(), value: record.value_of(field).into() });
+                    field.bits.set(&mut rest, 0);
+                }
+            }
+            Self::Header(header, _) => {
+                for field in kernel_header::FIELDS.iter().filter(|field| field.bits != ENTRY) {
+                    settings.push(Setting { name: field.name.into(), value: field.value(header) });
+                    field.bits.set(&mut rest, 0);
+                }
+            }
+        }
+        for (index, &word) in rest.as_chunks().0.iter().enumerate() {
+            let name = format!("reserved bits at byte {}", 4 * index).into();
+            settings.push(Setting { name, value: u32::from_le_bytes(word).into() });
+        }
+        settings
+    }
+
     pub fn wave_size(&self) -> WaveSize {
         match *self {
             Self::Descriptor(descriptor) => descriptor.wave_size(),

@@ -1,15 +1,12 @@
 //! The kernels of one code object, and what each uses.
 
-use hsaco_abi::{Function, Functions, metadata};
+use hsaco_abi::{Function, Functions, Setup, metadata};
 use hsaco_elf::Elf;
-use hsaco_gpu::occupancy::{Capacity, Demand};
 use hsaco_gpu::{Processor, TargetId, target};
 use hsaco_isa::Isa;
 
+use crate::occupancy::Registers;
 use crate::{Error, Kernel};
-
-/// What may be launched where the metadata sets no bound.
-const LARGEST_WORKGROUP: u32 = 1024;
 
 /// An AMD GPU ELF file, linked or not, of code object version 1 to 6.
 ///
@@ -27,10 +24,20 @@ pub struct CodeObject<'a> {
     pub(crate) elf: Elf<'a>,
     target: Option<TargetId>,
     pub(crate) kernels: Vec<Kernel>,
-    /// The code of each kernel. Metadata can describe one that is not there.
-    pub(crate) bodies: Vec<Option<Function<'a>>>,
+    /// One for each kernel.
+    pub(crate) sites: Vec<Site<'a>>,
     /// The functions that are no kernels, in the order of their places.
     pub(crate) callees: Vec<Function<'a>>,
+}
+
+/// What a code object holds of a kernel, beyond its figures.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site<'a> {
+    /// Metadata can describe a kernel that is not there.
+    pub body: Option<Function<'a>>,
+    pub setup: Option<Setup<'a>>,
+    /// `None` if the processor is not known.
+    pub registers: Option<Registers>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -48,13 +55,18 @@ impl<'a> CodeObject<'a> {
         let processor = target.as_ref().and_then(target::processor);
         let functions = Functions::read(elf)?;
         let joined = hsaco_abi::Kernel::join(&functions, metadata::kernels(&elf)?);
-        let (mut kernels, mut bodies) = (Vec::with_capacity(joined.len()), Vec::with_capacity(joined.len()));
-        for kernel in joined {
-            let body = kernel.symbol.map_or(Ok(None), |symbol| functions.body(&symbol))?;
-            kernels.push(resources(kernel, body, processor));
-            bodies.push(body);
+        let (mut kernels, mut sites) = (Vec::with_capacity(joined.len()), Vec::with_capacity(joined.len()));
+        for joined in joined {
+            let (body, setup) = (joined.symbol.map_or(Ok(None), |symbol| functions.body(&symbol))?, joined.setup());
+            let mut kernel = resources(joined, body, processor);
+            let registers = processor.map(|known| Registers::new(&kernel, setup.map(|it| it.allocation()), known));
+            if let Some(registers) = &registers {
+                registers.set_occupancy(&mut kernel);
+            }
+            kernels.push(kernel);
+            sites.push(Site { body, setup, registers });
         }
-        Ok(Self { elf, target, kernels, bodies, callees: functions.callees()? })
+        Ok(Self { elf, target, kernels, sites, callees: functions.callees()? })
     }
 
     /// What it was built for; `None` if hsaco does not know the processor.
@@ -81,7 +93,7 @@ fn resources(joined: hsaco_abi::Kernel, body: Option<Function>, processor: Optio
     let name = joined.symbol.filter(|_| !has_metadata).map_or(stated.name, |symbol| symbol.name.into());
     let vgprs = stated.vgprs.unwrap_or(given.vgprs);
     let beyond_offset = given.accum_offset.map(|offset| vgprs.saturating_sub(offset));
-    let mut kernel = Kernel {
+    Kernel {
         name: String::from_utf8(name).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
         vgprs,
         agprs: stated.agprs.or(beyond_offset).or(processor.filter(|known| !known.has_agprs()).map(|_| 0)),
@@ -94,22 +106,8 @@ fn resources(joined: hsaco_abi::Kernel, body: Option<Function>, processor: Optio
         code_bytes: body.map_or(0, |body| body.code.len() as u64),
         wave_size: wave_size.lanes(),
         max_workgroup_size: stated.max_workgroup_size.filter(|&size| size > 0),
+        workgroup_size: stated.required_workgroup_size,
         has_metadata,
         ..Kernel::default()
-    };
-    if let Some(processor) = processor {
-        let any_size = [1, kernel.max_workgroup_size.unwrap_or(LARGEST_WORKGROUP)];
-        let sizes = stated.required_workgroup_size.map_or(any_size, |size| [size; 2]);
-        let demand = Demand {
-            vgprs,
-            sgprs: kernel.sgprs.unwrap_or_default(),
-            reserved: given.fewest_registers,
-            lds_bytes: kernel.lds_bytes,
-            group_waves: sizes.map(|size| size.div_ceil(kernel.wave_size)),
-        };
-        let capacity = Capacity::of(processor, wave_size, given.wgp_mode);
-        let (waves, limits) = capacity.occupancy(&demand);
-        (kernel.occupancy, kernel.max_occupancy, kernel.limits) = (Some(waves), Some(capacity.waves), limits);
     }
-    kernel
 }

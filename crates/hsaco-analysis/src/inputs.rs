@@ -8,12 +8,16 @@ use hsaco_gpu::TargetId;
 use hsaco_io::Region;
 
 use super::Error;
+use crate::launch::Launch;
 
 /// Files to look into, and which of their code counts.
 ///
 /// A file may be a code object, a bundle, a library, an archive or a wheel. Its kind is told by content.
 pub struct Inputs<'a> {
     pub(crate) files: Files,
+    /// Whether origins name real files, beside which others may lie.
+    pub(crate) is_on_disk: bool,
+    pub(crate) launch: Launch,
     gpus: Vec<TargetId>,
     kernels: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     watcher: Option<Watcher<'a>>,
@@ -39,7 +43,8 @@ impl<'a> Inputs<'a> {
     }
 
     fn of(files: Files) -> Self {
-        Self { files, gpus: Vec::new(), kernels: None, watcher: None }
+        let is_on_disk = matches!(files, Files::Paths(_));
+        Self { files, is_on_disk, launch: Launch::default(), gpus: Vec::new(), kernels: None, watcher: None }
     }
 
     /// Keeps only the code that runs on one of these GPUs. An empty list keeps all.
@@ -52,6 +57,12 @@ impl<'a> Inputs<'a> {
     #[must_use]
     pub fn only_kernels(self, wanted: &'a (dyn Fn(&str) -> bool + Sync)) -> Self {
         Self { kernels: Some(wanted), ..self }
+    }
+
+    /// Works out the occupancy of launches that add so many bytes of LDS, or have work-groups of this size.
+    #[must_use]
+    pub fn launched_with(self, dynamic_lds_bytes: Option<u32>, workgroup_size: Option<u32>) -> Self {
+        Self { launch: Launch { dynamic_lds_bytes, workgroup_size: workgroup_size.map(|size| size.max(1)) }, ..self }
     }
 
     /// Tells `watcher` each bundle's file and size when its turn comes, on any thread.

@@ -29,8 +29,8 @@ impl Instruction {
 impl CodeObject<'_> {
     /// Decodes the kernel with this mangled name, in its own wave size.
     pub fn instructions(&self, name: &str) -> Result<Vec<Instruction>, Error> {
-        let mut kernels = self.kernels.iter().zip(&self.bodies);
-        let found = kernels.find_map(|(kernel, body)| Some((kernel, body.filter(|_| kernel.name == name)?)));
+        let mut kernels = self.kernels.iter().zip(&self.sites);
+        let found = kernels.find_map(|(kernel, site)| Some((kernel, site.body.filter(|_| kernel.name == name)?)));
         let (kernel, body) = found.ok_or_else(|| Error(format!("there is no code for a kernel named '{name}'")))?;
         let isa = self.isa(kernel)?;
         let section = self.elf.section(body.start.section).map_err(Error::new)?;

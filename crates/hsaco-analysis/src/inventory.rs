@@ -1,10 +1,11 @@
 //! Every kernel in some files.
 
 use foldhash::HashMap;
-use hsaco_container::{Bundle, Entry, Found, Origin, Payload};
+use hsaco_container::{Bundle, Damage, Entry, Format, Found, Origin, Payload};
 use hsaco_gpu::TargetId;
 
 use super::{CodeObject, Error, Inputs, Kernel, sound_and_damaged};
+use crate::launch::Launch;
 
 /// The code objects in some files, with their kernels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -54,21 +55,46 @@ pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T>(
         let inspect = inspector(&bundle);
         // The targets of a bundle have the same kernels, and a filter may have to demangle each.
         let mut wanted = HashMap::<String, bool>::default();
-        let mut read = |number, entry: &Entry| {
-            with_object(entry, |mut object| {
+        let mut found = Vec::new();
+        for (number, entry) in bundle.entries().into_iter().enumerate() {
+            let entry = match entry {
+                Ok(entry) if entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref()) => {
+                    entry
+                }
+                Ok(_) => continue,
+                Err(damage) => {
+                    found.push(Err(damage));
+                    continue;
+                }
+            };
+            let mut launch = Ok(());
+            found.push(with_object(&entry, |mut object| {
                 if let Some(filter) = inputs.kernel_filter() {
                     object.retain(|name| *wanted.entry(name.to_owned()).or_insert_with(|| filter(name)));
                 }
+                launch = apply_launch(&mut object, &entry, inputs);
                 let inspected = inspect(number, &object);
                 let (origin, target) = (entry.origin.clone(), entry.row.target.clone());
                 Ok((Object { origin, bundle: entry.bundle, target, kernels: object.kernels }, inspected))
-            })
-        };
-        let counts =
-            |entry: &Entry| entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref());
-        let entries = bundle.entries().into_iter().enumerate().filter(|(_, entry)| entry.as_ref().map_or(true, counts));
-        entries.map(|(number, entry)| read(number, &entry?)).collect()
+            }));
+            if let Err(error) = launch {
+                found.push(Err(Damage { origin: entry.origin, offset: None, fault: entry.row.fault(error) }));
+            }
+        }
+        found
     })
+}
+
+/// First what Triton has recorded, then what was asked for.
+fn apply_launch(object: &mut CodeObject, entry: &Entry, inputs: &Inputs) -> Result<(), Error> {
+    let is_whole_file = inputs.is_on_disk && entry.format == Format::Bare && !object.kernels.is_empty();
+    let recorded = if is_whole_file { object.read_triton_launch(&entry.origin) } else { Ok(()) };
+    if inputs.launch != Launch::default() {
+        for index in 0..object.kernels.len() {
+            object.launch(index, inputs.launch);
+        }
+    }
+    recorded
 }
 
 /// Loads and parses an entry for `work`. An error gets the entry's place.
@@ -78,7 +104,7 @@ pub(crate) fn with_object<T>(entry: &Entry, work: impl FnOnce(CodeObject) -> Res
 
 impl CodeObject<'_> {
     fn retain(&mut self, mut wanted: impl FnMut(&str) -> bool) {
-        let pairs = self.kernels.drain(..).zip(self.bodies.drain(..));
-        (self.kernels, self.bodies) = pairs.filter(|(kernel, _)| wanted(&kernel.name)).unzip();
+        let pairs = self.kernels.drain(..).zip(self.sites.drain(..));
+        (self.kernels, self.sites) = pairs.filter(|(kernel, _)| wanted(&kernel.name)).unzip();
     }
 }

@@ -28,13 +28,17 @@ pub struct Kernel {
     pub dynamic_stack: bool,
     /// Local data share for each work-group, without what a launch adds.
     pub lds_bytes: u32,
+    /// What a launch adds to that, if it is known: from Triton's JSON file, or from [`Inputs`](crate::Inputs).
+    pub dynamic_lds_bytes: Option<u32>,
     /// The size of its own instructions, without the functions that it calls.
     pub code_bytes: u64,
     /// The lanes of a wave: 32 or 64.
     pub wave_size: u32,
     /// The most work-items in a work-group.
     pub max_workgroup_size: Option<u32>,
-    /// Waves per SIMD, as clang computes it.
+    /// The work-items in a work-group, if the kernel requires a size or its launch is known.
+    pub workgroup_size: Option<u32>,
+    /// The waves per SIMD that the hardware can hold. It is 0 if a work-group asks for more LDS than there is.
     pub occupancy: Option<u32>,
     /// The most that the processor allows.
     pub max_occupancy: Option<u32>,
@@ -53,8 +57,13 @@ impl Kernel {
     /// Its figures, without what only explains them.
     pub(crate) fn figures(&self) -> impl Eq + std::hash::Hash + use<> {
         let registers = (self.vgprs, self.agprs, self.sgprs, self.vgpr_spills, self.sgpr_spills);
-        let memory = (self.scratch_bytes, self.dynamic_stack, self.lds_bytes, self.code_bytes);
+        let memory = (self.scratch_bytes, self.dynamic_stack, self.lds_bytes, self.dynamic_lds_bytes, self.code_bytes);
         (registers, memory, self.wave_size, self.max_workgroup_size, self.occupancy)
+    }
+
+    /// Fixed and dynamic LDS together, as far as they are known.
+    pub fn all_lds_bytes(&self) -> u32 {
+        self.lds_bytes.saturating_add(self.dynamic_lds_bytes.unwrap_or_default())
     }
 
     /// The spills of both kinds, as far as they are known.

@@ -12,6 +12,7 @@ use hsaco_io::write_in_order;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Inventory, Kernel, Object};
+use crate::occupancy::Registers;
 
 /// Goes up only when an older hsaco would misread the file: a new field needs none.
 const FORMAT_VERSION: u64 = 1;
@@ -26,13 +27,38 @@ impl Inventory {
 
     /// Reads what this or any earlier release wrote. Code objects without kernels are not in it.
     pub fn from_json(json: &[u8]) -> Result<Self, Error> {
+        Ok(Saved::read(json)?.into())
+    }
+}
+
+/// Reads a side of a diff. Where the file has clang's occupancy, that is lowered to the hardware's, so that a kernel
+/// which has not changed does not seem to have lost a wave.
+pub(crate) fn read_baseline(json: &[u8]) -> Result<Inventory, Error> {
+    let saved = Saved::read(json)?;
+    let has_clangs_occupancy = saved.occupancy_of.is_none();
+    let mut inventory = Inventory::from(saved);
+    for object in inventory.objects.iter_mut().filter(|_| has_clangs_occupancy) {
+        let Some(processor) = object.target.as_ref().and_then(hsaco_gpu::target::processor) else { continue };
+        for kernel in &mut object.kernels {
+            let mut recounted = kernel.clone();
+            Registers::new(kernel, None, processor).set_occupancy(&mut recounted);
+            if recounted.occupancy < kernel.occupancy {
+                *kernel = recounted;
+            }
+        }
+    }
+    Ok(inventory)
+}
+
+impl Saved {
+    fn read(json: &[u8]) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Versioned {
             format_version: u64,
         }
         let json = &*decode(json);
         match serde_json::from_slice::<Versioned>(json).map_err(unreadable)?.format_version {
-            FORMAT_VERSION => Ok(serde_json::from_slice::<Saved>(json).map_err(unreadable)?.into()),
+            FORMAT_VERSION => serde_json::from_slice(json).map_err(unreadable),
             other => Err(Error(format!("it has format version {other}; this hsaco reads version {FORMAT_VERSION}"))),
         }
     }
@@ -50,7 +76,7 @@ pub(crate) fn is_json(start: &[u8]) -> bool {
 /// The same as [`Inventory::write_json`], for any choice and order of kernels. Each takes one line.
 pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn Write + Send)) -> io::Result<()> {
     write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", json(&damage))?;
-    out.write_all(b"\n  \"kernels\": [")?;
+    out.write_all(b"\n  \"occupancy_of\": \"hardware\",\n  \"kernels\": [")?;
     write_in_order(
         pieces(rows).into_iter(),
         |piece, text| push_rows(rows, piece, text),
@@ -111,7 +137,7 @@ fn push_figures(kernel: &Kernel, text: &mut Vec<u8>) {
     }
     push! {
         vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, scratch_bytes, dynamic_stack, lds_bytes, code_bytes, wave_size,
-        max_workgroup_size, occupancy, max_occupancy, limits, has_metadata
+        max_workgroup_size, occupancy, max_occupancy, limits, has_metadata, dynamic_lds_bytes, workgroup_size
     }
     text.push(b',');
 }
@@ -128,6 +154,7 @@ struct ObjectFields<'a> {
 struct Saved {
     #[serde(default)]
     damage: Vec<String>,
+    occupancy_of: Option<String>,
     kernels: Vec<SavedRow>,
 }
 

@@ -25,6 +25,14 @@ pub struct Selection {
     pub kernels: Vec<String>,
 }
 
+/// `--ignore`, which leaves kernels out of a gate.
+#[derive(clap::Args, Default)]
+pub struct Ignored {
+    /// Leave out kernels whose name, mangled or not, holds this text or matches this glob. Repeat it for more
+    #[arg(long = "ignore", value_name = "PATTERN")]
+    pub patterns: Vec<String>,
+}
+
 impl Selection {
     pub fn confirm_gpus(&self, paths: &[PathBuf]) -> Result<(), Error> {
         confirm_gpus(&self.gpus, paths)
@@ -35,13 +43,7 @@ impl Selection {
     }
 
     pub fn wants_kernel(&self, mangled: &[u8]) -> bool {
-        // Both readings are tried, because demangled names are full of `*`.
-        let matches = |name: &str| {
-            let is_glob = |pattern: &str| pattern.contains(['*', '?']);
-            let mut patterns = self.kernels.iter();
-            patterns.any(|pattern| name.contains(pattern) || is_glob(pattern) && WildMatch::new(pattern).matches(name))
-        };
-        self.kernels.is_empty() || matches(&String::from_utf8_lossy(mangled)) || matches(&demangle(mangled))
+        self.kernels.is_empty() || any_matches(&self.kernels, mangled)
     }
 
     /// The wanted entries of a bundle, and its damage.
@@ -63,12 +65,23 @@ impl Selection {
 
     /// Runs `work` on the wanted code in each of several lists of paths, and shows its progress.
     pub fn read<const N: usize, T>(&self, paths: [&[PathBuf]; N], work: impl FnOnce([Inputs; N]) -> T) -> T {
+        self.read_without(&Ignored::default(), paths, work)
+    }
+
+    pub fn read_without<const N: usize, T>(
+        &self,
+        ignored: &Ignored,
+        paths: [&[PathBuf]; N],
+        work: impl FnOnce([Inputs; N]) -> T,
+    ) -> T {
         let progress = Progress::start("reading");
-        let (watcher, wanted) =
-            (|origin: &_, size| progress.reach(origin, size), |name: &str| self.wants_kernel(name.as_bytes()));
+        let (watcher, wanted) = (
+            |origin: &_, size| progress.reach(origin, size),
+            |name: &str| self.wants_kernel(name.as_bytes()) && !any_matches(&ignored.patterns, name.as_bytes()),
+        );
         work(paths.map(|paths| {
             let inputs = Inputs::paths(paths).only_gpus(&self.gpus).watched_by(&watcher);
-            if self.kernels.is_empty() { inputs } else { inputs.only_kernels(&wanted) }
+            if self.kernels.is_empty() && ignored.patterns.is_empty() { inputs } else { inputs.only_kernels(&wanted) }
         }))
     }
 
@@ -139,6 +152,17 @@ fn targets_of(bundle: &Bundle) -> Vec<TargetId> {
 
 fn is_stored(path: &Path) -> bool {
     path.is_file() || path.is_dir()
+}
+
+fn any_matches(patterns: &[String], mangled: &[u8]) -> bool {
+    !patterns.is_empty()
+        && (any_matches_text(patterns, &String::from_utf8_lossy(mangled))
+            || any_matches_text(patterns, &demangle(mangled)))
+}
+
+/// Both readings of a pattern are tried, because demangled names are full of `*`.
+fn any_matches_text(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|it| name.contains(it) || it.contains(['*', '?']) && WildMatch::new(it).matches(name))
 }
 
 pub fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use hsaco_elf::without_parameters;
 use hsaco_io::text::printable;
 
 use crate::terminal::Terminal;
@@ -60,24 +61,6 @@ pub fn shortened(name: &str, width: usize) -> Cow<'_, str> {
     }
     // Instances of a template tend to differ at the end.
     name.chars().take(kept - kept / 3).chain(['…']).chain(name.chars().skip(length - kept / 3)).collect()
-}
-
-fn without_parameters(name: &str) -> &str {
-    if !name.ends_with(')') {
-        return name;
-    }
-    let mut depth = 0;
-    for (at, character) in name.char_indices().rev() {
-        match character {
-            ')' => depth += 1,
-            '(' => depth -= 1,
-            _ => {}
-        }
-        if depth == 0 && at > 0 {
-            return &name[..at];
-        }
-    }
-    name
 }
 
 /// `1.25 MiB`.

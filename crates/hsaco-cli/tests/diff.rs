@@ -272,6 +272,149 @@ fn markdown_puts_failures_first_and_keeps_names_text() {
 fn a_long_comment_is_cut_to_what_github_takes() {
     let names: Vec<_> = (0..700).map(|number| format!("kernel_{number:0100}")).collect();
     let folder = both(&[PLAIN], &names.iter().map(|name| Kernel { name, ..PLAIN }).collect::<Vec<_>>());
-    let comment = folder.ok("diff old new --markdown --fail-on spills");
+    let comment = folder.ok("diff old new --markdown");
     assert!(comment.len() < 65_536 && comment.contains("| removed |") && comment.contains("Left out for length: "));
+}
+
+#[test]
+fn another_descriptor_or_argument_is_a_change() {
+    let folder = Folder::new();
+    let argument = ".args: [{ .offset: 0, .size: 8, .value_kind: by_value, .name: n, .type_name: long }], .wavefront";
+    let old = source("gfx942", "", &[PLAIN]).replace(".wavefront", argument);
+    folder.assemble("old", &old);
+    for (from, to, expected) in [
+        (".end_amdhsa", ".amdhsa_float_round_mode_32 1\n.end_amdhsa", "same resources, float_round_mode_32 0 → 1\n"),
+        ("next_free_sgpr 1", "next_free_sgpr 9", "same resources, next_free_sgpr 8 → 16\n"),
+        (".end_amdhsa", ".hsaco_reserved_bits 12, 4\n.end_amdhsa", "reserved bits at byte 12 0 → 4\n"),
+        (".size: 8", ".size: 4", "argument 1: a by_value of 8 bytes at offset 0 (long) → a by_value of 4 bytes"),
+        ("long", "double", "(long) → a by_value of 8 bytes at offset 0 (double)\n"),
+        (argument, ".wavefront", "(long) → none\n"),
+        (".args", ".reqd_workgroup_size: [8, 8, 4], .args", "reqd_workgroup_size none → 8 x 8 x 4\n"),
+        (".name: n", ".name: count", "1 unchanged"),
+    ] {
+        folder.assemble("new", &old.replace(from, to));
+        let listing = folder.ok("diff old new");
+        assert!(listing.contains(expected), "{listing}");
+    }
+}
+
+fn reading(symbol: &str) -> String {
+    format!("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, {symbol}@rel32@lo+4\ns_addc_u32 s1, s1, {symbol}@rel32@hi+12")
+}
+
+#[test]
+fn a_constant_changes_only_the_kernels_that_reach_it() {
+    let data = ".text
+.type callee, @function
+callee: s_nop CALLEE
+.size callee, 4
+.rodata
+.type named, @object
+named: .long 1, NAMED
+.size named, 8
+.Lfirst: .long 2, FIRST
+.Lsecond: .long 3, SECOND
+bare: .long 4, BARE
+.data
+.type pointers, @object
+pointers: .quad callee, named
+.size pointers, 16";
+    let symbols = ["named", ".Lfirst", ".Lsecond", "bare", "pointers"];
+    let [names, code] = [symbols.map(|symbol| symbol.replace(".L", "") + "_user"), symbols.map(reading)];
+    let kernels: Vec<_> = names.iter().zip(&code).map(|(name, code)| Kernel { name, code, ..PLAIN }).collect();
+    let folder = Folder::new();
+    let build = |name: &str, changed: &str| {
+        let words = ["CALLEE", "NAMED", "FIRST", "SECOND", "BARE"];
+        let data = words
+            .iter()
+            .fold(data.to_owned(), |text, word| text.replace(word, if *word == changed { "7" } else { "5" }));
+        folder.assemble(name, &source("gfx942", &data, &kernels));
+        folder.ok(&format!("asm -c source.s -o {name}.o"));
+    };
+    build("old", "");
+    for (word, part, expected) in [
+        ("FIRST", "constants", &["first_user"][..]),
+        ("SECOND", "constants", &["second_user"]),
+        ("BARE", "constants", &["bare_user"]),
+        ("CALLEE", "instructions", &["pointers_user"]),
+        ("NAMED", "constants", &["named_user", "pointers_user"]),
+    ] {
+        build("new", word);
+        for line in ["diff old new", "diff old.o new.o"] {
+            let changes = folder.json(line)["changes"].as_array().unwrap().clone();
+            assert_eq!(changes.iter().map(|change| &change["name"]).collect::<Vec<_>>(), expected, "{word}: {line}");
+            assert!(changes.iter().all(|change| change["differences"][0]["part"] == part), "{word}: {line}");
+        }
+    }
+    let lines = "     named:\n    -  .long 0x00000001, 0x00000005\n    +  .long 0x00000001, 0x00000007\n";
+    assert_eq!(folder.ok("diff old new -i").matches(lines).count(), 2);
+}
+
+#[test]
+fn a_change_in_a_cycle_of_calls_reaches_every_caller() {
+    let function =
+        |name: &str, body: &str| format!(".type {name}, @function\n{name}: {body}\n.size {name}, . - {name}\n");
+    let [calls_f, calls_g, calls_h] = ["f", "g", "h"].map(reading);
+    let kernels =
+        [("a", &calls_f), ("b", &calls_g), ("c", &calls_h)].map(|(name, code)| Kernel { name, code, ..PLAIN });
+    let folder = Folder::new();
+    for (name, nop) in [("old", 0), ("new", 1)] {
+        let functions =
+            [function("f", &format!("{calls_g}\ns_nop {nop}")), function("g", &calls_f), function("h", &calls_h)];
+        folder.assemble(name, &source("gfx942", &functions.concat(), &kernels));
+    }
+    assert!(folder.ok("diff old new").ends_with("3 kernels: 2 changed, 1 unchanged\n"));
+}
+
+#[test]
+fn a_kernel_with_another_name_is_paired_where_that_is_safe() {
+    let code = "s_nop 1\ns_nop 2\ns_nop 3";
+    for (old, new, new_code, paired_by, failed) in [
+        ("_ZL1kv.intern.3f9c2a7b1d4e8f60", "_ZL1kv.intern.a81b07c5e92d6f3", "", "build_hash", json!(["vgprs"])),
+        ("_Z4gemmIfEvPT_", "_Z4gemmIfEvPT_i", "", "signature", json!(["vgprs", "missing"])),
+        ("before", "after", code, "code", json!(["vgprs", "missing"])),
+    ] {
+        let worse = Kernel { name: new, code: new_code, vgprs: 20, ..PLAIN };
+        let folder = both(&[PLAIN, Kernel { name: old, code, ..PLAIN }], &[worse, PLAIN]);
+        let json = folder.json("diff old new --fail-on vgprs,missing");
+        assert_eq!((&json["failed"], &json["changes"][0]["paired_by"]), (&failed, &json!(paired_by)));
+        assert_eq!(json["renamed"], json!([{ "old": old, "new": new, "target": "gfx942", "paired_by": paired_by }]));
+    }
+    let named = |name| Kernel { name, code, ..PLAIN };
+    let folder = both(&[named("k.intern.11111111")], &[named("k.intern.22222222")]);
+    assert_eq!(
+        folder.ok(&format!("diff old new {EVERYTHING}")),
+        "1 kernel: 1 unchanged; 1 paired without the build hash\n"
+    );
+    let folder = both(&[named("_Z1kf"), named("_Z1kd")], &[named("_Z1ki")]);
+    assert!(folder.ok("diff old new").ends_with("1 added, 2 removed\n"));
+    folder.complains("diff old new --fail-on vgprs", 2, "compared nothing");
+    assert_eq!(folder.run("diff old new --fail-on vgprs,missing").code, 1);
+}
+
+#[test]
+fn a_gate_can_ignore_kernels_and_show_only_the_worse() {
+    let old = ["spilling", "larger", "smaller"].map(|name| Kernel { name, ..PLAIN });
+    let folder =
+        both(&old, &[Kernel { spills: 1, ..old[0] }, Kernel { vgprs: 11, ..old[1] }, Kernel { vgprs: 9, ..old[2] }]);
+    let listed = |flags: &str| {
+        let json = folder.json(&format!("diff old new {flags}"));
+        json["changes"].as_array().unwrap().iter().map(|change| change["name"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(listed("--worse"), ["spilling", "larger"]);
+    assert_eq!(listed("--worse --fail-on spills"), ["spilling"]);
+    let listing = folder.ok("diff old new --worse --fail-on spills,missing --ignore sp*g");
+    assert_eq!(listing, "2 kernels: 2 changed\n");
+    folder.complains("diff old new --fail-on spills --ignore *", 2, "has a kernel to compare");
+}
+
+#[test]
+fn a_baseline_with_the_occupancy_of_clang_fails_no_equal_build() {
+    let folder = Folder::new();
+    folder.build("new", &[Kernel { lds: 12_801, ..PLAIN }]);
+    let saved = folder.ok("kernels new --json").replace("\"occupancy\":4", "\"occupancy\":5");
+    folder.write("saved", &saved);
+    assert_eq!(folder.run("diff saved new --fail-on occupancy").code, 1);
+    folder.write("saved", saved.replace("\"occupancy_of\": \"hardware\",", ""));
+    assert_eq!(folder.ok("diff saved new --fail-on occupancy"), "1 kernel: 1 with the same resources\n");
 }

@@ -172,8 +172,8 @@ fn a_name_stays_text() {
     assert!(folder.ok("kernels k.co").ends_with(&format!("  {shown}\n")));
     let expected = format!(
         "name,demangled,file,bundle,target,vgprs,agprs,sgprs,vgpr_spills,sgpr_spills,scratch_bytes,dynamic_stack,\
-         lds_bytes,code_bytes,wave_size,max_workgroup_size,occupancy,max_occupancy,limits
-\"'{shown}\",\"'{shown}\",k.co,0,gfx942,10,0,12,0,0,0,false,0,4,64,256,8,8,\n"
+         lds_bytes,code_bytes,wave_size,max_workgroup_size,occupancy,max_occupancy,limits,dynamic_lds_bytes,workgroup_size
+\"'{shown}\",\"'{shown}\",k.co,0,gfx942,10,0,12,0,0,0,false,0,4,64,256,8,8,,,\n"
     );
     assert_eq!(folder.ok("kernels k.co --csv"), expected);
     assert_eq!(folder.json("kernels k.co")["kernels"][0]["name"], HOSTILE_NAME);
@@ -192,4 +192,72 @@ fn a_report_carries_its_data_and_spares_its_input() {
     assert_eq!((&data["files"], &data["columns"]["vgprs"][1]), (&json!(["k.co", "lib.so"]), &json!(140)));
     folder.complains("report k.co -o ./k.co", 2, "would replace an input");
     folder.complains("report source.s -o none.html", 2, "no compiled AMD GPU kernels in source.s");
+}
+
+#[test]
+fn the_descriptor_decides_what_a_wave_gets() {
+    let folder = Folder::new();
+    let kernel = Kernel { vgprs: 200, sgprs: 102, ..PLAIN };
+    for (next_free_vgpr, next_free_sgpr, waves) in [(8, 1, 8), (8, 90, 7), (8, 91, 6), (200, 1, 2)] {
+        let source = source("gfx942", "", &[kernel])
+            .replace("next_free_vgpr 200", &format!("next_free_vgpr {next_free_vgpr}"))
+            .replace("next_free_sgpr 1", &format!("next_free_sgpr {next_free_sgpr}"));
+        folder.assemble("k.co", &source);
+        assert_eq!(fields(&folder.json("kernels k.co"), &["vgprs", "occupancy"]), json!([[200, waves]]));
+    }
+}
+
+#[test]
+fn a_launch_adds_its_lds_and_sets_the_group() {
+    let folder = Folder::new();
+    folder.build("cache/plain.hsaco", &[Kernel { lds: 512, ..PLAIN }]);
+    let names = ["lds_bytes", "dynamic_lds_bytes", "workgroup_size", "occupancy"];
+    let figures = |line: &str| fields(&folder.json(&format!("kernels {line}")), &names)[0].clone();
+    assert_eq!(figures("cache"), json!([512, null, null, 8]));
+    assert_eq!(figures("cache --lds 15872"), json!([512, 15_872, null, 4]));
+    assert_eq!(figures("cache --lds 15873 --workgroup 256"), json!([512, 15_873, 256, 3]));
+    assert_eq!(figures("cache --lds 65536"), json!([512, 65_536, null, 0]));
+    folder.complains("kernels cache --workgroup 512", 0, "1 kernel must be compiled again");
+
+    let triton = r#"{"name": "plain", "shared": 15872, "num_warps": 2, "warp_size": 64}"#;
+    folder.write("cache/plain.json", format!("\u{feff}{triton}\r\n"));
+    assert_eq!(figures("cache/plain.hsaco"), json!([512, 15_872, 128, 2]));
+    assert_eq!(figures("cache --lds 0"), json!([512, 0, 128, 8]));
+    assert!(folder.ok("kernels cache").contains(" 512+15872 "));
+    folder.write("saved", folder.ok("kernels cache --json"));
+    folder.write("cache/plain.json", triton.replace("15872", "15873"));
+    assert_eq!(folder.json("diff saved cache --fail-on lds")["failed"], json!(["lds"]));
+
+    for other in [triton.replace("plain", "other"), folder.ok("kernels cache --json")] {
+        folder.write("cache/plain.json", other);
+        assert_eq!(figures("cache"), json!([512, null, null, 8]));
+    }
+    folder.write("cache/plain.json", &triton[..20]);
+    assert!(folder.complains("kernels cache", 2, "cannot be read from cache/plain.json").out.contains("plain"));
+}
+
+#[test]
+fn a_limit_is_a_gate() {
+    let folder = three();
+    let within = "vgprs=140,spills=7,scratch=32,lds=40000,size=8,occupancy=1";
+    assert_eq!(folder.ok(&format!("kernels k.co --limit {within}")), "3 kernels within the limits\n");
+    for limit in ["vgprs=139", "sgprs=11", "spills=6", "scratch=0", "lds=39999", "size=7", "occupancy=2"] {
+        assert_eq!(folder.run(&format!("kernels k.co --limit {limit} --sort name --top 1")).code, 1, "{limit}");
+    }
+    let listing = folder.run("kernels k.co --limit spills=0,occupancy=4").out;
+    assert!(listing.ends_with("tiled\nbeyond the limits: spills=0 in 1, occupancy=4 in 2 of 3 kernels\n"), "{listing}");
+    assert!(!listing.contains("plain"));
+    let ran =
+        folder.complains("kernels k.co --limit occupancy=2 --csv", 1, "k.co: tiled for gfx942 is beyond occupancy=2");
+    assert!(ran.out.contains("plain"));
+    folder.ok("kernels k.co --limit spills=0,occupancy=4 --ignore heavy<float --ignore t*d");
+    folder.complains("kernels k.co --limit spills=0 --ignore *", 2, "checked nothing");
+    for (limit, message) in
+        [("speed=1", "the keys are vgprs"), ("spills", "as in spills=0"), ("lds=1k", "whole number")]
+    {
+        folder.complains(&format!("kernels k.co --limit {limit}"), 2, message);
+    }
+    folder.build("bare.co", &[Kernel { has_metadata: false, ..PLAIN }]);
+    folder.complains("kernels bare.co --limit spills=0", 2, "checked nothing");
+    folder.complains("kernels bare.co --limit spills=0,scratch=0", 0, "spills=0 was not checked in 1 kernel");
 }

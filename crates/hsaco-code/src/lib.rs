@@ -19,4 +19,4 @@ pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
 pub use high_vgprs::{high_vgprs, show_high_vgprs};
 pub use lines::{LineTable, SourceFile};
 pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
-pub use step::{Step, index_at, print_data, steps};
+pub use step::{FILLERS, NOP, Step, index_at, print_data, steps};

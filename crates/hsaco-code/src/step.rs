@@ -5,6 +5,10 @@ use std::ops::Range;
 use hsaco_io::digits;
 use hsaco_isa::{Argument, HighVgprs, Instruction, Isa, OddBits, Symbolizer};
 
+pub const NOP: u32 = 0xbf80_0000;
+/// What lies between functions: zeros, `s_nop 0` and `s_code_end`.
+pub const FILLERS: [u32; 3] = [0, NOP, 0xbf9f_0000];
+
 pub struct Step<'a> {
     /// From the start of the code.
     pub offset: usize,

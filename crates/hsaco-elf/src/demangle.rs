@@ -224,6 +224,25 @@ fn integer(text: &str) -> Option<(&str, &str)> {
     (after.len() < digits.len()).then(|| text.split_at(text.len() - after.len()))
 }
 
+/// A demangled name without the list of parameters at its end.
+pub fn without_parameters(name: &str) -> &str {
+    if !name.ends_with(')') {
+        return name;
+    }
+    let mut depth = 0;
+    for (at, character) in name.char_indices().rev() {
+        match character {
+            ')' => depth += 1,
+            '(' => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 && at > 0 {
+            return &name[..at];
+        }
+    }
+    name
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,7 @@ pub mod versions;
 mod write;
 
 pub use content::CompressionHeader;
-pub use demangle::{Demangler, demangle};
+pub use demangle::{Demangler, demangle, without_parameters};
 pub use dynamic::{DynamicTable, PackedRelocation};
 pub use elf::Elf;
 pub use hash::{GnuHashTable, HashTable};

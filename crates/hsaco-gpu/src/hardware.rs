@@ -53,7 +53,11 @@ pub struct SgprFile {
     pub is_fixed: bool,
     /// Whether a pair for the mask of `xnack` lies between `vcc` and flat scratch.
     has_xnack_mask: bool,
-    /// Above each of these counts, a wave of ten is lost.
+    /// For each SIMD.
+    size: u32,
+    /// They are given out in multiples of this.
+    granule: u32,
+    /// By LLVM 22's count, a wave of ten is lost above each of these.
     steps: &'static [u32],
 }
 
@@ -63,13 +67,28 @@ impl SgprFile {
         counts_special: true,
         is_fixed: false,
         has_xnack_mask: false,
+        size: 512,
+        granule: 8,
         steps: &[48, 56, 64, 72, 80],
     };
-    pub const GFX8: Self =
-        Self { addressable: 102, counts_special: false, is_fixed: false, has_xnack_mask: true, steps: &[80, 88, 100] };
+    pub const GFX8: Self = Self {
+        addressable: 102,
+        counts_special: false,
+        is_fixed: false,
+        has_xnack_mask: true,
+        size: 800,
+        granule: 16,
+        steps: &[80, 88, 100],
+    };
     const FIXED: Self = Self { addressable: 96, counts_special: true, is_fixed: true, ..Self::GFX8 };
 
-    /// How many waves fit if each takes `count`.
+    /// How many waves the hardware has SGPRs for, if each asks for `count`.
+    pub fn resident_waves(&self, count: u32) -> u32 {
+        const FOR_TRAP_HANDLER: u32 = 16;
+        self.size / (count.min(self.size).next_multiple_of(self.granule) + FOR_TRAP_HANDLER)
+    }
+
+    /// How many fit by LLVM 22's count, which leaves out the granule and the trap handler.
     pub fn waves(&self, count: u32) -> u32 {
         10 - self.steps.partition_point(|&step| count > step) as u32
     }

@@ -1,4 +1,4 @@
-//! How many waves of a kernel fit on a SIMD. `docs/kernels.md` gives the rules, which were learned from clang's output.
+//! How many waves of a kernel fit on a SIMD. `docs/kernels.md` gives the rules and their sources.
 
 use std::fmt;
 
@@ -53,6 +53,10 @@ pub struct Capacity {
     sgprs: Option<SgprFile>,
     simds: u32,
     lds_bytes: u32,
+    /// LDS is given out in multiples of this.
+    lds_block: u32,
+    /// The most that one work-group can have.
+    group_lds_bytes: u32,
     /// A work-group of several waves takes one.
     barriers: u32,
 }
@@ -64,6 +68,7 @@ pub struct Demand {
     pub sgprs: u32,
     /// The fewest VGPRs and SGPRs that would give the descriptor its counts of blocks.
     pub reserved: (u32, u32),
+    /// Fixed and dynamic together.
     pub lds_bytes: u32,
     /// The fewest and the most waves in a work-group.
     pub group_waves: [u32; 2],
@@ -81,6 +86,8 @@ impl Capacity {
             sgprs: hardware.sgprs,
             simds: hardware.simds * units,
             lds_bytes: hardware.lds_bytes_in(wgp_mode),
+            lds_block: hardware.lds_block,
+            group_lds_bytes: hardware.lds_bytes,
             barriers: 16 * units,
         }
     }
@@ -123,20 +130,24 @@ impl Capacity {
     }
 
     fn by_sgprs(&self, count: u32) -> u32 {
-        self.sgprs.map_or(self.waves, |file| file.waves(count).min(self.waves))
+        self.sgprs.map_or(self.waves, |file| file.resident_waves(count).clamp(1, self.waves))
     }
 
-    /// Only whole work-groups fit. clang takes the better of the smallest and the largest that may be launched.
+    /// Only whole work-groups fit. This is the better of the smallest and the largest that may be launched.
     fn by_groups(&self, lds_bytes: u32, group_waves: [u32; 2]) -> u32 {
         let [fewest, most] = group_waves.map(|waves| self.resident_waves(lds_bytes, waves));
-        fewest.max(most).div_ceil(self.simds).clamp(1, self.waves)
+        fewest.max(most).div_ceil(self.simds).min(self.waves)
     }
 
     /// The waves in all SIMDs together, if each work-group has `group_waves`.
     fn resident_waves(&self, lds_bytes: u32, group_waves: u32) -> u32 {
+        if lds_bytes > self.group_lds_bytes {
+            return 0;
+        }
+        let by_lds = self.lds_bytes / lds_bytes.next_multiple_of(self.lds_block).max(1);
         let by_slots = self.waves * self.simds / group_waves.max(1);
         let by_barriers = if group_waves > 1 { self.barriers } else { u32::MAX };
-        group_waves * by_slots.min(by_barriers).min(self.lds_bytes / lds_bytes.max(1))
+        group_waves * by_slots.min(by_barriers).min(by_lds)
     }
 }
 
@@ -166,15 +177,35 @@ mod tests {
         let small = Demand { vgprs: 10, sgprs: 20, group_waves: [1, 4], ..Demand::default() };
         assert_eq!(explained("gfx942", small), "8");
         assert_eq!(explained("gfx942", Demand { vgprs: 140, ..small }), "3, vgprs -12");
-        assert_eq!(explained("gfx906", Demand { vgprs: 33, sgprs: 104, ..small }), "7, vgprs -1, sgprs -4");
+        assert_eq!(explained("gfx906", Demand { vgprs: 33, sgprs: 84, ..small }), "7, vgprs -1, sgprs -4");
         assert_eq!(explained("gfx942", Demand { lds_bytes: 20_000, ..small }), "3, lds -3616");
         assert_eq!(explained("gfx906", Demand { group_waves: [16, 16], ..small }), "8, workgroup");
         assert_eq!(explained("gfx942", Demand { reserved: (169, 0), ..small }), "2, reserved");
     }
 
-    /// Each line holds what clang 22 printed for a kernel.
     #[test]
-    fn agrees_with_clang_on_every_kind_of_hardware() {
+    fn sgprs_and_lds_come_in_blocks() {
+        for (gpu, sgprs, lds_bytes, expected) in [
+            ("gfx906", 64, 0, "10"),
+            ("gfx906", 65, 0, "8, sgprs -1"),
+            ("gfx942", 96, 0, "7, sgprs -16"),
+            ("gfx942", 102, 0, "6, sgprs -6"),
+            ("gfx700", 33, 0, "9, sgprs -1"),
+            ("gfx1100", 106, 0, "16"),
+            ("gfx942", 0, 12_800, "5, lds -2048"),
+            ("gfx942", 0, 12_801, "4, lds -1"),
+            ("gfx950", 0, 32_001, "4, lds -1"),
+            ("gfx1100", 0, 25_601, "4, lds -1"),
+            ("gfx1100", 0, 65_537, "0, lds -1"),
+        ] {
+            let demand = Demand { sgprs, lds_bytes, group_waves: [1, 4], ..Demand::default() };
+            assert_eq!(explained(gpu, demand), expected, "{gpu}");
+        }
+    }
+
+    /// Each line holds what clang 22 printed for a kernel. It counts LDS by the byte, and SGPRs in a way of its own.
+    #[test]
+    fn agrees_with_clang_but_for_those_blocks() {
         let mut unseen: Vec<_> = Processor::all().iter().collect();
         for line in include_str!("../tests/occupancy.txt").lines().filter(|line| !line.starts_with('#')) {
             let (name, numbers) = line.split_once(' ').unwrap();
@@ -183,7 +214,10 @@ mod tests {
             let demand = Demand { vgprs, sgprs, lds_bytes, group_waves: [fewest, most], reserved: (0, 0) };
             let known = Processor::named(name).unwrap();
             let capacity = Capacity::of(known, known.wave_size(wave_size == 32), wgp_mode == 1);
-            assert_eq!(capacity.occupancy(&demand).0, waves, "{line}");
+            let by_the_rest = Capacity { sgprs: None, lds_block: 1, ..capacity }.occupancy(&demand).0;
+            let by_sgprs = capacity.sgprs.map_or(u32::MAX, |file| file.waves(sgprs));
+            assert_eq!(by_the_rest.min(by_sgprs), waves, "{line}");
+            assert!(capacity.occupancy(&demand).0 <= waves, "{line}");
             unseen.retain(|processor| processor.hardware != known.hardware);
         }
         assert_eq!(unseen, [] as [&Processor; 0]);

@@ -75,6 +75,29 @@ pub struct Arranged {
     pub lowest_address: u64,
 }
 
+/// Output sections in order. It derefs to a slice.
+#[derive(Clone, Debug, Default)]
+pub struct Arrangement {
+    sections: Vec<Arranged>,
+    /// The index of the first with each name.
+    numbers: foldhash::HashMap<Vec<u8>, usize>,
+}
+
+impl Arrangement {
+    pub fn push(&mut self, section: Arranged) {
+        self.numbers.entry(section.name.clone()).or_insert(self.sections.len());
+        self.sections.push(section);
+    }
+}
+
+impl std::ops::Deref for Arrangement {
+    type Target = [Arranged];
+
+    fn deref(&self) -> &[Arranged] {
+        &self.sections
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strip {
     Nothing,
@@ -146,7 +169,7 @@ pub struct Options {
     pub common_page_size: u64,
     pub image_base: Option<u64>,
     /// Within a segment, these sections come first, in this order.
-    pub arrangement: Vec<Arranged>,
+    pub arrangement: Arrangement,
     pub script: Script,
 }
 
@@ -181,7 +204,7 @@ impl Default for Options {
             max_page_size: 4096,
             common_page_size: 4096,
             image_base: None,
-            arrangement: Vec::new(),
+            arrangement: Arrangement::default(),
             script: Script::default(),
         }
     }
@@ -204,7 +227,7 @@ impl Options {
 
     /// Where a recipe lists a section.
     pub(crate) fn arranged(&self, name: &[u8]) -> Option<usize> {
-        self.arrangement.iter().position(|arranged| arranged.name == name)
+        self.arrangement.numbers.get(name).copied()
     }
 
     pub(crate) fn entry_name(&self) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use hsaco::TargetId;
@@ -95,6 +96,11 @@ fn complaint(damage: &Damage) -> Complaint {
 }
 
 impl ObjectLocation {
+    fn parse<'a>(&self, bytes: &'a [u8]) -> Result<CodeObject<'a>, hsaco::analysis::Error> {
+        let is_whole_file = self.offset == Some(0) && *self.origin.path != *Path::new(IN_MEMORY);
+        if is_whole_file { hsaco_analysis::parse_file(bytes, &self.origin) } else { CodeObject::parse(bytes) }
+    }
+
     fn fields(&self) -> Fields {
         let Self { origin: Origin { path, members, .. }, row, bundle, offset, .. } = self;
         let target = row.target.as_ref().map(TargetId::to_string);
@@ -133,7 +139,8 @@ impl Code {
     }
 
     fn parse(&self, number: usize) -> Outcome<Arc<Parsed>> {
-        self.parsed.get(number, || Ok(Parsed::try_new(self.load(number)?, |bytes| CodeObject::parse(bytes))?))
+        let place = &self.places[number];
+        self.parsed.get(number, || Ok(Parsed::try_new(self.load(number)?, |bytes| place.parse(bytes))?))
     }
 }
 

@@ -117,7 +117,7 @@ fn argument_difference(old: &[Argument], new: &[Argument]) -> Option<String> {
     if old.len() != new.len() {
         return Some(format!("takes {} arguments, and took {}", new.len(), old.len()));
     }
-    let index = old.iter().zip(&new).position(|(old, new)| old != new)?;
+    let index = old.iter().zip(&new).position(|(old, new)| !old.is_passed_like(new))?;
     Some(format!("takes as argument {} {}, and took {}", index + 1, new[index], old[index]))
 }
 

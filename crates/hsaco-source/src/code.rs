@@ -1,7 +1,7 @@
 //! Writes instructions, with names in place of the addresses that they hold.
 
 use hsaco_abi::distance::Relation;
-use hsaco_code::{Form, Step, print_data, show_high_vgprs, steps};
+use hsaco_code::{FILLERS, Form, NOP, Step, print_data, show_high_vgprs, steps};
 use hsaco_isa::{Isa, OddBits};
 
 use super::Verify;
@@ -11,9 +11,6 @@ use super::print::{PieceWriter, Printer};
 use super::spelling::{push_offset, put};
 use super::trace::{LOST, Reference, Trace};
 
-const NOP: u32 = 0xbf80_0000;
-/// What lies between functions: zeros, `s_nop 0` and `s_code_end`.
-pub const FILLERS: [u32; 3] = [0, NOP, 0xbf9f_0000];
 /// On gfx10.1 the assembler pads a branch to a label that is this many words away.
 const FRAGILE_DISTANCE: u64 = 0x3f;
 

@@ -25,6 +25,8 @@ pub struct Image<'a> {
     pub symbols: Vec<Symbol<'a>>,
     /// The indices of the symbols in sections, by address.
     by_address: Vec<usize>,
+    /// The indices of the written sections but for notes, by address and then size.
+    addressable: Vec<usize>,
     pub pointers: Vec<Pointer>,
 }
 
@@ -117,8 +119,13 @@ impl<'a> Image<'a> {
             sections,
             symbols: Vec::new(),
             by_address: Vec::new(),
+            addressable: Vec::new(),
             pointers: Vec::new(),
         };
+        let sections = &image.sections;
+        image.addressable = (0..sections.len()).collect();
+        image.addressable.retain(|&index| sections[index].is_written() && sections[index].header.kind != SHT_NOTE);
+        image.addressable.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
         let index_of_dynamic = image.read_symbols()?;
         image.read_pointers(&index_of_dynamic)?;
         image.by_address = (0..image.symbols.len()).filter(|&index| image.symbols[index].section.is_some()).collect();
@@ -214,12 +221,9 @@ impl<'a> Image<'a> {
     /// The written section in which an address can have a label: it lies in that, or a little outside.
     pub fn section_near(&self, address: u64) -> Option<usize> {
         const REACH: u64 = 256;
-        let written = self
-            .sections
-            .iter()
-            .enumerate()
-            .filter(|(_, section)| section.is_written() && section.header.kind != SHT_NOTE);
-        let (distance, nearest) = written.map(|(index, section)| (section.distance_to(address), index)).min()?;
+        let next = self.addressable.partition_point(|&index| self.sections[index].header.address <= address);
+        let around = self.addressable[next.saturating_sub(1)..].iter().take(2);
+        let (distance, nearest) = around.map(|&index| (self.sections[index].distance_to(address), index)).min()?;
         (distance <= REACH).then_some(nearest)
     }
 

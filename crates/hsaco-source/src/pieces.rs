@@ -68,13 +68,18 @@ pub type Claim<'a> = (Range<u64>, Content<'a>);
 
 /// Each written section has at least one piece.
 pub fn cut<'a>(image: &Image<'a>) -> Vec<Piece<'a>> {
-    let descriptors: Vec<_> = image.functions.kernels().iter().filter_map(|it| descriptor_claim(image, it)).collect();
+    let pointers = image.pointers.iter().enumerate();
+    let mut records: Vec<Claim> =
+        pointers.map(|(index, it)| (it.address..it.address.wrapping_add(8), Content::Pointer(index))).collect();
+    records.extend(image.functions.kernels().iter().filter_map(|it| descriptor_claim(image, it)));
+    records.sort_by_key(|(range, _)| range.start);
+    let mut entries: Vec<_> = guards::second_entries(image).collect();
+    entries.sort_unstable();
     let (mut pieces, starts) = (Vec::new(), distances::function_starts(image));
     for (index, section) in image.sections.iter().enumerate().filter(|(_, section)| section.is_written()) {
-        let pointers = image.pointers.iter().enumerate();
-        let mut claims: Vec<_> =
-            pointers.map(|(index, it)| (it.address..it.address.wrapping_add(8), Content::Pointer(index))).collect();
-        claims.extend(descriptors.iter().cloned());
+        let [first, end] =
+            [section.header.address, section.end()].map(|at| records.partition_point(|(range, _)| range.start < at));
+        let mut claims = records[first..end].to_vec();
         match section.name {
             b".note" if image.system() == "amdhsa" => claims.extend(metadata_notes(image, section)),
             b".eh_frame" => claims.extend(unwound_code(image, section)),
@@ -83,7 +88,7 @@ pub fn cut<'a>(image: &Image<'a>) -> Vec<Piece<'a>> {
             }
             _ => {}
         }
-        let functions = if section.is_code() { claim_in_code(image, index, &mut claims) } else { Vec::new() };
+        let functions = if section.is_code() { claim_in_code(image, index, &entries, &mut claims) } else { Vec::new() };
         let start = section.header.address;
         claims.retain(|(range, _)| {
             start <= range.start && range.start <= range.end && range.end <= start + section.bytes.len() as u64
@@ -188,12 +193,10 @@ fn unwind_claim<'a>(image: &Image, section: &LoadedSection, entry: &unwind::Entr
 }
 
 /// Claims the data and the padding in a section of code, and returns where its functions lie.
-fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Range<u64>> {
+fn claim_in_code(image: &Image, index: usize, entries: &[[u64; 2]], claims: &mut Vec<Claim>) -> Vec<Range<u64>> {
     let (section, mut functions) = (&image.sections[index], Vec::<Range<u64>>::new());
     let extent = section.header.address..section.end();
-    for (_, symbol) in
-        image.placed_symbols().filter(|(_, it)| it.section == Some(index) && extent.contains(&it.entry.value))
-    {
+    for (_, symbol) in image.symbols_in(extent.clone()).filter(|(_, symbol)| symbol.section == Some(index)) {
         let (start, kind) = (symbol.entry.value, symbol.entry.kind());
         let range = start..start.saturating_add(symbol.entry.size);
         let is_kernel = image.is_kernel(index, start);
@@ -214,8 +217,8 @@ fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Ra
         }
     }
     // The prologue before a second entry may then shrink, and grow into its padding.
-    for [first, second] in guards::second_entries(image).filter(|entries| entries.iter().all(|it| extent.contains(it)))
-    {
+    let later = &entries[entries.partition_point(|&[first, _]| first < extent.start)..];
+    for &[first, second] in later.iter().take_while(|[_, second]| extent.contains(second)) {
         claims.extend(padding(section, first + 4..second, true).filter(|(range, _)| !range.is_empty()));
     }
     functions
@@ -225,7 +228,7 @@ fn claim_in_code(image: &Image, index: usize, claims: &mut Vec<Claim>) -> Vec<Ra
 fn padding<'a>(section: &LoadedSection, gap: Range<u64>, is_kernel: bool) -> Option<Claim<'a>> {
     let bytes = bytes_at(section.bytes, gap.start - section.header.address, gap.end - gap.start)?;
     let words = bytes.as_rchunks().1.iter().rev().map(|&word| u32::from_le_bytes(word));
-    let word = words.clone().next().filter(|word| super::code::FILLERS.contains(word));
+    let word = words.clone().next().filter(|word| hsaco_code::FILLERS.contains(word));
     let size = 4 * words.take_while(|&other| Some(other) == word).count() as u64;
     let align = if is_kernel { descriptor::ENTRY_ALIGNMENT } else { (size + 1).next_power_of_two() };
     let is_aligned =

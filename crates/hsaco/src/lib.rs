@@ -31,8 +31,9 @@ pub mod analysis {
     //! ```
 
     pub use hsaco_analysis::{
-        Change, Check, CodeObject, Diff, DiffOptions, Error, Extracted, Gap, Inputs, Instruction, Inventory, Kernel,
-        Measure, Object, Verdict, check, diff, extract, kernels, machine_gpus,
+        Change, Check, CodeObject, Diff, DiffOptions, Difference, Error, Extracted, Gap, Inputs, Instruction,
+        Inventory, Kernel, Measure, Object, Pairing, Part, Renamed, Verdict, check, diff, extract, kernels,
+        machine_gpus,
     };
     pub use hsaco_container::Origin;
     pub use hsaco_gpu::occupancy::{Limit, Resource};

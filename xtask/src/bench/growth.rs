@@ -13,7 +13,7 @@ const KERNELS: usize = 2000;
 const REPEATS: usize = 170;
 const GPUS: [&str; 2] = ["gfx942", "gfx90a"];
 /// The inputs, and how large each is.
-const SCALES: [(&str, usize); 2] = [("usual", 1), ("tenfold", 10)];
+pub const SCALES: [(&str, usize); 2] = [("usual", 1), ("tenfold", 10)];
 
 pub fn many_bundles(bench: &Bench) -> Result {
     write_source(bench, "small.s", 2, 20)?;
@@ -43,7 +43,7 @@ pub fn huge_object(bench: &Bench) -> Result {
 }
 
 /// In each command line, `@` stands for the input.
-fn compare_scales(bench: &Bench, lines: &[&str]) -> Result {
+pub fn compare_scales(bench: &Bench, lines: &[&str]) -> Result {
     let sizes = SCALES.map(|(name, _)| fs::metadata(bench.path(name)).map_or(0.0, |file| file.len() as f64 / 1e6));
     println!("  usual has {:.1} MB, and tenfold {:.1} MB", sizes[0], sizes[1]);
     for line in lines {
@@ -71,6 +71,12 @@ fn write_source(bench: &Bench, name: &str, kernels: usize, repeats: usize) -> Re
         writeln!(out, ".amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8")?;
         writeln!(out, ".amdhsa_accum_offset 8\n.end_amdhsa_kernel")?;
     }
+    write_metadata(&mut out, kernels)?;
+    Ok(out.flush()?)
+}
+
+/// For the kernels `k0`, `k1` and so on.
+pub fn write_metadata(out: &mut impl Write, kernels: usize) -> Result {
     writeln!(out, ".amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels:")?;
     for kernel in 0..kernels {
         writeln!(
@@ -80,6 +86,5 @@ fn write_source(bench: &Bench, name: &str, kernels: usize, repeats: usize) -> Re
              .vgpr_count: 8, .max_flat_workgroup_size: 256}}"
         )?;
     }
-    writeln!(out, ".end_amdgpu_metadata")?;
-    Ok(out.flush()?)
+    Ok(writeln!(out, ".end_amdgpu_metadata")?)
 }

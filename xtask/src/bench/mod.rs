@@ -4,6 +4,7 @@ mod beside;
 mod growth;
 mod measure;
 mod rewrite;
+mod shapes;
 mod source;
 
 use std::error::Error;
@@ -24,6 +25,10 @@ const JOBS: &[(&str, Job)] = &[
     ("round-trip", source::round_trip),
     ("many-bundles", growth::many_bundles),
     ("huge-object", growth::huge_object),
+    ("long-kernel", shapes::long_kernel),
+    ("untyped-kernels", shapes::untyped_kernels),
+    ("shared-callees", shapes::shared_callees),
+    ("many-sections", shapes::many_sections),
 ];
 
 #[derive(clap::Args)]

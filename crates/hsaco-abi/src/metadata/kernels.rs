@@ -89,6 +89,10 @@ fn number(reader: &mut Reader) -> Result<Option<u32>> {
     Ok(Some(reader.unsigned()?.try_into().unwrap_or(u32::MAX)))
 }
 
+fn string(reader: &mut Reader) -> Result<Option<String>> {
+    Ok(text(reader)?.map(|text| String::from_utf8_lossy(text).into_owned()))
+}
+
 /// Steps over any value, and gives it if it is text. YAML reads a name such as `y` as something else.
 #[inline(always)]
 fn text<'a>(reader: &mut Reader<'a>) -> Result<Option<&'a [u8]>> {
@@ -107,16 +111,27 @@ pub struct Signature {
     pub required_workgroup_size: Option<[u64; 3]>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Argument {
     /// Code object version 2 states none.
     pub offset: Option<u64>,
     pub size: u64,
     /// Such as `by_value`, `global_buffer` or `hidden_block_count_x`.
     pub kind: String,
+    pub address_space: Option<String>,
+    /// Compilers record this and the type only if they are asked to.
+    pub name: Option<String>,
+    pub type_name: Option<String>,
+    /// Only code object version 2 states it.
+    pub align: Option<u64>,
 }
 
 impl Argument {
+    /// Whether a caller passes both in the same way.
+    pub fn is_passed_like(&self, other: &Self) -> bool {
+        (self.offset, self.size, &self.kind) == (other.offset, other.size, &other.kind)
+    }
+
     /// Whether the runtime passes it, and not the caller.
     pub fn is_hidden(&self) -> bool {
         self.kind.starts_with("hidden_") || self.kind.starts_with("Hidden")
@@ -128,9 +143,11 @@ impl Argument {
             match text(reader)?.unwrap_or_default() {
                 b".offset" => argument.offset = Some(reader.unsigned()?),
                 b".size" | b"Size" => argument.size = reader.unsigned()?,
-                b".value_kind" | b"ValueKind" => {
-                    argument.kind = String::from_utf8_lossy(text(reader)?.unwrap_or_default()).into_owned();
-                }
+                b".value_kind" | b"ValueKind" => argument.kind = string(reader)?.unwrap_or_default(),
+                b".address_space" | b"AddrSpaceQual" => argument.address_space = string(reader)?,
+                b".name" | b"Name" => argument.name = string(reader)?,
+                b".type_name" | b"TypeName" => argument.type_name = string(reader)?,
+                b"Align" => argument.align = Some(reader.unsigned()?),
                 _ => reader.skip()?,
             }
         }

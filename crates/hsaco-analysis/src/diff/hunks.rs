@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
+use imara_diff::Hunk;
 
+use super::align;
 use super::listing::Line;
 
 /// How many equal lines are shown around a difference.
@@ -14,7 +15,7 @@ pub fn unified(old: &[Line], new: &[Line]) -> Vec<String> {
     let renumbered = new_labels(old, new);
     let old: Vec<String> = old.iter().map(|line| render(line, |label| label)).collect();
     let new: Vec<String> = new.iter().map(|line| render(line, |label| renumbered[&label])).collect();
-    let hunks: Vec<Hunk> = compute(old.iter().map(String::as_str), new.iter().map(String::as_str)).hunks().collect();
+    let hunks = align::hunks(old.iter().map(String::as_str), new.iter().map(String::as_str));
     let mut lines = Vec::new();
     for near in hunks.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
         let (first, last) = (&near[0], &near[near.len() - 1]);
@@ -43,23 +44,21 @@ fn marked(mark: char, side: &[String], lines: Range<u32>) -> impl Iterator<Item 
     side[lines.start as usize..lines.end as usize].iter().map(move |line| format!("{mark}{line}"))
 }
 
-fn compute<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Diff {
-    let mut input = InternedInput::default();
-    input.update_before(old);
-    input.update_after(new);
-    let mut diff = Diff::compute(Algorithm::Myers, &input);
-    diff.postprocess_no_heuristic(&input);
-    diff
-}
-
 /// A number for each new label: that of the old label in its place, else an unused one. So a label that was added
 /// does not make every later branch differ.
 fn new_labels(old: &[Line], new: &[Line]) -> HashMap<usize, usize> {
-    let diff = compute(old.iter().map(|line| &*line.text), new.iter().map(|line| &*line.text));
-    let kept_old = old.iter().zip(0..).filter(|&(_, index)| !diff.is_removed(index));
-    let kept_new = new.iter().zip(0..).filter(|&(_, index)| !diff.is_added(index));
-    let definitions = kept_old.zip(kept_new).filter(|((old, _), _)| old.text.is_empty());
-    let mut numbers: HashMap<_, _> = definitions.filter_map(|((old, _), (new, _))| new.label.zip(old.label)).collect();
+    let mut numbers = HashMap::default();
+    if new.iter().all(|line| line.label.is_none()) {
+        return numbers;
+    }
+    let hunks = align::hunks(old.iter().map(|line| &*line.text), new.iter().map(|line| &*line.text));
+    let end = Hunk { before: old.len() as u32..old.len() as u32, after: 0..0 };
+    let (mut old_at, mut new_at) = (0, 0);
+    for Hunk { before, after } in hunks.into_iter().chain([end]) {
+        let kept = old[old_at..before.start as usize].iter().zip(&new[new_at..]);
+        numbers.extend(kept.filter(|(old, _)| old.text.is_empty()).filter_map(|(old, new)| new.label.zip(old.label)));
+        (old_at, new_at) = (before.end as usize, after.end as usize);
+    }
     let mut unused = old.iter().filter_map(|line| line.label).max().map_or(0, |last| last + 1)..;
     for label in new.iter().filter_map(|line| line.label) {
         numbers.entry(label).or_insert_with(|| unused.next().unwrap_or_default());

@@ -1,16 +1,19 @@
-//! A kernel's instructions as lines in which no address is left.
+//! A function's instructions, or a constant's words, as lines in which no address is left.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use hsaco_abi::amdgpu::*;
 use hsaco_abi::{Function, SectionOffset};
-use hsaco_code::{Address, Part, Program, Reference, ReferenceReader, Step, addresses, steps};
-use hsaco_elf::demangle;
+use hsaco_code::{Address, Part, Reference, Step, addresses, steps};
 use hsaco_isa::{Argument, Isa};
-use object::elf::{SHT_REL, SHT_RELA};
 
+use super::places::{Owner, OwnerKind, Places, stable_name};
 use crate::{CodeObject, Error};
+
+/// How many bytes of a constant share a line.
+const ROW_SIZE: usize = 16;
 
 /// A line of a symbolic listing. A label's number is kept apart, because it changes when another label is added.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,13 +25,46 @@ pub(super) struct Line {
     pub label_at: usize,
 }
 
-/// Lists kernels so that equal code gives equal lines, wherever it and what it refers to lie.
-pub(crate) struct Lister<'o, 'a> {
-    object: &'o CodeObject<'a>,
-    program: Program<'a>,
-    /// The dynamic relocations by address. They tell what each slot of the GOT points to.
-    slots: HashMap<u64, Reference<'a>>,
-    callees: HashMap<&'a [u8], Function<'a>>,
+/// A function or a constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Item {
+    start: SectionOffset,
+    size: usize,
+    is_code: bool,
+    /// That of the kernel that reaches it.
+    is_wave32: bool,
+}
+
+impl Item {
+    pub fn code(function: &Function, is_wave32: bool) -> Self {
+        Self { start: function.start, size: function.code.len(), is_code: true, is_wave32 }
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.is_code
+    }
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub lines: Vec<Line>,
+    /// How many labels it defines. Their numbers start at 0.
+    pub labels: usize,
+    /// What its lines refer to, in order and each once.
+    pub reached: Vec<Reached>,
+}
+
+pub struct Reached {
+    pub name: String,
+    pub item: Item,
+}
+
+/// Lists items so that equal ones give equal lines, wherever they and what they refer to lie.
+pub struct Lister<'a> {
+    places: Places<'a>,
+    isa: Isa,
+    /// Where any code refers to data that no symbol covers, in order. Each is taken to start a constant.
+    unnamed_starts: OnceCell<Vec<SectionOffset>>,
 }
 
 enum Target {
@@ -37,78 +73,80 @@ enum Target {
     Named(String),
 }
 
-impl<'o, 'a> Lister<'o, 'a> {
-    pub fn new(object: &'o CodeObject<'a>) -> Result<Self, Error> {
-        Self::read(object).map_err(Error::new)
+impl<'a> Lister<'a> {
+    pub fn new(object: &CodeObject<'a>) -> Result<Self, Error> {
+        let isa = hsaco_abi::isa_of(&object.elf).map_err(Error::new)?;
+        Ok(Self { places: Places::new(object).map_err(Error::new)?, isa, unnamed_starts: OnceCell::new() })
     }
 
-    fn read(object: &'o CodeObject<'a>) -> hsaco_elf::Result<Self> {
-        let (mut program, mut slots) = (Program::new(object.elf)?, HashMap::default());
-        if program.is_relocatable() {
-            for function in object.bodies.iter().flatten().chain(&object.callees) {
-                program.load(function.start.section)?;
-            }
-            program.load_references()?;
+    pub fn list(&self, item: Item) -> Listing {
+        let Walk { mut listing, unnamed, .. } = self.walk(item);
+        for start in unnamed {
+            let name = String::from_utf8_lossy(self.places.program.sections[start.section].name).into_owned();
+            let item = Item { start, size: self.unnamed_size(start), is_code: false, ..item };
+            listing.reached.push(Reached { name, item });
+        }
+        listing
+    }
+
+    fn walk(&self, item: Item) -> Walk<'_, 'a> {
+        let isa = self.isa.with_wave_size(self.isa.processor().wave_size(item.is_wave32));
+        let (listing, unnamed, seen) = Default::default();
+        let mut walk = Walk { places: &self.places, isa, item, listing, unnamed, seen };
+        let bytes = self.places.program.sections[item.start.section].bytes.get(item.start.offset..).unwrap_or_default();
+        let bytes = &bytes[..item.size.min(bytes.len())];
+        if item.is_code {
+            walk.list_code(bytes)
         } else {
-            let (sections, mut reader) = (object.elf.sections()?, ReferenceReader::new(object.elf));
-            for table in sections.filter(|table| table.is_loaded() && matches!(table.kind, SHT_RELA | SHT_REL)) {
-                slots.extend(reader.read(&table)?.into_iter().map(|slot| (slot.relocation.offset, slot)));
-            }
+            walk.list_data(bytes)
         }
-        let callees = object.callees.iter().map(|callee| (callee.name, *callee)).collect();
-        Ok(Self { object, program, slots, callees })
+        walk
     }
 
-    /// The kernel with this index, then each function that it reaches.
-    pub fn lines(&self, index: usize) -> Result<Vec<Line>, Error> {
-        let isa = self.object.isa(&self.object.kernels[index])?;
-        let mut walk = Walk {
-            lister: self,
-            isa,
-            functions: Vec::from_iter(self.object.bodies[index]),
-            reached: HashSet::default(),
-            labels: 0,
-        };
-        let (mut lines, mut listed) = (Vec::new(), 0);
-        while let Some(&function) = walk.functions.get(listed) {
-            if listed > 0 {
-                lines.push(Line { text: format!("{}:", demangle(function.name)), ..Line::default() });
-            }
-            walk.list(&function, &mut lines);
-            listed += 1;
-        }
-        Ok(lines)
+    /// Up to the next symbol or unnamed constant, without the zeros at the end, which may be padding.
+    fn unnamed_size(&self, start: SectionOffset) -> usize {
+        let starts = self.unnamed_starts.get_or_init(|| self.find_unnamed_starts());
+        let next = starts.get(starts.partition_point(|&other| other <= start));
+        let to_next = next.filter(|next| next.section == start.section).map(|next| next.offset - start.offset);
+        let size = self.places.unlabelled_size(start).min(to_next.unwrap_or(usize::MAX));
+        let section = &self.places.program.sections[start.section];
+        let bytes = section.bytes.get(start.offset..start.offset + size).unwrap_or_default();
+        let has_pointers =
+            section.references_from(start.offset).len() > section.references_from(start.offset + size).len();
+        if has_pointers { size } else { bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1) }
     }
 
-    fn place_of(&self, address: u64) -> Option<SectionOffset> {
-        let mut sections = self.program.sections.iter().map(|section| &section.header);
-        let section = sections.find(|it| it.is_loaded() && address.wrapping_sub(it.address) < it.size)?;
-        Some(SectionOffset { section: section.index, offset: (address - section.address) as usize })
+    fn find_unnamed_starts(&self) -> Vec<SectionOffset> {
+        let mut starts = Vec::new();
+        for function in &self.places.functions {
+            starts.extend(self.walk(Item::code(function, self.isa.wave32())).unnamed);
+        }
+        starts.sort_unstable();
+        starts
     }
 }
 
-/// The listing of one kernel.
-struct Walk<'l, 'o, 'a> {
-    lister: &'l Lister<'o, 'a>,
+/// The listing of one item.
+struct Walk<'l, 'a> {
+    places: &'l Places<'a>,
     isa: Isa,
-    /// Those that have been reached.
-    functions: Vec<Function<'a>>,
-    reached: HashSet<SectionOffset>,
-    /// How many labels have a number.
-    labels: usize,
+    item: Item,
+    listing: Listing,
+    /// The data that it refers to and no symbol covers.
+    unnamed: Vec<SectionOffset>,
+    seen: HashSet<SectionOffset>,
 }
 
-impl<'a> Walk<'_, '_, 'a> {
-    fn list(&mut self, function: &Function<'a>, lines: &mut Vec<Line>) {
+impl Walk<'_, '_> {
+    fn list_code(&mut self, code: &[u8]) {
         let isa = self.isa;
-        let steps: Vec<_> = steps(&isa, function.code, 0..function.code.len()).collect();
+        let steps: Vec<_> = steps(&isa, code, 0..code.len()).collect();
         let addresses = addresses(&steps);
         let mut parts = HashMap::default();
         for address in &addresses {
             parts.extend(address.parts().map(|part| (part.offset, (part, address))));
         }
-        let mut found: Vec<Line> =
-            steps.iter().map(|step| self.line(function, step, parts.get(&step.offset))).collect();
+        let mut found: Vec<Line> = steps.iter().map(|step| self.line(step, parts.get(&step.offset))).collect();
         // A target inside an instruction gets the label of that instruction.
         for target in found.iter_mut().filter_map(|line| line.label.as_mut()) {
             *target = steps.partition_point(|step| step.offset <= *target) - 1;
@@ -118,18 +156,48 @@ impl<'a> Walk<'_, '_, 'a> {
         labelled.dedup();
         for (index, line) in found.into_iter().enumerate() {
             if let Ok(number) = labelled.binary_search(&index) {
-                lines.push(Line { label: Some(self.labels + number), ..Line::default() });
+                self.listing.lines.push(Line { label: Some(number), ..Line::default() });
             }
-            let label = line.label.map(|target| self.labels + labelled.partition_point(|&other| other < target));
-            lines.push(Line { label, ..line });
+            let label = line.label.map(|target| labelled.partition_point(|&other| other < target));
+            self.listing.lines.push(Line { label, ..line });
         }
-        self.labels += labelled.len();
+        self.listing.labels = labelled.len();
+    }
+
+    fn list_data(&mut self, bytes: &[u8]) {
+        let SectionOffset { section, offset: start } = self.item.start;
+        let mut at = 0;
+        for reference in self.places.program.sections[section].references_from(start) {
+            let offset = reference.relocation.offset as usize - start;
+            if offset >= bytes.len() {
+                break;
+            }
+            self.list_words(bytes.get(at..offset).unwrap_or_default());
+            let is_wide = matches!(reference.relocation.kind, R_AMDGPU_ABS64 | R_AMDGPU_REL64 | R_AMDGPU_RELATIVE64);
+            let (directive, size) = if is_wide { (".quad", 8) } else { (".long", 4) };
+            let text = format!("{directive} {}", self.relocated(reference, None));
+            self.listing.lines.push(Line { text, ..Line::default() });
+            at = offset + size;
+        }
+        self.list_words(bytes.get(at..).unwrap_or_default());
+    }
+
+    fn list_words(&mut self, bytes: &[u8]) {
+        let (whole, odd) = bytes.split_at(bytes.len() / 4 * 4);
+        for row in whole.chunks(ROW_SIZE) {
+            let words: Vec<_> =
+                row.as_chunks().0.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect();
+            self.listing.lines.push(Line { text: format!(".long {}", words.join(", ")), ..Line::default() });
+        }
+        for byte in odd {
+            self.listing.lines.push(Line { text: format!(".byte {byte:#04x}"), ..Line::default() });
+        }
     }
 
     /// Its label is still an offset in the function. `part` is what it holds of an address.
-    fn line(&mut self, function: &Function<'a>, step: &Step, part: Option<&(Part, &Address)>) -> Line {
+    fn line(&mut self, step: &Step, part: Option<&(Part, &Address)>) -> Line {
         let (mut text, mut line) = (Vec::with_capacity(48), Line::default());
-        match self.target(function, step, part) {
+        match self.target(step, part) {
             None => step.print(&self.isa, &mut text),
             Some((argument, Target::Named(name))) => {
                 step.print_naming(&self.isa, argument, |out| out.extend(name.bytes()), &mut text);
@@ -147,55 +215,47 @@ impl<'a> Walk<'_, '_, 'a> {
     }
 
     /// Which operand of an instruction stands for an address, and for which.
-    fn target(
-        &mut self,
-        function: &Function<'a>,
-        step: &Step,
-        part: Option<&(Part, &Address)>,
-    ) -> Option<(Option<usize>, Target)> {
-        let SectionOffset { section, offset: start } = function.start;
-        if let Some(reference) = self.lister.program.sections[section].reference_in(start, step) {
+    fn target(&mut self, step: &Step, part: Option<&(Part, &Address)>) -> Option<(Option<usize>, Target)> {
+        let SectionOffset { section, offset: start } = self.item.start;
+        if let Some(reference) = self.places.program.sections[section].reference_in(start, step) {
             let literal = step.instruction.as_ref()?.arguments().position(|it| matches!(it, Argument::Literal(_)));
             let base = part.filter(|(part, _)| part.argument.is_some()).map(|(_, address)| start + address.base);
             return Some((literal, Target::Named(self.relocated(reference, base))));
         }
         let (part, address) = part?;
-        Some((part.argument, self.target_of(function, address)))
+        Some((part.argument, self.target_of(address)))
     }
 
-    fn target_of(&mut self, function: &Function<'a>, address: &Address) -> Target {
-        let (lister, offset) = (self.lister, address.target() as usize);
-        if offset < function.code.len() {
+    fn target_of(&mut self, address: &Address) -> Target {
+        let (places, start, offset) = (self.places, self.item.start, address.target() as usize);
+        if offset < self.item.size {
             return Target::Local(offset);
         }
-        let place = SectionOffset { offset: function.start.offset.wrapping_add(offset), ..function.start };
-        if lister.program.is_relocatable() {
-            return Target::Named(self.name_of(place));
-        }
-        let target = lister.program.sections[place.section].address_of(place.offset);
-        let is_in_got = lister.place_of(target).is_some_and(|it| lister.program.sections[it.section].name == b".got");
-        Target::Named(match lister.slots.get(&target).filter(|_| is_in_got) {
-            Some(Reference { symbol: Some(symbol), .. }) => self.reach(symbol) + "@got",
-            Some(slot) => self.name_at(slot.relocation.addend.unwrap_or_default() as u64, address) + "@got",
-            None => self.name_at(target, address),
+        let offset = start.offset.wrapping_add(offset);
+        let place = if places.program.is_relocatable() {
+            Some(SectionOffset { offset, ..start })
+        } else {
+            places.at_address(places.program.sections[start.section].address_of(offset))
+        };
+        Target::Named(match (place, place.and_then(|place| places.got_slot(place))) {
+            (_, Some(slot)) => self.relocated(slot, None) + "@got",
+            (Some(place), None) => self.reach(place),
+            (None, None) => format!("pc{:+}", address.distance),
         })
-    }
-
-    fn name_at(&mut self, target: u64, address: &Address) -> String {
-        match self.lister.place_of(target) {
-            Some(place) => self.name_of(place),
-            None => format!("pc{:+}", address.distance),
-        }
     }
 
     /// What a relocation will point to. `from` is the program counter to which its value is added.
     fn relocated(&mut self, reference: &Reference, from: Option<usize>) -> String {
         let Reference { relocation, symbol } = *reference;
         let slack = from.map_or(0, |from| relocation.offset.wrapping_sub(from as u64) as i64);
-        let (symbol, offset) = (symbol.unwrap_or_default(), relocation.addend.unwrap_or_default().wrapping_sub(slack));
-        let mut name = match self.lister.program.sections.iter().position(|section| section.name == symbol) {
-            Some(section) => self.name_of(SectionOffset { section, offset: offset as usize }),
-            None => with_offset(self.reach(symbol), offset),
+        let offset = relocation.addend.unwrap_or_default().wrapping_sub(slack);
+        let mut name = match symbol.map(|symbol| (symbol, self.places.named(symbol))) {
+            None => self.places.at_address(offset as u64).map_or(format!("{offset:#x}"), |place| self.reach(place)),
+            Some((symbol, None)) => with_offset(stable_name(symbol), offset),
+            Some((symbol, Some(start))) if self.places.program.sections[start.section].name == symbol => {
+                self.reach(SectionOffset { offset: offset as usize, ..start })
+            }
+            Some((_, Some(start))) => with_offset(self.reach(start), offset),
         };
         if matches!(relocation.kind, R_AMDGPU_GOTPCREL | R_AMDGPU_GOTPCREL32_LO | R_AMDGPU_GOTPCREL32_HI) {
             name += "@got";
@@ -203,23 +263,21 @@ impl<'a> Walk<'_, '_, 'a> {
         name
     }
 
-    /// The symbol that covers a place. Without one, only the section is named: an offset in it would be noise.
-    fn name_of(&mut self, SectionOffset { section, offset }: SectionOffset) -> String {
-        let section = &self.lister.program.sections[section];
-        let address = section.address_of(offset);
-        let mut labels = section.labels_before(address).iter();
-        match labels.find(|label| label.address == address || address - label.address < label.size) {
-            Some(label) => with_offset(self.reach(&label.name), (address - label.address) as i64),
-            None => String::from_utf8_lossy(section.name).into_owned(),
+    /// Names a place, and notes that what lies there is to be compared too. Without a symbol, only the section is
+    /// named: an offset in it would be noise.
+    fn reach(&mut self, place: SectionOffset) -> String {
+        let Some(Owner { name, start, size, kind }) = self.places.owner(place) else {
+            let section = &self.places.program.sections[place.section];
+            if place.offset < section.bytes.len() && self.seen.insert(place) {
+                self.unnamed.push(place);
+            }
+            return String::from_utf8_lossy(section.name).into_owned();
+        };
+        if kind != OwnerKind::Opaque && start != self.item.start && self.seen.insert(start) {
+            let item = Item { start, size, is_code: kind == OwnerKind::Code, ..self.item };
+            self.listing.reached.push(Reached { name: name.clone(), item });
         }
-    }
-
-    /// A symbol's readable name. If it is a function, that will be listed too.
-    fn reach(&mut self, symbol: &[u8]) -> String {
-        self.functions.extend(self.lister.callees.get(symbol).filter(|callee| self.reached.insert(callee.start)));
-        let name = demangle(symbol);
-        // The compiler numbers its string constants, `.str.1` and so on, in the order in which it meets them.
-        if name.starts_with(".str.") { ".str".to_owned() } else { name.into_owned() }
+        with_offset(name, (place.offset - start.offset) as i64)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The ways in which a kernel can get worse.
 
-use super::Change;
+use super::{Change, Pairing};
 
 /// What [`Change::is_worse`] looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,7 +10,7 @@ pub enum Measure {
     Vgprs,
     /// More SGPRs.
     Sgprs,
-    /// More LDS.
+    /// More LDS, fixed or at launch.
     Lds,
     /// More scratch, or a dynamic stack where there was none.
     Scratch,
@@ -20,7 +20,7 @@ pub enum Measure {
     Occupancy,
     /// More bytes of code.
     Size,
-    /// The kernel is gone.
+    /// The kernel is gone, or has another name, by more than a build hash.
     Missing,
 }
 
@@ -53,12 +53,12 @@ impl Change {
         match measure {
             Measure::Vgprs => new.vgprs > old.vgprs || is_less(old.agprs, new.agprs),
             Measure::Sgprs => is_less(old.sgprs, new.sgprs),
-            Measure::Lds => new.lds_bytes > old.lds_bytes,
+            Measure::Lds => new.lds_bytes > old.lds_bytes || is_less(old.dynamic_lds_bytes, new.dynamic_lds_bytes),
             Measure::Scratch => new.scratch_bytes > old.scratch_bytes || new.dynamic_stack && !old.dynamic_stack,
             Measure::Spills => is_less(old.vgpr_spills, new.vgpr_spills) || is_less(old.sgpr_spills, new.sgpr_spills),
             Measure::Occupancy => is_less(new.occupancy, old.occupancy),
             Measure::Size => new.code_bytes > old.code_bytes,
-            Measure::Missing => false,
+            Measure::Missing => self.paired_by.is_some_and(|by| by != Pairing::BuildHash),
         }
     }
 }

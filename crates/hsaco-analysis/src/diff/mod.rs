@@ -1,19 +1,29 @@
 //! What changed between two builds, kernel by kernel.
 //!
-//! 1. Each side is read: the kernels' resources, and a digest of their bytes.
+//! 1. Each side is read: the kernels' resources, and digests of their bytes.
 //! 2. Its kernels are paired with those of the other side.
-//! 3. Only where the digests differ is the code read again, and decoded.
+//! 3. Only where the digests differ is the code object read again, and its code decoded.
 
+mod align;
 mod code;
+mod digest;
+mod graph;
 mod hunks;
+mod interface;
 mod listing;
 mod measure;
+mod names;
 mod pair;
+mod places;
 mod side;
+
+use std::fmt;
 
 use hsaco_container::Origin;
 use hsaco_gpu::TargetId;
 pub use measure::Measure;
+use pair::Pair;
+pub use pair::Pairing;
 use serde::Serialize;
 use side::{Member, Side};
 
@@ -39,6 +49,22 @@ pub struct Diff {
     pub unchanged: usize,
     /// False if a side is saved JSON, which has no code.
     pub code_compared: bool,
+    /// The kernels, changed or not, that were paired though their names differ.
+    pub renamed: Vec<Renamed>,
+}
+
+/// Two names that are taken to be one kernel's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Renamed {
+    /// Its mangled name on the old side.
+    pub old: String,
+    /// And on the new.
+    pub new: String,
+    /// Its target on the new side.
+    pub target: Option<TargetId>,
+    /// Why they were paired.
+    pub paired_by: Pairing,
 }
 
 /// A kernel that was added, removed or changed.
@@ -54,8 +80,61 @@ pub struct Change {
     pub old: Option<Kernel>,
     /// `None` if it was removed.
     pub new: Option<Kernel>,
-    /// If asked for, the lines of a unified diff of its instructions and those of the functions that it calls.
+    /// If asked for, the lines of a unified diff of its instructions, and of the functions and constants
+    /// that it reaches.
     pub instructions: Vec<String>,
+    /// What differs beside its figures. Where those differ too, code and constants are compared only for a listing.
+    pub differences: Vec<Difference>,
+    /// Why the two were paired, if their names differ.
+    pub paired_by: Option<Pairing>,
+}
+
+/// One thing in which two kernels differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Difference {
+    /// Where it is.
+    pub part: Part,
+    /// A field of the descriptor, or an argument as in `argument 2`. Empty for instructions and constants.
+    pub name: String,
+    /// What that was, if it was there.
+    pub old: Option<String>,
+    /// What it is now.
+    pub new: Option<String>,
+}
+
+/// What a kernel is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Part {
+    /// Its own, and those of the functions that it reaches.
+    Instructions,
+    /// The data in the file that those refer to.
+    Constants,
+    /// How the hardware starts it.
+    Descriptor,
+    /// What it is passed.
+    Arguments,
+}
+
+impl Difference {
+    fn between(part: Part, name: &str, [old, new]: [Option<String>; 2]) -> Self {
+        Self { part, name: name.to_owned(), old, new }
+    }
+}
+
+/// `float_round_mode_32 0 → 1`, or `other constants`.
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [old, new] = [&self.old, &self.new].map(|value| value.as_deref().unwrap_or("none"));
+        match self.part {
+            Part::Instructions => f.write_str("other instructions"),
+            Part::Constants => f.write_str("other constants"),
+            Part::Descriptor => write!(f, "{} {old} → {new}", self.name),
+            Part::Arguments => write!(f, "{}: {old} → {new}", self.name),
+        }
+    }
 }
 
 impl Change {
@@ -79,34 +158,43 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
     if pairs.is_empty() {
         return Err(Error(format!("neither {old} nor {new} has a kernel to compare")));
     }
-    let to_decode = if saved.is_some() { Vec::new() } else { pairs_to_decode(&pairs, options.instructions) };
-    let mut differing = code::compare(to_decode, options.instructions)?;
-    let mut changes = Vec::new();
-    for (number, &(old, new)) in pairs.iter().enumerate() {
-        let instructions = differing.remove(&number);
-        let (old_kernel, new_kernel) = (old.map(Member::kernel), new.map(Member::kernel));
-        let differs = instructions.is_some() || old_kernel.map(Kernel::figures) != new_kernel.map(Kernel::figures);
-        if differs && let Some(Member { object, .. }) = new.or(old) {
+    let mut findings = code::compare(jobs(&pairs, options.instructions))?;
+    let (mut changes, mut renamed) = (Vec::new(), Vec::new());
+    for (number, &Pair { old, new, by }) in pairs.iter().enumerate() {
+        let Some(Member { object, .. }) = new.or(old) else { continue };
+        let (old, new) = (old.map(Member::kernel), new.map(Member::kernel));
+        if let (Some(old), Some(new), Some(paired_by)) = (old, new, by) {
+            let target = object.target.clone();
+            renamed.push(Renamed { old: old.name.clone(), new: new.name.clone(), target, paired_by });
+        }
+        let code::Finding { differences, lines } = findings.remove(&number).unwrap_or_default();
+        let has_new_name = by.is_some_and(|by| by != Pairing::BuildHash);
+        if has_new_name || !differences.is_empty() || old.map(Kernel::figures) != new.map(Kernel::figures) {
             changes.push(Change {
                 origin: object.origin.clone(),
                 target: object.target.clone(),
-                old: old_kernel.cloned(),
-                new: new_kernel.cloned(),
-                instructions: instructions.unwrap_or_default(),
+                old: old.cloned(),
+                new: new.cloned(),
+                instructions: lines,
+                differences,
+                paired_by: by,
             });
         }
     }
     changes.sort_by_cached_key(|change| change.target.as_ref().map(hsaco_gpu::target::listing_order));
-    Ok(Diff { unchanged: pairs.len() - changes.len(), changes, code_compared: saved.is_none() })
+    Ok(Diff { unchanged: pairs.len() - changes.len(), changes, code_compared: saved.is_none(), renamed })
 }
 
-/// The pairs whose bytes may differ. If their figures do too, only a listing needs their instructions.
-fn pairs_to_decode<'a>(pairs: &[pair::Pair<'a>], wants_lines: bool) -> Vec<code::Job<'a>> {
+/// The pairs that need a closer look. If their figures differ, only a listing needs their instructions.
+fn jobs<'a>(pairs: &[Pair<'a>], wants_lines: bool) -> Vec<code::Job<'a>> {
     let mut jobs = Vec::new();
-    for (number, &pair) in pairs.iter().enumerate() {
-        let (Some(old), Some(new)) = pair else { continue };
-        if !old.has_same_bytes(&new) && (wants_lines || old.kernel().figures() == new.kernel().figures()) {
-            jobs.push(code::Job { number, old, new });
+    for (number, pair) in pairs.iter().enumerate() {
+        let Some((old, new)) = pair.old.zip(pair.new) else { continue };
+        let Some((old_digests, new_digests)) = old.digests().zip(new.digests()) else { continue };
+        let has_same_figures = old.kernel().figures() == new.kernel().figures();
+        let decodes = !old_digests.has_same_code(&new_digests) && (wants_lines || has_same_figures);
+        if decodes || old_digests.interface != new_digests.interface {
+            jobs.push(code::Job { number, old, new, has_same_figures, decodes, wants_lines });
         }
     }
     jobs

@@ -2,39 +2,126 @@
 //!
 //! A name is not enough: every translation unit that uses a template has a copy of it, and so may several files.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::hash::Hash;
 use std::path::Path;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use hsaco_container::Origin;
+use hsaco_gpu::TargetId;
+use serde::Serialize;
 
+use super::names::{without_build_hash, without_parameters};
 use super::side::Member;
 
-/// The old and the new kernel. One that was added or removed lacks one of them.
-pub type Pair<'a> = (Option<Member<'a>>, Option<Member<'a>>);
+/// A kernel with no more bytes than this does nothing, so its code does not tell it from others.
+const TRIVIAL_CODE_BYTES: u64 = 8;
+
+/// Why two kernels with different names are taken to be one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Pairing {
+    /// The names differ only in a hash that the compiler has added, as in `.intern.HASH`.
+    BuildHash,
+    /// The names differ only in the parameters, and no other unpaired kernel has such a name.
+    Signature,
+    /// They have the same bytes, and no other unpaired kernel has those.
+    Code,
+}
+
+/// A kernel that was added or removed lacks a side.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub old: Option<Member<'a>>,
+    pub new: Option<Member<'a>>,
+    /// `None` unless there are two names.
+    pub by: Option<Pairing>,
+}
 
 /// Every new kernel in order, then the removed ones.
 pub fn pair<'a>(old: Vec<Member<'a>>, new: Vec<Member<'a>>, by_target: bool) -> Vec<Pair<'a>> {
+    let mut pairs = pair_by_name(old, new, by_target, |name| name.into());
+    if pairs.iter().all(|pair| pair.old.is_some()) || pairs.iter().all(|pair| pair.new.is_some()) {
+        return pairs;
+    }
+    pair_across_build_hashes(&mut pairs, by_target);
+    pair_unique(&mut pairs, Pairing::Signature, |member| {
+        let name = without_parameters(&without_build_hash(&member.kernel().name));
+        Some((target_of(member, by_target), name))
+    });
+    pair_unique(&mut pairs, Pairing::Code, |member| {
+        let digests = member.digests().filter(|_| member.kernel().code_bytes > TRIVIAL_CODE_BYTES)?;
+        Some((target_of(member, by_target), digests.code))
+    });
+    pairs
+}
+
+fn target_of(member: Member<'_>, by_target: bool) -> Option<&TargetId> {
+    member.object.target.as_ref().filter(|_| by_target)
+}
+
+fn pair_across_build_hashes(pairs: &mut Vec<Pair>, by_target: bool) {
+    let removed = pairs.extract_if(.., |pair| pair.new.is_none()).filter_map(|pair| pair.old).collect();
+    let added = pairs.iter().filter(|pair| pair.old.is_none()).filter_map(|pair| pair.new).collect();
+    let mut again = pair_by_name(removed, added, by_target, without_build_hash).into_iter();
+    for (pair, found) in pairs.iter_mut().filter(|pair| pair.old.is_none()).zip(&mut again) {
+        *pair = Pair { by: found.old.map(|_| Pairing::BuildHash), ..found };
+    }
+    pairs.extend(again);
+}
+
+/// Pairs the added with the removed kernels that share a key, if on each side only one name has it. Copies go in order.
+fn pair_unique<'a, K: Eq + Hash>(pairs: &mut Vec<Pair<'a>>, by: Pairing, key: impl Fn(Member<'a>) -> Option<K>) {
+    let mut groups = HashMap::<K, [Vec<(usize, Member)>; 2]>::default();
+    for (index, pair) in pairs.iter().enumerate() {
+        if let (Some(member), None) | (None, Some(member)) = (pair.old, pair.new)
+            && let Some(key) = key(member)
+        {
+            groups.entry(key).or_default()[usize::from(pair.new.is_some())].push((index, member));
+        }
+    }
+    for [removed, added] in groups.into_values().filter(|sides| sides.iter().all(|side| has_one_name(side))) {
+        for ((old, _), (new, _)) in removed.into_iter().zip(added) {
+            (pairs[new].old, pairs[new].by) = (pairs[old].old.take(), Some(by));
+        }
+    }
+    pairs.retain(|pair| pair.old.is_some() || pair.new.is_some());
+}
+
+fn has_one_name(members: &[(usize, Member)]) -> bool {
+    members.iter().all(|(_, member)| member.kernel().name == members[0].1.kernel().name)
+}
+
+fn pair_by_name<'a>(
+    old: Vec<Member<'a>>,
+    new: Vec<Member<'a>>,
+    by_target: bool,
+    name: fn(&str) -> Cow<str>,
+) -> Vec<Pair<'a>> {
     // Names are long, so each is hashed once, and a number stands for it and the target.
     let mut numbers = HashMap::default();
     let [old, new] = [old, new].map(|members| {
         let mut numbered = Vec::with_capacity(members.len());
         for member in members {
-            let target = if by_target { member.object.target.as_ref() } else { None };
-            let next = numbers.len();
-            numbered.push((*numbers.entry((target, &member.kernel().name)).or_insert(next), member));
+            let (key, next) = ((target_of(member, by_target), name(&member.kernel().name)), numbers.len());
+            numbered.push((*numbers.entry(key).or_insert(next), member));
         }
         numbered
     });
     let mut matching = Matching { is_taken: vec![false; old.len()], partners: vec![None; new.len()], old, new };
-    matching.pair_by(|member| (file_name(member), figures(member), member.digest()));
+    matching.pair_by(|member| (file_name(member), figures(member), code_digest(member)));
     matching.pair_by(|member| (file_name(member), figures(member)));
     matching.pair_by(file_name);
-    matching.pair_by(|member| (figures(member), member.digest()));
+    matching.pair_by(|member| (figures(member), code_digest(member)));
     matching.pair_by(figures);
     matching.pair_by(|_| ());
     matching.finish()
+}
+
+fn code_digest(member: Member) -> Option<u64> {
+    Some(member.digests()?.code)
 }
 
 fn file_name(member: Member<'_>) -> Option<&OsStr> {
@@ -79,7 +166,7 @@ impl<'a> Matching<'a> {
         if self.partners.contains(&None) {
             first_partners.extend(paired.clone().rev().map(|(new, old)| (name_and_file(new), old.1)));
         }
-        let mut kept = foldhash::HashSet::default();
+        let mut kept = HashSet::default();
         if self.is_taken.contains(&false) {
             kept.extend(paired.map(|(_, old)| name_and_file(old)));
         }
@@ -89,11 +176,11 @@ impl<'a> Matching<'a> {
                 Some(index) => Some(self.old[index].1),
                 None => first_partners.get(&name_and_file(new)).copied(),
             };
-            pairs.push((old, Some(new.1)));
+            pairs.push(Pair { old, new: Some(new.1), by: None });
         }
         for (old, &is_taken) in self.old.iter().zip(&self.is_taken) {
             if !is_taken && !kept.contains(&name_and_file(old)) {
-                pairs.push((Some(old.1), None));
+                pairs.push(Pair { old: Some(old.1), new: None, by: None });
             }
         }
         pairs

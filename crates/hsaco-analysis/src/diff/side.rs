@@ -1,14 +1,13 @@
 //! One of the two builds: its kernels, and the way back to their code.
 
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use hsaco_container::BundleHandle;
 use hsaco_gpu::TargetId;
 use hsaco_runtime::Fit;
-use object::elf::ET_REL;
 
+use super::digest::Digests;
 use crate::inputs::Files;
 use crate::inventory::survey;
 use crate::{CodeObject, Error, Inputs, Inventory, Kernel, Object, saved, sound_and_damaged};
@@ -26,8 +25,8 @@ pub struct Code {
     pub handle: Arc<BundleHandle>,
     /// Its number among the handle's entries.
     pub entry: usize,
-    /// For each kernel, of its bytes and of any that it might call. None before linking, when bytes do not tell all.
-    digests: Option<Vec<u64>>,
+    /// One for each kernel.
+    digests: Vec<Digests>,
 }
 
 /// One kernel of a side.
@@ -43,12 +42,8 @@ impl<'a> Member<'a> {
         &self.object.kernels[self.index]
     }
 
-    pub fn digest(&self) -> Option<u64> {
-        Some(self.code?.digests.as_ref()?[self.index])
-    }
-
-    pub fn has_same_bytes(&self, other: &Self) -> bool {
-        self.digest().is_some() && self.digest() == other.digest()
+    pub fn digests(self) -> Option<Digests> {
+        Some(self.code?.digests[self.index])
     }
 }
 
@@ -86,7 +81,9 @@ impl Side {
     fn of_code(inputs: &Inputs) -> Result<Self, Error> {
         let (objects, damage) = sound_and_damaged(survey(inputs, |bundle| {
             let handle = Arc::new(BundleHandle::of(bundle, matches!(inputs.files, Files::Paths(_))));
-            move |entry, object: &CodeObject| Some(Code { handle: handle.clone(), entry, digests: digests(object) })
+            move |entry, object: &CodeObject| {
+                Some(Code { handle: handle.clone(), entry, digests: Digests::of_kernels(object) })
+            }
         }));
         // A side that lacks only the wanted targets has lost or gained their kernels.
         match &damage[..] {
@@ -132,15 +129,8 @@ fn list<'a>(targets: impl IntoIterator<Item = &'a TargetId>) -> String {
 fn saved_inventory(inputs: &Inputs) -> Result<Option<Inventory>, Error> {
     match &inputs.files {
         Files::Open(_, file) if saved::is_json(&file.window(0, START_SIZE).load().map_err(Error::new)?) => {
-            file.with_bytes(Inventory::from_json).map_err(Error::new)?.map(Some)
+            file.with_bytes(saved::read_baseline).map_err(Error::new)?.map(Some)
         }
         _ => Ok(None),
     }
-}
-
-fn digests(object: &CodeObject) -> Option<Vec<u64>> {
-    let hasher = foldhash::quality::FixedState::default();
-    let callees = object.callees.iter().fold(0, |digest: u64, callee| hasher.hash_one((digest, callee.code)));
-    let digests = object.bodies.iter().map(|body| hasher.hash_one((callees, body.map(|body| body.code))));
-    (object.elf.header.kind != ET_REL).then(|| digests.collect())
 }

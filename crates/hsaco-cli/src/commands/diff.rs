@@ -6,13 +6,13 @@ use std::slice;
 use anstyle::{AnsiColor, Style};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use hsaco::TargetId;
-use hsaco::analysis::{self, Change, Diff, DiffOptions, Kernel, Measure};
+use hsaco::analysis::{self, Change, Diff, DiffOptions, Kernel, Measure, Pairing, Part};
 use hsaco_io::text::printable;
 use serde::Serialize;
 
 use super::kernels::target_name;
 use crate::markdown;
-use crate::selection::{Selection, joined};
+use crate::selection::{Ignored, Selection, joined};
 use crate::table::{counted, shortened};
 use crate::terminal::{Error, Outcome, Terminal, answer};
 
@@ -22,7 +22,8 @@ const WIDEST_NAME_IN_COMMENT: usize = 120;
 
 /// Compare two builds, kernel by kernel
 ///
-/// Exits with 1 if something that --fail-on names got worse, with 2 if a file cannot be read, and otherwise with 0.
+/// Exits with 1 if something that --fail-on names got worse, with 2 if a file cannot be read or --fail-on has no
+/// pair of kernels to judge, and otherwise with 0.
 #[derive(clap::Args)]
 pub struct Options {
     /// A code object, bundle, library, archive, wheel or folder, or the saved output of `kernels --json`
@@ -48,6 +49,10 @@ pub struct Options {
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = measure_parser())]
     fail_on: Vec<Measure>,
 
+    /// Show only the kernels that got worse: in what --fail-on names, or without that in anything
+    #[arg(long)]
+    worse: bool,
+
     /// Print a comment for a pull request
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
@@ -58,6 +63,9 @@ pub struct Options {
 
     #[command(flatten)]
     selection: Selection,
+
+    #[command(flatten)]
+    ignored: Ignored,
 }
 
 fn measure_parser() -> impl TypedValueParser<Value = Measure> {
@@ -78,7 +86,7 @@ impl Options {
         let mut options = DiffOptions::default();
         (options.across, options.instructions) = (self.old_gpu.clone().zip(self.new_gpu.clone()), self.instructions);
         let sides = [&self.old, new].map(slice::from_ref);
-        let diff = self.selection.read(sides, |[old, new]| analysis::diff(&old, &new, &options));
+        let diff = self.selection.read_without(&self.ignored, sides, |[old, new]| analysis::diff(&old, &new, &options));
         let diff = diff.map_err(|error| Error::Message(error.to_string()))?;
         let view = View::new(&diff, &self);
         if options.across.is_none() && view.shares_no_target() {
@@ -89,7 +97,13 @@ impl Options {
             Self { markdown: true, .. } => terminal.out.write_all(view.markdown().as_bytes()),
             _ => view.print(terminal),
         };
-        answer(view.failures().is_empty(), printed)
+        let passes = view.failures().is_empty();
+        if passes && !self.fail_on.is_empty() && !view.has_pairs() {
+            return Err(Error::Message(
+                "no old kernel could be paired with a new one, so --fail-on has compared nothing".into(),
+            ));
+        }
+        answer(passes, printed)
     }
 }
 
@@ -106,6 +120,7 @@ static FIGURES: &[Figure] = &[
     ("scratch", Some(Measure::Scratch), |kernel| Some(kernel.scratch_bytes.into())),
     ("dynamic stack", Some(Measure::Scratch), |kernel| Some(kernel.dynamic_stack.into())),
     ("lds", Some(Measure::Lds), |kernel| Some(kernel.lds_bytes.into())),
+    ("dynamic lds", Some(Measure::Lds), |kernel| kernel.dynamic_lds_bytes.map(u64::from)),
     ("size", Some(Measure::Size), |kernel| Some(kernel.code_bytes)),
     ("wave size", None, |kernel| Some(kernel.wave_size.into())),
     ("work-group size", None, |kernel| kernel.max_workgroup_size.map(u64::from)),
@@ -116,13 +131,35 @@ enum Trend {
     Worse,
     Better,
     Neither,
+    /// Neither, and with text from a file.
+    Quoted,
 }
 
 /// What there is to say of a change, a phrase for each figure.
 fn phrases(change: &Change) -> Vec<(String, Trend)> {
-    match (&change.old, &change.new) {
-        (Some(old), Some(new)) => changed_figures(old, new),
-        _ => notable_figures(change.kernel()),
+    let (Some(old), Some(new)) = (&change.old, &change.new) else { return notable_figures(change.kernel()) };
+    let mut phrases = changed_figures(old, new);
+    let has_same_figures = phrases.is_empty();
+    if has_same_figures {
+        phrases.push(("same resources".into(), Trend::Neither));
+    }
+    // Other figures come with other instructions as a rule.
+    for difference in change.differences.iter().filter(|it| has_same_figures || it.part != Part::Instructions) {
+        phrases.push((difference.to_string(), if difference.name.is_empty() { Trend::Neither } else { Trend::Quoted }));
+    }
+    if let Some(pairing) = change.paired_by.filter(|&pairing| pairing != Pairing::BuildHash) {
+        let name = old.demangled();
+        phrases
+            .push((format!("was {} ({})", shortened(&name, WIDEST_NAME_IN_COMMENT), reason(pairing)), Trend::Quoted));
+    }
+    phrases
+}
+
+fn reason(pairing: Pairing) -> &'static str {
+    match pairing {
+        Pairing::BuildHash => "paired without the build hash",
+        Pairing::Signature => "paired without the parameters",
+        _ => "paired by equal code",
     }
 }
 
@@ -152,9 +189,6 @@ fn changed_figures(old: &Kernel, new: &Kernel) -> Vec<(String, Trend)> {
             _ => Trend::Neither,
         };
         phrases.push((format!("{name} {} → {}", shown(old), shown(new)), trend));
-    }
-    if phrases.is_empty() {
-        phrases.push(("same resources, other instructions".into(), Trend::Neither));
     }
     phrases
 }
@@ -194,8 +228,18 @@ impl<'a> View<'a> {
     fn shares_no_target(&self) -> bool {
         let added: HashSet<_> = self.with_status("added").map(|change| &change.target).collect();
         let removed: HashSet<_> = self.with_status("removed").map(|change| &change.target).collect();
-        let has_no_pair = self.diff.unchanged == 0 && self.with_status("changed").next().is_none();
-        has_no_pair && !added.is_empty() && !removed.is_empty() && added.is_disjoint(&removed)
+        !self.has_pairs() && !added.is_empty() && !removed.is_empty() && added.is_disjoint(&removed)
+    }
+
+    fn has_pairs(&self) -> bool {
+        self.diff.unchanged > 0 || self.with_status("changed").next().is_some()
+    }
+
+    /// The changes to list. The summary counts them all.
+    fn listed(&self) -> impl Iterator<Item = &'a Change> {
+        let measures = if self.options.fail_on.is_empty() { Measure::ALL } else { &self.options.fail_on };
+        let changes = self.diff.changes.iter();
+        changes.filter(move |change| !self.options.worse || measures.iter().any(|&measure| change.is_worse(measure)))
     }
 
     fn with_status(&self, wanted: &str) -> impl Iterator<Item = &'a Change> {
@@ -238,10 +282,14 @@ impl<'a> View<'a> {
         let [changed, added, removed] = ["changed", "added", "removed"].map(|it| (self.with_status(it).count(), it));
         let counts = [changed, added, removed, (self.diff.unchanged, same)];
         let total = counted(self.diff.changes.len() + self.diff.unchanged, "kernel");
-        format!(
-            "{total}: {}",
-            joined(counts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{count} {word}")), ", ")
-        )
+        let counts = counts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!("{count} {word}"));
+        let mut summary = format!("{total}: {}", joined(counts, ", "));
+        for pairing in [Pairing::BuildHash, Pairing::Signature, Pairing::Code] {
+            if let count @ 1.. = self.diff.renamed.iter().filter(|renamed| renamed.paired_by == pairing).count() {
+                summary += &format!("; {count} {}", reason(pairing));
+            }
+        }
+        summary
     }
 
     fn verdict(&self) -> Option<String> {
@@ -255,7 +303,7 @@ impl<'a> View<'a> {
             [AnsiColor::Red, AnsiColor::Green, AnsiColor::Cyan].map(|it| terminal.style(it.on_default()));
         let (bold, width) = (terminal.style(Style::new().bold()), terminal.width());
         let mut last_heading = String::new();
-        for change in &self.diff.changes {
+        for change in self.listed() {
             let heading = self.heading(change);
             if heading != last_heading {
                 writeln!(terminal.out, "{bold}{}{bold:#}", printable(&heading))?;
@@ -272,7 +320,7 @@ impl<'a> View<'a> {
             let coloured = phrases(change).into_iter().map(|(phrase, trend)| match trend {
                 Trend::Worse => format!("{red}{phrase}{red:#}"),
                 Trend::Better => format!("{green}{phrase}{green:#}"),
-                Trend::Neither => phrase,
+                Trend::Neither | Trend::Quoted => printable(&phrase).into_owned(),
             });
             write!(terminal.out, "           {}", joined(coloured, ", "))?;
             if let Some(file) = self.file_of(change) {
@@ -314,10 +362,11 @@ impl<'a> View<'a> {
             failed: Vec<&'static str>,
             unchanged: usize,
             code_compared: bool,
+            renamed: &'a [analysis::Renamed],
             changes: Vec<Entry<'a>>,
         }
         let mut changes = Vec::new();
-        for change in &self.diff.changes {
+        for change in self.listed() {
             let (kernel, worse) = (change.kernel(), worse_measures(change).map(Measure::name).collect());
             changes.push(Entry {
                 status: status(change),
@@ -327,16 +376,16 @@ impl<'a> View<'a> {
                 change,
             });
         }
-        let Diff { unchanged, code_compared, .. } = self.diff;
+        let Diff { unchanged, code_compared, renamed, .. } = self.diff;
         let failed = self.failures().into_iter().map(|(name, _)| name).collect();
-        terminal.json(&Report { failed, unchanged: *unchanged, code_compared: *code_compared, changes })
+        terminal.json(&Report { failed, unchanged: *unchanged, code_compared: *code_compared, renamed, changes })
     }
 
     /// What fails comes first, then what got worse, so that a comment that has to be cut keeps it.
     fn markdown(&self) -> String {
         let mut text = format!("### GPU kernels\n\n{}.\n", self.summary());
         text.extend(self.verdict().map(|verdict| format!("\n❌ **Worse:** {verdict}.\n")));
-        let mut changes: Vec<&Change> = self.diff.changes.iter().collect();
+        let mut changes: Vec<&Change> = self.listed().collect();
         changes.sort_by_cached_key(|change| {
             let is_worse = worse_measures(change).any(|measure| measure != Measure::Size);
             (self.failed(change).is_empty(), !is_worse)
@@ -355,9 +404,11 @@ impl<'a> View<'a> {
         let target = markdown::code_in_table(&self.heading(change));
         let mut name = markdown::code_in_table(&shortened(&change.kernel().demangled(), WIDEST_NAME_IN_COMMENT));
         name.extend(self.file_of(change).map(|file| format!(" in {}", markdown::code_in_table(&file))));
-        let phrases = phrases(change).into_iter();
-        let phrases =
-            phrases.map(|(phrase, trend)| if trend == Trend::Worse { format!("**{phrase}**") } else { phrase });
+        let phrases = phrases(change).into_iter().map(|(phrase, trend)| match trend {
+            Trend::Worse => format!("**{phrase}**"),
+            Trend::Quoted => markdown::code_in_table(&phrase),
+            Trend::Better | Trend::Neither => phrase,
+        });
         format!("| {mark}{} | {target} | {name} | {} |\n", status(change), joined(phrases, ", "))
     }
 

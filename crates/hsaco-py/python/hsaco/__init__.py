@@ -8,7 +8,7 @@ from _hsaco import native as _native
 
 from ._build import assemble, link
 from ._check import Check, Gap, Verdict, check
-from ._diff import Change, Diff, diff
+from ._diff import Change, Diff, Difference, diff
 from ._errors import (
     AssemblyError,
     Diagnostic,
@@ -32,6 +32,7 @@ __all__ = [
     "CodeObject",
     "Diagnostic",
     "Diff",
+    "Difference",
     "Error",
     "File",
     "Gap",

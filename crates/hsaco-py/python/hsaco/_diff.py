@@ -12,6 +12,23 @@ from . import _arguments
 from ._resources import Resources, figures
 
 
+@dataclass(frozen=True)
+class Difference:
+    """One thing in which two kernels differ.
+
+    Attributes:
+        part: `"instructions"`, `"constants"`, `"descriptor"` or `"arguments"`. A later release may add others.
+        name: A field of the descriptor, or an argument as in `"argument 2"`. Empty for instructions and constants.
+        old: What that was, if it was there.
+        new: What it is now.
+    """
+
+    part: str
+    name: str
+    old: str | None
+    new: str | None
+
+
 @dataclass(frozen=True, repr=False)
 class Change:
     """A kernel that was added, removed or changed.
@@ -24,7 +41,9 @@ class Change:
         old: `None` if it was added.
         new: `None` if it was removed.
         worse: What got worse, by the names that `hsaco diff --fail-on` takes, such as `"spills"` or `"occupancy"`.
-        instructions: If asked for, the lines of a unified diff of its code and of the functions that it calls.
+        instructions: If asked for, the lines of a unified diff of its code and of what that reaches.
+        differences: What differs beside its figures.
+        paired_by: If it has two names, why they were paired: `"build_hash"`, `"signature"` or `"code"`.
     """
 
     name: str
@@ -35,6 +54,8 @@ class Change:
     new: Resources | None
     worse: tuple[str, ...]
     instructions: tuple[str, ...]
+    differences: tuple[Difference, ...] = ()
+    paired_by: str | None = None
 
     def __repr__(self) -> str:
         kind = "added" if self.old is None else "removed" if self.new is None else "changed"
@@ -63,7 +84,9 @@ class Diff:
 def _change(report: dict[str, Any], worse: list[str]) -> Change:
     old, new = (report[side] and Resources(**figures(report[side])) for side in ("old", "new"))
     place = report["file"], tuple(report["members"]), report["target"]
-    return Change((new or old).name, *place, old, new, tuple(worse), tuple(report["instructions"]))
+    lines = tuple(report["instructions"])
+    differences = tuple(Difference(it["part"], it["name"], it["old"], it["new"]) for it in report["differences"])
+    return Change((new or old).name, *place, old, new, tuple(worse), lines, differences, report["paired_by"])
 
 
 def diff(

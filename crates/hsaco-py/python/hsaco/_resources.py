@@ -38,10 +38,12 @@ class Resources:
         code_bytes: Its own instructions, without the functions that it calls.
         wave_size: 32 or 64.
         max_workgroup_size: The most work-items in a work-group.
-        occupancy: Waves per SIMD, as clang computes it.
+        occupancy: The waves per SIMD that the hardware can hold.
         max_occupancy: The most that the processor allows.
         limits: What keeps the occupancy below that. To gain a wave, all of them must give way.
         has_metadata: If not, the figures are the descriptor's, which counts registers in whole blocks.
+        dynamic_lds_bytes: What a launch adds to `lds_bytes`, if Triton has recorded that beside the file.
+        workgroup_size: The work-items in a work-group, if the kernel requires a size or its launch is known.
     """
 
     name: str
@@ -60,6 +62,8 @@ class Resources:
     max_occupancy: int | None
     limits: tuple[Limit, ...]
     has_metadata: bool
+    dynamic_lds_bytes: int | None = None
+    workgroup_size: int | None = None
 
     @property
     def demangled(self) -> str:

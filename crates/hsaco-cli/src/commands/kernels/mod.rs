@@ -1,3 +1,6 @@
+mod gate;
+mod key;
+
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -9,15 +12,19 @@ use hsaco::TargetId;
 use hsaco::analysis::{self, Inventory, Kernel, Object};
 use hsaco_io::text::printable;
 
-use crate::selection::{Selection, joined};
+use self::gate::{Bound, Gate};
+use self::key::Key;
+use crate::selection::{Ignored, Selection, joined};
 use crate::table::Column::{self, Left, Right};
-use crate::table::{self, shortened};
-use crate::terminal::{Outcome, Terminal};
+use crate::table::{self, counted, shortened};
+use crate::terminal::{Outcome, Terminal, answer};
 
 /// With less room than this beside the figures, a name gets a line of its own.
 const NARROWEST_NAME: usize = 36;
 
 /// Show each kernel's registers, spills, memory and occupancy
+///
+/// Exits with 1 if a kernel is beyond a --limit, with 2 if a file cannot be read, and otherwise with 0.
 #[derive(clap::Args)]
 pub struct Options {
     /// Code objects, bundles, libraries, archives, wheels or folders; `-` is standard input
@@ -32,6 +39,14 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     top: Option<usize>,
 
+    /// Exit with 1 if a kernel has more than this, or less occupancy, as in spills=0,occupancy=2. Keys are those of
+    /// --sort
+    #[arg(long, value_name = "KEY=N", value_delimiter = ',')]
+    limit: Vec<Bound>,
+
+    #[command(flatten)]
+    launch: Launch,
+
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -42,23 +57,9 @@ pub struct Options {
 
     #[command(flatten)]
     selection: Selection,
-}
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Key {
-    Name,
-    #[value(alias = "vgpr")]
-    Vgprs,
-    #[value(alias = "agpr")]
-    Agprs,
-    #[value(alias = "sgpr")]
-    Sgprs,
-    Spills,
-    Scratch,
-    Lds,
-    #[value(alias = "code")]
-    Size,
-    Occupancy,
+    #[command(flatten)]
+    ignored: Ignored,
 }
 
 type Row<'a> = (&'a Object, &'a Kernel);
@@ -66,24 +67,79 @@ type Row<'a> = (&'a Object, &'a Kernel);
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         self.selection.confirm_gpus(&self.paths)?;
-        let inventory = read(&self.paths, &self.selection, terminal);
+        let inventory = self.read(terminal);
         let mut rows: Vec<Row> = inventory.kernels().collect();
         if rows.is_empty() && !terminal.is_incomplete() {
-            terminal.note(no_kernels(&inventory, &self.paths, &self.selection));
+            terminal.note(self.why_no_kernels(&inventory));
         }
         if let Some(key) = self.sort.or(self.top.map(|_| Key::Spills)) {
             sort(&mut rows, key);
         }
+        if self.limit.is_empty() {
+            self.print(rows, &inventory, terminal)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let gate = Gate::judge(&self.limit, &rows, terminal)?;
+        let printed = if self.json || self.csv {
+            gate.warn_of_offenders(terminal);
+            self.print(rows, &inventory, terminal)
+        } else {
+            self.print(gate.offenders.clone(), &inventory, terminal).and_then(|()| gate.print_verdict(terminal))
+        };
+        answer(gate.offenders.is_empty(), printed)
+    }
+
+    fn read(&self, terminal: &mut Terminal) -> Inventory {
+        let inventory = self.selection.read_without(&self.ignored, [&self.paths], |[inputs]| {
+            analysis::kernels(&inputs.launched_with(self.launch.lds, self.launch.workgroup))
+        });
+        for damage in &inventory.damage {
+            terminal.damage(damage);
+        }
+        self.launch.warn_if_too_large(inventory.kernels().map(|(_, kernel)| kernel), terminal);
+        inventory
+    }
+
+    fn why_no_kernels(&self, inventory: &Inventory) -> String {
+        let reason = no_kernels(inventory, &self.paths, &self.selection);
+        if self.ignored.patterns.is_empty() { reason } else { reason + ", but for any that --ignore leaves out" }
+    }
+
+    fn print(&self, mut rows: Vec<Row>, inventory: &Inventory, terminal: &mut Terminal) -> io::Result<()> {
         let copies = if self.json || self.csv { Vec::new() } else { fold_copies(&mut rows) };
         rows.truncate(self.top.unwrap_or(usize::MAX));
         if self.json {
-            hsaco_analysis::write_json(&rows, &inventory.damage, &mut terminal.out)?;
+            hsaco_analysis::write_json(&rows, &inventory.damage, &mut terminal.out)
         } else if self.csv {
-            print_csv(terminal, &rows)?;
-        } else if !rows.is_empty() {
-            print_table(terminal, &rows, &copies)?;
+            print_csv(terminal, &rows)
+        } else if rows.is_empty() {
+            Ok(())
+        } else {
+            print_table(terminal, &rows, &copies)
         }
-        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The launch that occupancy is worked out for.
+#[derive(clap::Args)]
+pub struct Launch {
+    /// Give the occupancy if a launch adds this much LDS to each work-group
+    #[arg(long, value_name = "BYTES")]
+    pub lds: Option<u32>,
+
+    /// Give the occupancy for work-groups of this many work-items
+    #[arg(long, value_name = "SIZE", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    pub workgroup: Option<u32>,
+}
+
+impl Launch {
+    pub fn warn_if_too_large<'a>(&self, kernels: impl Iterator<Item = &'a Kernel>, terminal: &mut Terminal) {
+        let Some(size) = self.workgroup else { return };
+        if let count @ 1.. = kernels.filter(|kernel| kernel.max_workgroup_size.is_some_and(|most| most < size)).count()
+        {
+            let kernels = counted(count, "kernel");
+            terminal.warn(format_args!("{kernels} must be compiled again to take work-groups of {size} work-items"));
+        }
     }
 }
 
@@ -105,18 +161,10 @@ pub fn no_kernels(inventory: &Inventory, paths: &[PathBuf], selection: &Selectio
 }
 
 fn sort(rows: &mut [Row], key: Key) {
-    let badness: fn(&Kernel) -> u64 = match key {
-        Key::Name => return rows.sort_by_cached_key(|(_, kernel)| kernel.demangled()),
-        Key::Vgprs => |kernel| kernel.vgprs.into(),
-        Key::Agprs => |kernel| kernel.agprs.unwrap_or_default().into(),
-        Key::Sgprs => |kernel| kernel.sgprs.unwrap_or_default().into(),
-        Key::Spills => Kernel::spills,
-        Key::Scratch => |kernel| kernel.scratch_bytes.into(),
-        Key::Lds => |kernel| kernel.lds_bytes.into(),
-        Key::Size => |kernel| kernel.code_bytes,
-        Key::Occupancy => |kernel| kernel.occupancy.map_or(0, |waves| (u32::MAX - waves).into()),
-    };
-    rows.sort_by_cached_key(|(_, kernel)| Reverse((badness(kernel), kernel.vgprs)));
+    if key == Key::Name {
+        return rows.sort_by_cached_key(|(_, kernel)| kernel.demangled());
+    }
+    rows.sort_by_cached_key(|(_, kernel)| Reverse((key.badness(kernel), kernel.vgprs)));
 }
 
 /// Keeps one of the equal copies that a file has of a kernel, and counts them. Each source file that uses a template
@@ -171,6 +219,8 @@ static CSV_COLUMNS: &[(&str, Cell)] = &[
     ("occupancy", |(_, kernel)| known(kernel.occupancy, "")),
     ("max_occupancy", |(_, kernel)| known(kernel.max_occupancy, "")),
     ("limits", |(_, kernel)| joined(&kernel.limits, ", ")),
+    ("dynamic_lds_bytes", |(_, kernel)| known(kernel.dynamic_lds_bytes, "")),
+    ("workgroup_size", |(_, kernel)| known(kernel.workgroup_size, "")),
 ];
 
 fn print_csv(terminal: &mut Terminal, rows: &[Row]) -> io::Result<()> {
@@ -207,7 +257,7 @@ static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
     (Right("SGPR"), false, |(_, kernel)| known(kernel.sgprs, "?")),
     (Right("SPILL"), false, |(_, kernel)| spills(kernel)),
     (Right("SCRATCH"), true, |(_, it)| format!("{}{}", it.scratch_bytes, if it.dynamic_stack { "+" } else { "" })),
-    (Right("LDS"), true, |(_, kernel)| kernel.lds_bytes.to_string()),
+    (Right("LDS"), true, |(_, kernel)| lds(kernel)),
     (Right("CODE"), false, |(_, kernel)| kernel.code_bytes.to_string()),
     (Right("WAVE"), false, |(_, kernel)| kernel.wave_size.to_string()),
     (Right("OCC"), false, |(_, kernel)| {
@@ -219,6 +269,14 @@ static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
         |(_, kernel)| if kernel.limits.is_empty() { "-".into() } else { joined(&kernel.limits, ", ") },
     ),
 ];
+
+/// Such as `512+32768`, where a launch adds the second.
+fn lds(kernel: &Kernel) -> String {
+    match kernel.dynamic_lds_bytes {
+        Some(dynamic @ 1..) => format!("{}+{dynamic}", kernel.lds_bytes),
+        _ => kernel.lds_bytes.to_string(),
+    }
+}
 
 /// Such as `4v+2s`.
 fn spills(kernel: &Kernel) -> String {
