@@ -44,6 +44,11 @@ impl HighVgprs {
         }
     }
 
+    /// The bits that both have, and those that either has. An operand is the same under both if it is under these.
+    pub fn bounds(self, other: Self) -> (Self, Self) {
+        (Self(self.0 & other.0), Self(self.0 | other.0))
+    }
+
     /// What is added to the number of a VGPR in such an operand.
     #[inline]
     pub(crate) fn offset(self, port: Port) -> u16 {
@@ -60,7 +65,7 @@ impl Instruction {
     }
 
     /// The bits that it sets, if they can be known. A value from a register cannot.
-    fn high_vgprs_set(&self) -> Option<HighVgprs> {
+    pub fn high_vgprs_set(&self) -> Option<HighVgprs> {
         match *self.shape().operands() {
             [Operand::Immediate(field, _)] if self.renumbers_registers() => {
                 Some(HighVgprs(self.words.get(field) as u8))

@@ -1,11 +1,13 @@
 //! An instruction as a small value: its form and its bits, from which the operands are read.
 
 use hsaco_table::{
-    Accepts, Bit, Dialect, Habits, Half, Modifier, Number, Operand, Rules, Set, Syntax, VCC, Value, Width, Words,
+    Accepts, Bit, Dialect, Habits, Half, Modifier, Number, Operand, Rules, Set, Syntax, VCC, Value, Variant, Width,
+    Words,
 };
 
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::register::{FIRST_AGPR, FIRST_VGPR};
+use crate::symbolic::{counters, hwreg};
 use crate::table::{Form, Shape};
 use crate::{File, HighVgprs, Isa, Register};
 
@@ -111,6 +113,38 @@ impl Instruction {
         self.form.name()
     }
 
+    /// A small number that it shares with the instructions of its mnemonic and encoding, to keep facts about them by.
+    #[inline]
+    pub fn form_index(&self) -> usize {
+        self.form.index()
+    }
+
+    /// Whether its first source comes from other lanes.
+    pub fn is_dpp(&self) -> bool {
+        matches!(self.shape().variant, Variant::Dpp | Variant::E64Dpp)
+    }
+
+    /// The counters that `s_waitcnt` or `s_waitcnt_depctr` waits on, by name, each with the count that it allows.
+    pub fn waited_counters(&self) -> impl Iterator<Item = (&'static str, u32)> {
+        let (value, all) = match *self.shape().operands() {
+            [Operand::Immediate(field, Syntax::Waitcnt)] => (self.words.get(field), counters::wait_counters(self.set)),
+            [Operand::Immediate(field, Syntax::Depctr)] => {
+                (self.words.get(field), counters::dependency_counters(self.set))
+            }
+            _ => (0, &[][..]),
+        };
+        counters::waited(all, value)
+    }
+
+    /// The first bit and the number of bits that its `hwreg(…)` names.
+    pub fn hardware_bits(&self) -> Option<(u32, u32)> {
+        self.shape().operands().iter().find_map(|operand| {
+            let Operand::Immediate(field, Syntax::Hwreg) = *operand else { return None };
+            let (_, first, count) = hwreg::split(self.words.get(field));
+            Some((first, count))
+        })
+    }
+
     /// How far it branches, in words from the next instruction.
     #[inline]
     pub fn branch_offset(&self) -> Option<i16> {
@@ -211,12 +245,12 @@ impl Instruction {
     }
 
     /// The value of a modifier; 0 if the instruction has none of that name.
-    pub(crate) fn modifier(&self, keyword: &str) -> u32 {
+    pub fn modifier(&self, keyword: &str) -> u32 {
         self.optional_modifier(keyword).unwrap_or(0)
     }
 
     #[inline]
-    pub(crate) fn optional_modifier(&self, keyword: &str) -> Option<u32> {
+    pub fn optional_modifier(&self, keyword: &str) -> Option<u32> {
         Some(self.words.gather(&self.find_modifier(keyword)?.bits))
     }
 

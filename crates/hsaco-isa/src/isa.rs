@@ -3,7 +3,7 @@
 use hsaco_gpu::{TargetId, WaveSize, target};
 use hsaco_table::{Dialect, Generation, Habits, Mode, Set};
 
-use crate::{Instruction, Processor};
+use crate::{Instruction, Processor, Register};
 
 /// The instruction set of one processor in one mode. Cheap to make and to copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +144,13 @@ impl Isa {
 
     pub fn processor(&self) -> &'static Processor {
         self.processor
+    }
+
+    /// How text names a register.
+    pub fn register_name(&self, register: Register) -> String {
+        let mut name = Vec::new();
+        crate::print::print_register(register, self.set(), &mut name);
+        String::from_utf8_lossy(&name).into_owned()
     }
 
     /// Whether a wave has 32 lanes, which is the default from gfx10 on.

@@ -152,12 +152,16 @@ impl Form {
         self.modes >> dialect.mode().index() != 0
     }
 
+    /// Its place in `FORMS`, where every form lies. To work that out keeps forms small.
+    #[inline]
+    pub fn index(&self) -> usize {
+        (std::ptr::from_ref(self).addr() - FORMS.as_ptr().addr()) / size_of::<Self>()
+    }
+
     /// What it does on a set that has it.
     #[inline]
     pub fn effects(&self, set: Set) -> &'static Effects {
-        // Every form lies in `FORMS`. To find its index there keeps forms small.
-        let index = (std::ptr::from_ref(self).addr() - FORMS.as_ptr().addr()) / size_of::<Self>();
-        let by_set = usize::from(u16::from_le_bytes(FORM_EFFECTS[index])) * Set::ALL.len();
+        let by_set = usize::from(u16::from_le_bytes(FORM_EFFECTS[self.index()])) * Set::ALL.len();
         &EFFECTS[usize::from(u16::from_le_bytes(EFFECTS_BY_SET[by_set + set as usize]))]
     }
 

@@ -26,7 +26,7 @@ impl Instruction {
             }
             for (part, found) in self.arguments_of(operand).enumerate() {
                 if let Argument::Register(register) = found
-                    && let Some(location) = self.location_of(register)
+                    && let Some(location) = self.location_of(self.with_high_bits(register, operand))
                 {
                     let read = Access { argument: Some(argument), ..Access::implicit(location, Read) };
                     match operand {
@@ -44,6 +44,16 @@ impl Instruction {
                 argument += 1;
             }
             position += 1;
+        }
+    }
+
+    #[inline]
+    fn with_high_bits(&self, register: Register, operand: &Operand) -> Register {
+        match operand {
+            Operand::Value(value) if register.file == File::Vgpr => {
+                Register { first: register.first + self.high_vgprs.offset(value.port), ..register }
+            }
+            _ => register,
         }
     }
 

@@ -52,6 +52,7 @@ impl Instruction {
     /// - One that is read and written is listed twice. `null` is left out.
     /// - A vector instruction reads EXEC, and leaves the lanes that are off as they were. That alone does not make a
     ///   write partial: [`AccessKind::Write`] is of all bits in the lanes that are on.
+    /// - A VGPR has the high bits that [`with_high_vgprs`](Self::with_high_vgprs) gave.
     /// - A source counts in full even where `op_sel` or SDWA picks a part of it.
     /// - Left out are the reading of MODE by float arithmetic, the status bits that any instruction may set, and
     ///   whatever a callee or a trap handler does.

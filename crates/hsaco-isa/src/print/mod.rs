@@ -9,6 +9,7 @@ use hsaco_table::{Field, Habits, Number, Operand, Rules, Syntax};
 
 pub use symbolizer::Symbolizer;
 pub use text::Text;
+pub use value::print_register;
 
 use crate::symbolic::{counters, delay, event, export, gpr_index, hwreg, interpolation, sendmsg, version};
 use crate::table::Shape;

@@ -11,7 +11,7 @@ const fn counter(name: &'static str, high: u8, low: u8) -> Counter {
     (name, Spread([Field::new(high, low), Field::EMPTY, Field::EMPTY, Field::EMPTY]))
 }
 
-fn wait_counters(set: Set) -> &'static [Counter] {
+pub fn wait_counters(set: Set) -> &'static [Counter] {
     const SPLIT_VMCNT: Counter = ("vmcnt", Spread([Field::new(3, 0), Field::new(15, 14), Field::EMPTY, Field::EMPTY]));
     const GFX6: [Counter; 3] = [counter("vmcnt", 3, 0), counter("expcnt", 6, 4), counter("lgkmcnt", 11, 8)];
     const GFX9: [Counter; 3] = [SPLIT_VMCNT, GFX6[1], GFX6[2]];
@@ -25,7 +25,7 @@ fn wait_counters(set: Set) -> &'static [Counter] {
     }
 }
 
-fn dependency_counters(set: Set) -> &'static [Counter] {
+pub fn dependency_counters(set: Set) -> &'static [Counter] {
     const ALL: [Counter; 7] = [
         counter("depctr_hold_cnt", 7, 7),
         counter("depctr_sa_sdst", 0, 0),
@@ -36,6 +36,15 @@ fn dependency_counters(set: Set) -> &'static [Counter] {
         counter("depctr_vm_vsrc", 4, 2),
     ];
     &ALL[usize::from(set < Set::Gfx1030)..]
+}
+
+/// The counters that wait, with their counts.
+pub fn waited(counters: &'static [Counter], value: u32) -> impl Iterator<Item = (&'static str, u32)> {
+    let words = Words::from_bits(value.into());
+    counters.iter().filter_map(move |(name, bits)| {
+        let count = words.gather(bits);
+        (count != bits.largest()).then_some((*name, count))
+    })
 }
 
 /// Every counter at its largest value, which waits for nothing.
