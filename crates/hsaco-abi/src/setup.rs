@@ -51,6 +51,15 @@ impl Setting {
 }
 
 impl Setup<'_> {
+    /// Whether s[0:3] start as a buffer descriptor of its scratch memory.
+    pub fn has_scratch_descriptor(&self) -> bool {
+        match *self {
+            Self::Descriptor(record) => descriptor::field(record.processor, "user_sgpr_private_segment_buffer")
+                .is_some_and(|field| record.get(field.bits) != 0),
+            Self::Header(header, _) => get(header, "enable_sgpr_private_segment_buffer") != 0,
+        }
+    }
+
     /// Its bytes, without the distance to the code.
     pub fn placeless_bytes(&self) -> Vec<u8> {
         let mut bytes = match *self {

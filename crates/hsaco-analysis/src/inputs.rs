@@ -18,6 +18,7 @@ pub struct Inputs<'a> {
     /// Whether origins name real files, beside which others may lie.
     pub(crate) is_on_disk: bool,
     pub(crate) launch: Launch,
+    pub(crate) is_decoded: bool,
     gpus: Vec<TargetId>,
     kernels: Option<&'a (dyn Fn(&str) -> bool + Sync)>,
     watcher: Option<Watcher<'a>>,
@@ -44,7 +45,15 @@ impl<'a> Inputs<'a> {
 
     fn of(files: Files) -> Self {
         let is_on_disk = matches!(files, Files::Paths(_));
-        Self { files, is_on_disk, launch: Launch::default(), gpus: Vec::new(), kernels: None, watcher: None }
+        Self {
+            files,
+            is_on_disk,
+            launch: Launch::default(),
+            is_decoded: false,
+            gpus: Vec::new(),
+            kernels: None,
+            watcher: None,
+        }
     }
 
     /// Keeps only the code that runs on one of these GPUs. An empty list keeps all.
@@ -63,6 +72,12 @@ impl<'a> Inputs<'a> {
     #[must_use]
     pub fn launched_with(self, dynamic_lds_bytes: Option<u32>, workgroup_size: Option<u32>) -> Self {
         Self { launch: Launch { dynamic_lds_bytes, workgroup_size: workgroup_size.map(|size| size.max(1)) }, ..self }
+    }
+
+    /// Has [`kernels`](crate::kernels) decode each kernel, for the figures that only its instructions tell.
+    #[must_use]
+    pub fn decoding(self, is_decoded: bool) -> Self {
+        Self { is_decoded, ..self }
     }
 
     /// Tells `watcher` each bundle's file and size when its turn comes, on any thread.

@@ -3,8 +3,10 @@
 use foldhash::HashMap;
 use hsaco_container::{Bundle, Damage, Entry, Format, Found, Origin, Payload};
 use hsaco_gpu::TargetId;
+use rayon::prelude::*;
 
 use super::{CodeObject, Error, Inputs, Kernel, sound_and_damaged};
+use crate::explain::Decoder;
 use crate::launch::Launch;
 
 /// The code objects in some files, with their kernels.
@@ -73,6 +75,9 @@ pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T>(
                     object.retain(|name| *wanted.entry(name.to_owned()).or_insert_with(|| filter(name)));
                 }
                 launch = apply_launch(&mut object, &entry, inputs);
+                if inputs.is_decoded {
+                    object.count_instructions()?;
+                }
                 let inspected = inspect(number, &object);
                 let (origin, target) = (entry.origin.clone(), entry.row.target.clone());
                 Ok((Object { origin, bundle: entry.bundle, target, kernels: object.kernels }, inspected))
@@ -103,6 +108,17 @@ pub(crate) fn with_object<T>(entry: &Entry, work: impl FnOnce(CodeObject) -> Res
 }
 
 impl CodeObject<'_> {
+    fn count_instructions(&mut self) -> Result<(), Error> {
+        let (object, decoder) = (&*self, Decoder::new(self)?);
+        let shapes = (0..self.kernels.len()).into_par_iter().map(|index| decoder.shape(object, index));
+        let counts: Vec<_> =
+            shapes.map(|shape| Ok(shape?.map(|it| it.matrix_and_loop_spills()))).collect::<Result<_, Error>>()?;
+        for (kernel, counts) in self.kernels.iter_mut().zip(counts) {
+            (kernel.matrix_instructions, kernel.loop_spills) = counts.unzip();
+        }
+        Ok(())
+    }
+
     fn retain(&mut self, mut wanted: impl FnMut(&str) -> bool) {
         let pairs = self.kernels.drain(..).zip(self.sites.drain(..));
         (self.kernels, self.sites) = pairs.filter(|(kernel, _)| wanted(&kernel.name)).unzip();

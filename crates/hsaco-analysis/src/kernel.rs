@@ -46,6 +46,10 @@ pub struct Kernel {
     pub limits: Vec<Limit>,
     /// Whether the metadata lists it. If not, the figures are the descriptor's, which counts whole blocks of registers.
     pub has_metadata: bool,
+    /// How many matrix instructions it has, if [`Inputs::decoding`](crate::Inputs::decoding) asked for that.
+    pub matrix_instructions: Option<u32>,
+    /// Likewise, how many spills and reloads it has inside loops.
+    pub loop_spills: Option<u32>,
 }
 
 impl Kernel {

@@ -3,7 +3,9 @@
 mod check;
 mod code_object;
 mod diff;
+pub mod explain;
 mod extract;
+mod html;
 mod inputs;
 mod instructions;
 mod inventory;

@@ -137,7 +137,8 @@ fn push_figures(kernel: &Kernel, text: &mut Vec<u8>) {
     }
     push! {
         vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, scratch_bytes, dynamic_stack, lds_bytes, code_bytes, wave_size,
-        max_workgroup_size, occupancy, max_occupancy, limits, has_metadata, dynamic_lds_bytes, workgroup_size
+        max_workgroup_size, occupancy, max_occupancy, limits, has_metadata, dynamic_lds_bytes, workgroup_size,
+        matrix_instructions, loop_spills
     }
     text.push(b',');
 }

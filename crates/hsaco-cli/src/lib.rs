@@ -6,6 +6,7 @@ mod commands;
 mod compat;
 mod destination;
 mod markdown;
+mod page;
 mod progress;
 mod selection;
 mod signals;

@@ -172,8 +172,9 @@ fn a_name_stays_text() {
     assert!(folder.ok("kernels k.co").ends_with(&format!("  {shown}\n")));
     let expected = format!(
         "name,demangled,file,bundle,target,vgprs,agprs,sgprs,vgpr_spills,sgpr_spills,scratch_bytes,dynamic_stack,\
-         lds_bytes,code_bytes,wave_size,max_workgroup_size,occupancy,max_occupancy,limits,dynamic_lds_bytes,workgroup_size
-\"'{shown}\",\"'{shown}\",k.co,0,gfx942,10,0,12,0,0,0,false,0,4,64,256,8,8,,,\n"
+         lds_bytes,code_bytes,wave_size,max_workgroup_size,occupancy,max_occupancy,limits,dynamic_lds_bytes,workgroup_size,\
+         matrix_instructions,loop_spills
+\"'{shown}\",\"'{shown}\",k.co,0,gfx942,10,0,12,0,0,0,false,0,4,64,256,8,8,,,,,\n"
     );
     assert_eq!(folder.ok("kernels k.co --csv"), expected);
     assert_eq!(folder.json("kernels k.co")["kernels"][0]["name"], HOSTILE_NAME);

@@ -5,18 +5,24 @@
 //! 2. [`steps`] decodes a function. Each instruction tells what it reads and writes, and where it goes.
 //! 3. [`addresses`] finds the branches and the addresses that are built from the program counter.
 //! 4. [`ControlFlow`] has the basic blocks, their edges and the calls.
+//! 5. [`Loops`] nests the cycles among those, and [`Liveness`] tells which registers hold a value that is still needed.
 
 mod addresses;
 mod counter;
 mod flow;
 mod high_vgprs;
+mod inlining;
 mod lines;
+mod liveness;
+mod loops;
 mod program;
 mod step;
 
 pub use addresses::{Address, Form, Part, Usage, addresses};
 pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
 pub use high_vgprs::{high_vgprs, show_high_vgprs};
-pub use lines::{LineTable, SourceFile};
+pub use lines::{Frame, LineTable, SourceFile};
+pub use liveness::{Entry, LiveRange, Liveness, Pressure};
+pub use loops::{Loop, Loops};
 pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
 pub use step::{FILLERS, NOP, Step, index_at, print_data, steps};

@@ -8,7 +8,7 @@ use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
 use hsaco_isa::Isa;
 use object::elf::*;
 
-use crate::{Step, steps};
+use crate::{Address, Step, addresses, index_at, steps};
 
 /// A named address. Several at one address are ordered by name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,6 +155,16 @@ impl<'a> CodeSection<'a> {
     pub fn reference_in(&self, start: usize, step: &Step) -> Option<&Reference<'a>> {
         let next = self.references_from(start + step.offset).first()?;
         (next.relocation.offset < (start + step.end()) as u64).then_some(next)
+    }
+
+    /// The addresses in the steps of code that starts at `start`, but for those that the linker has yet to fill in.
+    pub fn settled_addresses(&self, start: usize, steps: &[Step]) -> Vec<Address> {
+        let mut found = addresses(steps);
+        found.retain(|address| {
+            let mut holders = address.parts().filter_map(|part| index_at(steps, part.offset as u64));
+            holders.all(|index| self.reference_in(start, &steps[index]).is_none())
+        });
+        found
     }
 
     /// Gives each branch target that has no label one: `L0`, `L1` and so on.

@@ -131,7 +131,7 @@ pub fn print_data(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 /// The steps that start in `range` of `code`. The last may end beyond it.
-pub fn steps<'a>(isa: &'a Isa, code: &'a [u8], mut range: Range<usize>) -> impl Iterator<Item = Step<'a>> {
+pub fn steps<'a>(isa: &Isa, code: &'a [u8], mut range: Range<usize>) -> impl Iterator<Item = Step<'a>> {
     std::iter::from_fn(move || {
         let step = (!range.is_empty()).then(|| Step::at(isa, code, range.start))?;
         range.start = step.end();

@@ -116,6 +116,18 @@ impl Capacity {
         (waves, limits)
     }
 
+    /// For each number of waves that VGPRs can allow, from the most down, the most VGPRs that do.
+    pub fn vgpr_steps(&self) -> Vec<(u32, u32)> {
+        let mut steps: Vec<(u32, u32)> = Vec::new();
+        for waves in (1..=self.waves).rev() {
+            let most = self.vgprs / self.vgpr_granule / waves * self.vgpr_granule;
+            if steps.last().is_none_or(|last| last.1 < most) {
+                steps.push((waves, most));
+            }
+        }
+        steps
+    }
+
     /// How many waves fit if a kernel uses so much of one resource.
     fn by(&self, resource: Resource, used: u32, demand: &Demand) -> u32 {
         match resource {

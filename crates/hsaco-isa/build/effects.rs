@@ -35,12 +35,14 @@ pub fn write(source: &mut String, rows: &[Row], lines: &[EffectLine], forms: &[F
 }
 
 fn as_source(effects: &Effects) -> String {
-    let Effects { class, memory, flow, arithmetic, uses } = *effects;
+    let Effects { class, memory, flow, arithmetic, masking, width, uses } = *effects;
     format!(
-        "Effects {{ class: Class::{class:?}, memory: {}, flow: Flow::{flow:?}, arithmetic: {}, \
-         uses: Uses::from_bits_retain({:#x}) }}",
+        "Effects {{ class: Class::{class:?}, memory: {}, flow: Flow::{flow:?}, arithmetic: {}, masking: {}, \
+         width: {}, uses: Uses::from_bits_retain({:#x}) }}",
         optional("Memory", memory),
         optional("Arithmetic", arithmetic),
+        optional("Masking", masking),
+        optional("AccessWidth", width),
         uses.bits(),
     )
 }

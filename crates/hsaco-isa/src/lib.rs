@@ -28,7 +28,7 @@ pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
 pub use high_vgprs::HighVgprs;
 pub use hsaco_gpu::{Dialect, Processor, Version};
-pub use hsaco_table::{Arithmetic, Class, Flow, Habits, Memory};
+pub use hsaco_table::{Arithmetic, Class, Flow, Habits, Masking, Memory};
 pub use instruction::{Argument, HighestRegisters, Instruction};
 pub use isa::Isa;
 pub use odd_bits::OddBits;

@@ -83,7 +83,9 @@ mod generated {
     use hsaco_table::Syntax::*;
     use hsaco_table::Width::*;
     use hsaco_table::vocabulary::Vocabulary::*;
-    use hsaco_table::{Accepts, Arithmetic, Bit, Class, Flow, ImageAddress, Keyword, Memory, Spread, Uses, Value};
+    use hsaco_table::{
+        Accepts, AccessWidth, Arithmetic, Bit, Class, Flow, ImageAddress, Keyword, Masking, Memory, Spread, Uses, Value,
+    };
 
     use super::*;
 

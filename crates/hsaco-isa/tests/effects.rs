@@ -160,3 +160,23 @@ fn effects_agree_with_operands_in_every_row() {
     }
     assert_none(&faults, "contradictions");
 }
+
+#[test]
+fn the_width_of_a_load_is_that_of_its_result() {
+    let mut faults = Vec::new();
+    for (dialect, line) in snapshot_lines() {
+        for (set, bytes) in &line.encodings {
+            let load = isa_of(&line, *set, dialect).decode(bytes).unwrap();
+            let is_unsized =
+                ["format", "image_", "_block", "direct", "param"].iter().any(|it| load.name().contains(it));
+            let Some(Argument::Register(result)) = load.arguments().next() else { continue };
+            if load.memory() == Some(Memory::Load) && !is_unsized && !line.text.contains("tfe") {
+                let addresses = if load.name().contains("read2") || load.name().contains("2addr") { 2 } else { 1 };
+                if load.access_bytes().map(|bytes| bytes.div_ceil(4) * addresses) != Some(result.count.into()) {
+                    faults.push(format!("{}: {}", set.processor(), line.text));
+                }
+            }
+        }
+    }
+    assert_none(&faults, "wrong widths");
+}

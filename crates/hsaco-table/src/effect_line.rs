@@ -2,7 +2,7 @@
 
 use crate::expand::flag;
 use crate::row::{read_lines, read_sets};
-use crate::{Arithmetic, Class, Effects, Flow, Memory, Row, Set, Uses};
+use crate::{AccessWidth, Arithmetic, Class, Effects, Flow, Masking, Memory, Row, Set, Uses};
 
 /// What one line says of the rows that it matches.
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub struct EffectLine {
     memory: Option<Memory>,
     flow: Option<Flow>,
     arithmetic: Option<Arithmetic>,
+    masking: Option<Masking>,
+    width: Option<AccessWidth>,
     added: Uses,
     removed: Uses,
 }
@@ -52,6 +54,10 @@ impl EffectLine {
             self.flow = Some(flow);
         } else if let Some(arithmetic) = Arithmetic::named(word) {
             self.arithmetic = Some(arithmetic);
+        } else if let Some(masking) = Masking::named(word) {
+            self.masking = Some(masking);
+        } else if let Some(width) = AccessWidth::named(word) {
+            self.width = Some(width);
         } else {
             self.added |= flag(word)?;
         }
@@ -80,11 +86,14 @@ impl Effects {
 
     fn on_set(set: Set, lines: &[&EffectLine]) -> Result<Self, &'static str> {
         let (mut class, mut memory, mut flow, mut arithmetic, mut uses) = (None, None, Flow::Next, None, Uses::empty());
+        let (mut masking, mut width) = (None, None);
         for line in lines.iter().filter(|line| line.sets.contains(&set)) {
             class = line.class.or(class);
             memory = line.memory.or(memory);
             flow = line.flow.unwrap_or(flow);
             arithmetic = line.arithmetic.or(arithmetic);
+            masking = line.masking.or(masking);
+            width = line.width.or(width);
             uses = (uses | line.added) - line.removed;
         }
         match class {
@@ -92,7 +101,7 @@ impl Effects {
             Some(class) if class.is_memory() && memory.is_none() => Err("no line says what it does with memory"),
             Some(class) if !class.is_memory() && memory.is_some() => Err("its class has no memory to use"),
             Some(Class::Branch) if flow == Flow::Next => Err("no line says where it branches"),
-            Some(class) => Ok(Self { class, memory, flow, arithmetic, uses }),
+            Some(class) => Ok(Self { class, memory, flow, arithmetic, masking, width, uses }),
         }
     }
 }

@@ -148,6 +148,49 @@ words! {
     }
 }
 
+words! {
+    /// What an instruction does with masks of lanes. `a` and `b` are its sources, and `b` is EXEC if it saves that.
+    Masking {
+        /// Its result has only lanes that are in both.
+        Both,
+        /// Only lanes of `a`, as in `a & !b`.
+        FromFirst,
+        /// Only lanes of `b`, as in `!a & b`.
+        FromSecond,
+        /// Every lane of either.
+        Union,
+        /// Some lanes of either, as in `a ^ b`.
+        Either,
+        /// It copies `a` to lane `b` of a VGPR.
+        ToLane,
+        /// It copies lane `b` of the VGPR `a`, or the first active one, to an SGPR.
+        FromLane,
+        /// It jumps if no lane is active.
+        JumpsIfNone,
+        JumpsIfAny,
+    }
+}
+
+words! {
+    /// The bits that a memory access moves for each lane, or at each of its two addresses.
+    AccessWidth {
+        Bits8,
+        Bits16,
+        Bits32,
+        Bits64,
+        Bits96,
+        Bits128,
+        Bits256,
+        Bits512,
+    }
+}
+
+impl AccessWidth {
+    pub fn bytes(self) -> u32 {
+        [1, 2, 4, 8, 12, 16, 32, 64][self as usize]
+    }
+}
+
 bitflags! {
     /// How an instruction uses registers, beyond reading its sources and writing its destinations.
     #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -200,6 +243,8 @@ bitflags! {
         const WRITES_HWREG = 1 << 27;
         /// It reads the base of scratch memory, on the sets where a program sets that.
         const READS_FLAT_SCRATCH = 1 << 28;
+        /// Its destination gets EXEC as it was, and EXEC gets its result.
+        const SAVES_EXEC = 1 << 29;
     }
 }
 
@@ -210,6 +255,8 @@ pub struct Effects {
     pub memory: Option<Memory>,
     pub flow: Flow,
     pub arithmetic: Option<Arithmetic>,
+    pub masking: Option<Masking>,
+    pub width: Option<AccessWidth>,
     pub uses: Uses,
 }
 

@@ -17,7 +17,7 @@ pub mod vocabulary;
 
 pub use bits::{Bit, Field, Spread, Words};
 pub use effect_line::EffectLine;
-pub use effects::{Arithmetic, Class, Effects, Flow, Memory, Uses};
+pub use effects::{AccessWidth, Arithmetic, Class, Effects, Flow, Masking, Memory, Uses};
 pub use expand::{
     Expanded, Signs, expand, expand_all, expand_pair, is_known_trait, modifier_group, possible_accepts, usual_elements,
 };

@@ -1,6 +1,7 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 //!
 //! - [`analysis`] finds the code in libraries, wheels and bundles, and answers questions about it.
+//! - [`explain`] has the loops and the live registers of one kernel.
 //! - [`asm`] and [`link`] turn source into a code object that the runtime can load.
 //! - [`rewrite`] cuts a library down to some GPUs.
 //! - [`TargetId`] names a GPU for all of them.
@@ -54,6 +55,16 @@ pub mod asm {
     //! ```
 
     pub use hsaco_asm::{Assembled, Assembler, Diagnostic, Error, Location, Severity};
+}
+
+pub mod explain {
+    //! What [`CodeObject::explain`](crate::analysis::CodeObject::explain) says of a kernel: its blocks and loops, its
+    //! live registers, and what each instruction reads and writes.
+
+    pub use hsaco_analysis::explain::{
+        Accesses, Argument, Block, EarlyWait, Explanation, Frame, LiveRange, Loop, Mix, OccupancyStep, Operation, Peak,
+        Place, Spill, Value,
+    };
 }
 
 pub mod link {

@@ -163,6 +163,18 @@ impl std::fmt::Display for Argument {
 }
 
 impl Signature {
+    /// Where each argument lies. Version 2 states only their alignments.
+    pub fn offsets(&self) -> Vec<u64> {
+        let (mut offsets, mut end) = (Vec::new(), 0u64);
+        for argument in &self.arguments {
+            let aligned = end.checked_next_multiple_of(argument.align.unwrap_or(1)).unwrap_or(end);
+            let offset = argument.offset.unwrap_or(aligned);
+            offsets.push(offset);
+            end = offset.saturating_add(argument.size);
+        }
+        offsets
+    }
+
     /// With the kernel's name.
     fn read(reader: &mut Reader) -> Result<(Vec<u8>, Self)> {
         let name = KernelMetadata::read(&mut reader.clone())?.name;

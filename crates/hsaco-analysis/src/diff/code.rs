@@ -13,6 +13,7 @@ use super::interface::{descriptor_differences, signature_differences};
 use super::listing::{Item, Lister};
 use super::side::Member;
 use super::{Difference, hunks};
+use crate::explain::{Decoder, Mix};
 use crate::{CodeObject, Error, Object};
 
 const CHANGED: &str = "it changed while it was being read";
@@ -27,6 +28,7 @@ pub struct Job<'a> {
     /// Whether code and constants are compared too.
     pub decodes: bool,
     pub wants_lines: bool,
+    pub wants_loops: bool,
 }
 
 impl Job<'_> {
@@ -46,6 +48,8 @@ pub struct Finding {
     pub differences: Vec<Difference>,
     /// Those of a unified diff, if they are wanted.
     pub lines: Vec<String>,
+    /// The old and the new, if they are wanted.
+    pub hottest_loops: [Option<Mix>; 2],
 }
 
 /// What differs in each pair, by its number.
@@ -92,7 +96,11 @@ fn in_objects(jobs: &[Job], old: &[u8], new: &[u8]) -> Result<Vec<Finding>, Erro
     let (old, new) = (Opened::new(jobs[0].old, old)?, Opened::new(jobs[0].new, new)?);
     let mut findings = Vec::with_capacity(jobs.len());
     for job in jobs {
-        findings.push(Finding { differences: interface_differences(job, &old, &new)?, lines: Vec::new() });
+        let mut finding = Finding { differences: interface_differences(job, &old, &new)?, ..Finding::default() };
+        if job.wants_loops {
+            finding.hottest_loops = [old.hottest_loop(job.old)?, new.hottest_loop(job.new)?];
+        }
+        findings.push(finding);
     }
     if !jobs.iter().any(|job| job.decodes) {
         return Ok(findings);
@@ -131,6 +139,7 @@ struct Opened<'a> {
     /// A side may hold only some of the kernels, so their indices are not those of the code object.
     indices: HashMap<String, usize>,
     signatures: HashMap<Vec<u8>, Signature>,
+    decoder: Decoder<'a>,
 }
 
 impl<'a> Opened<'a> {
@@ -138,7 +147,8 @@ impl<'a> Opened<'a> {
         let object = CodeObject::parse(bytes).map_err(|error| error_in(member, error))?;
         let signatures = metadata::signatures(&object.elf).map_err(|error| error_in(member, error))?;
         let indices = object.kernels.iter().map(|kernel| kernel.name.clone()).zip(0..).collect();
-        Ok(Self { object, indices, signatures })
+        let decoder = Decoder::new(&object).map_err(|error| error_in(member, error))?;
+        Ok(Self { object, indices, signatures, decoder })
     }
 
     fn index_of(&self, member: Member) -> Result<usize, Error> {
@@ -147,6 +157,12 @@ impl<'a> Opened<'a> {
 
     fn signature_of(&self, member: Member) -> Option<&Signature> {
         self.signatures.get(member.kernel().name.as_bytes())
+    }
+
+    fn hottest_loop(&self, member: Member) -> Result<Option<Mix>, Error> {
+        let shape =
+            self.decoder.shape(&self.object, self.index_of(member)?).map_err(|error| error_in(member, error))?;
+        Ok(shape.and_then(|shape| shape.hottest_loop()))
     }
 
     fn lister(&self, member: Member) -> Result<Lister<'a>, Error> {

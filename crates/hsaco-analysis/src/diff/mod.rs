@@ -28,6 +28,7 @@ use serde::Serialize;
 use side::{Member, Side};
 
 use super::{Error, Inputs, Kernel};
+use crate::explain::Mix;
 
 /// How to compare. The default compares each target with itself, and lists no instructions.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +38,8 @@ pub struct DiffOptions {
     pub across: Option<(TargetId, TargetId)>,
     /// Fills in [`Change::instructions`].
     pub instructions: bool,
+    /// Fills in [`Change::old_hottest_loop`] and [`Change::new_hottest_loop`].
+    pub loops: bool,
 }
 
 /// The answer of [`diff`].
@@ -87,6 +90,11 @@ pub struct Change {
     pub differences: Vec<Difference>,
     /// Why the two were paired, if their names differ.
     pub paired_by: Option<Pairing>,
+    /// If asked for, and both sides have the kernel, the mix of the old one's hottest loop. Of the loops with none
+    /// inside, that is the one with most matrix instructions, then the deepest, then the longest.
+    pub old_hottest_loop: Option<Mix>,
+    /// And of the new one's.
+    pub new_hottest_loop: Option<Mix>,
 }
 
 /// One thing in which two kernels differ.
@@ -151,14 +159,14 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
     let (old_gpu, new_gpu) = options.across.as_ref().map(|(old, new)| (old, new)).unzip();
     let (old_side, new_side) = (Side::read(old, old_gpu)?, Side::read(new, new_gpu)?);
     let saved = [(old, &old_side), (new, &new_side)].into_iter().find(|(_, side)| side.is_saved);
-    if let Some((inputs, _)) = saved.filter(|_| options.instructions) {
+    if let Some((inputs, _)) = saved.filter(|_| options.instructions || options.loops) {
         return Err(Error(format!("{inputs}: saved JSON has no instructions to compare")));
     }
     let pairs = pair::pair(old_side.members().collect(), new_side.members().collect(), options.across.is_none());
     if pairs.is_empty() {
         return Err(Error(format!("neither {old} nor {new} has a kernel to compare")));
     }
-    let mut findings = code::compare(jobs(&pairs, options.instructions))?;
+    let mut findings = code::compare(jobs(&pairs, options))?;
     let (mut changes, mut renamed) = (Vec::new(), Vec::new());
     for (number, &Pair { old, new, by }) in pairs.iter().enumerate() {
         let Some(Member { object, .. }) = new.or(old) else { continue };
@@ -167,7 +175,7 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
             let target = object.target.clone();
             renamed.push(Renamed { old: old.name.clone(), new: new.name.clone(), target, paired_by });
         }
-        let code::Finding { differences, lines } = findings.remove(&number).unwrap_or_default();
+        let code::Finding { differences, lines, hottest_loops } = findings.remove(&number).unwrap_or_default();
         let has_new_name = by.is_some_and(|by| by != Pairing::BuildHash);
         if has_new_name || !differences.is_empty() || old.map(Kernel::figures) != new.map(Kernel::figures) {
             changes.push(Change {
@@ -178,6 +186,8 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
                 instructions: lines,
                 differences,
                 paired_by: by,
+                old_hottest_loop: hottest_loops[0],
+                new_hottest_loop: hottest_loops[1],
             });
         }
     }
@@ -186,15 +196,19 @@ pub fn diff(old: &Inputs, new: &Inputs, options: &DiffOptions) -> Result<Diff, E
 }
 
 /// The pairs that need a closer look. If their figures differ, only a listing needs their instructions.
-fn jobs<'a>(pairs: &[Pair<'a>], wants_lines: bool) -> Vec<code::Job<'a>> {
+fn jobs<'a>(pairs: &[Pair<'a>], options: &DiffOptions) -> Vec<code::Job<'a>> {
+    let (wants_lines, wants_loops) = (options.instructions, options.loops);
     let mut jobs = Vec::new();
     for (number, pair) in pairs.iter().enumerate() {
         let Some((old, new)) = pair.old.zip(pair.new) else { continue };
         let Some((old_digests, new_digests)) = old.digests().zip(new.digests()) else { continue };
         let has_same_figures = old.kernel().figures() == new.kernel().figures();
         let decodes = !old_digests.has_same_code(&new_digests) && (wants_lines || has_same_figures);
-        if decodes || old_digests.interface != new_digests.interface {
-            jobs.push(code::Job { number, old, new, has_same_figures, decodes, wants_lines });
+        if decodes
+            || wants_loops && (!has_same_figures || pair.by.is_some())
+            || old_digests.interface != new_digests.interface
+        {
+            jobs.push(code::Job { number, old, new, has_same_figures, decodes, wants_lines, wants_loops });
         }
     }
     jobs

@@ -60,18 +60,7 @@ pub fn write_report(inventory: &Inventory, title: &str, out: &mut dyn Write) -> 
         limits: limits.iter().map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")).collect(),
         columns: figures.chain([("file", file), ("target", target), ("name", name), ("limit", limit)]).collect(),
     };
-    // Without `<`, no name can end the element that holds the data.
-    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
-    for (number, piece) in PAGE.split("@@").enumerate() {
-        let text = match piece {
-            _ if number % 2 == 0 => piece,
-            "style" => include_str!("page.css"),
-            "script" => include_str!("page.js"),
-            _ => &data,
-        };
-        out.write_all(text.as_bytes())?;
-    }
-    Ok(())
+    crate::html::write(PAGE, include_str!("page.css"), include_str!("page.js"), &data, out)
 }
 
 /// The distinct values in the order in which they come, and the index of each value among them.

@@ -52,7 +52,7 @@ pub struct Options {
     allow_undefined: bool,
 }
 
-fn definition(text: &str) -> Result<(String, i64), String> {
+pub fn definition(text: &str) -> Result<(String, i64), String> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=NUMBER")?;
     let (sign, digits) = value.strip_prefix('-').map_or((1, value), |digits| (-1, digits));
     let number = parse_number(digits).ok_or_else(|| format!("'{value}' is not a number"))?;
@@ -128,7 +128,7 @@ impl Options {
     }
 }
 
-fn show(diagnostics: &[Diagnostic]) {
+pub fn show(diagnostics: &[Diagnostic]) {
     let text: String = diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
     let _ = io::stderr().write_all(text.as_bytes());
 }

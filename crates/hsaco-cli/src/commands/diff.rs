@@ -45,6 +45,10 @@ pub struct Options {
     #[arg(short, long)]
     instructions: bool,
 
+    /// Also show how the instruction mix of each kernel's hottest loop changed
+    #[arg(long)]
+    loops: bool,
+
     /// Exit with 1 if this got worse in any kernel. Repeat it, or separate with commas
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = measure_parser())]
     fail_on: Vec<Measure>,
@@ -85,6 +89,7 @@ impl Options {
         self.selection.confirm_gpus(&[self.old.clone(), new.clone()])?;
         let mut options = DiffOptions::default();
         (options.across, options.instructions) = (self.old_gpu.clone().zip(self.new_gpu.clone()), self.instructions);
+        options.loops = self.loops;
         let sides = [&self.old, new].map(slice::from_ref);
         let diff = self.selection.read_without(&self.ignored, sides, |[old, new]| analysis::diff(&old, &new, &options));
         let diff = diff.map_err(|error| Error::Message(error.to_string()))?;
@@ -147,12 +152,27 @@ fn phrases(change: &Change) -> Vec<(String, Trend)> {
     for difference in change.differences.iter().filter(|it| has_same_figures || it.part != Part::Instructions) {
         phrases.push((difference.to_string(), if difference.name.is_empty() { Trend::Neither } else { Trend::Quoted }));
     }
+    phrases.extend(loop_phrase(change).map(|phrase| (phrase, Trend::Neither)));
     if let Some(pairing) = change.paired_by.filter(|&pairing| pairing != Pairing::BuildHash) {
         let name = old.demangled();
         phrases
             .push((format!("was {} ({})", shortened(&name, WIDEST_NAME_IN_COMMENT), reason(pairing)), Trend::Quoted));
     }
     phrases
+}
+
+/// The classes whose counts differ, or else that there is the same mix.
+fn loop_phrase(change: &Change) -> Option<String> {
+    let (old, new) = match (change.old_hottest_loop, change.new_hottest_loop) {
+        (None, None) => return None,
+        (old, new) => (old.unwrap_or_default(), new.unwrap_or_default()),
+    };
+    let differing = old.counts().zip(new.counts()).filter(|(old, new)| old != new);
+    let classes = joined(differing.map(|((class, old), (_, new))| format!("{class} {old} → {new}")), ", ");
+    Some(match classes.is_empty() {
+        true => "same mix in the hottest loop".into(),
+        false => format!("hottest loop {} → {} instructions ({classes})", old.total(), new.total()),
+    })
 }
 
 fn reason(pairing: Pairing) -> &'static str {

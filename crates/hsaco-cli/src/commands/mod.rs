@@ -24,6 +24,7 @@ mod check;
 mod completions;
 mod diff;
 mod disasm;
+mod explain;
 mod extract;
 mod install_links;
 mod kernels;
@@ -40,6 +41,7 @@ commands! {
     kernels => Kernels,
     disasm => Disasm,
     asm => Asm,
+    explain => Explain,
     check => Check,
     diff => Diff,
     prune => Prune,

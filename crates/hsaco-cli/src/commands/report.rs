@@ -1,13 +1,10 @@
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hsaco::analysis::Inventory;
 use hsaco_analysis::write_report;
-use hsaco_io::text::printable;
-use hsaco_io::{FileId, Kind, Output, Region};
 
 use super::kernels;
+use crate::page;
 use crate::selection::{Selection, joined};
 use crate::table::counted;
 use crate::terminal::{Error, Outcome, Terminal};
@@ -34,12 +31,7 @@ pub struct Options {
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         self.selection.confirm_gpus(&self.paths)?;
-        if self.output != Path::new("-") && self.would_replace_input() {
-            return Err(Error::in_file(
-                &self.output,
-                "the page would replace an input, or another file of binary code",
-            ));
-        }
+        page::spare_inputs(&self.output, &self.paths)?;
         let inventory = kernels::read(&self.paths, &self.selection, terminal);
         let count = inventory.kernels().count();
         if count == 0 {
@@ -47,27 +39,7 @@ impl Options {
         }
         let names = self.paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
         let title = self.title.clone().unwrap_or_else(|| joined(names, ", "));
-        if self.output == Path::new("-") {
-            write_report(&inventory, &title, &mut terminal.out)?;
-            return Ok(ExitCode::SUCCESS);
-        }
-        self.write(&inventory, &title).map_err(|error| Error::in_file(&self.output, error))?;
-        writeln!(terminal.out, "wrote {} to {}", counted(count, "kernel"), printable(&self.output.to_string_lossy()))?;
+        page::save(&self.output, &counted(count, "kernel"), terminal, |out| write_report(&inventory, &title, out))?;
         Ok(ExitCode::SUCCESS)
-    }
-
-    /// An input can also be a file in a folder, or an archive that a library names.
-    fn would_replace_input(&self) -> bool {
-        let start = || Region::open(&self.output)?.window(0, Kind::START_SIZE).load();
-        FileId::is_among(&self.output, &self.paths)
-            || self.output.is_file() && start().is_ok_and(|start| Kind::of(&start) != Kind::Unknown)
-    }
-
-    fn write(&self, inventory: &Inventory, title: &str) -> io::Result<()> {
-        let mut output = Output::create(&self.output)?;
-        let mut out = BufWriter::new(output.file());
-        write_report(inventory, title, &mut out)?;
-        out.into_inner()?;
-        output.finish()
     }
 }

@@ -1,7 +1,6 @@
 //! `-l` and `-S`: the lines of source between the instructions.
 
 use std::collections::HashMap;
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -82,7 +81,7 @@ struct Texts {
 impl Texts {
     fn print_line(&mut self, file: &SourceFile, path: &Path, line: u64, out: &mut Vec<u8>) {
         if !self.by_path.contains_key(path) {
-            let lines = read_lines(file, path);
+            let lines = file.lines(path);
             if lines.is_none() {
                 self.warnings.push(format!("failed to find source {}", path.display()));
             }
@@ -107,16 +106,4 @@ fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'
         .filter(|label| label.name != section.name)
         .max_by_key(|label| label.size)?;
     (label.size == 0 || address - label.address < label.size).then_some(label)
-}
-
-fn read_lines(file: &SourceFile, path: &Path) -> Option<Vec<Vec<u8>>> {
-    let text = match &file.text {
-        Some(embedded) => embedded.clone(),
-        // The path is the object's claim, and a device or a pipe might never end.
-        None if path.is_file() => fs::read(path).ok()?,
-        None => return None,
-    };
-    let text = &*hsaco_io::text::decode(&text);
-    let lines = text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n');
-    Some(lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line).to_vec()).collect())
 }

@@ -4,7 +4,7 @@ mod access;
 mod explicit;
 mod implicit;
 
-use hsaco_table::{Arithmetic, Class, Effects, Flow, Memory, Rules, Uses};
+use hsaco_table::{Arithmetic, Class, Effects, Flow, Masking, Memory, Rules, Uses};
 
 pub use access::{Access, AccessKind, Accesses, Location, RegisterHalf};
 
@@ -40,6 +40,22 @@ impl Instruction {
     #[inline]
     pub fn arithmetic(&self) -> Option<Arithmetic> {
         self.effects().arithmetic
+    }
+
+    /// What it does with masks of lanes, if it is one of the instructions that build, store or test them.
+    pub fn masking(&self) -> Option<Masking> {
+        self.effects().masking
+    }
+
+    /// Whether its destination gets EXEC as it was.
+    pub fn saves_exec(&self) -> bool {
+        self.effects().uses.contains(Uses::SAVES_EXEC)
+    }
+
+    /// The bytes that it moves for each lane, or at each of its two addresses. `None` where a descriptor decides.
+    pub fn access_bytes(&self) -> Option<u32> {
+        let moves_data = !matches!(self.effects().memory?, Memory::Cache | Memory::Other);
+        self.effects().width.filter(|_| moves_data).map(|width| width.bytes())
     }
 
     /// Whether it changes which registers later operands stand for, as `s_set_gpr_idx_on` and `s_set_vgpr_msb` do.

@@ -17,6 +17,10 @@ pub enum Key {
     #[value(alias = "code")]
     Size,
     Occupancy,
+    /// Matrix instructions
+    Matrix,
+    /// Spills and reloads inside loops
+    LoopSpills,
 }
 
 impl Key {
@@ -32,7 +36,13 @@ impl Key {
             Self::Lds => Some(kernel.all_lds_bytes().into()),
             Self::Size => Some(kernel.code_bytes),
             Self::Occupancy => kernel.occupancy.map(u64::from),
+            Self::Matrix => kernel.matrix_instructions.map(u64::from),
+            Self::LoopSpills => kernel.loop_spills.map(u64::from),
         }
+    }
+
+    pub fn needs_decoding(self) -> bool {
+        matches!(self, Self::Matrix | Self::LoopSpills)
     }
 
     /// Higher is worse.

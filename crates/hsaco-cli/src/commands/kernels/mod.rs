@@ -47,6 +47,10 @@ pub struct Options {
     #[command(flatten)]
     launch: Launch,
 
+    /// Decode the kernels, and show their matrix instructions and their spills and reloads inside loops
+    #[arg(long)]
+    loops: bool,
+
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -90,8 +94,9 @@ impl Options {
     }
 
     fn read(&self, terminal: &mut Terminal) -> Inventory {
+        let decodes = self.loops || self.limit.iter().map(|bound| bound.key).chain(self.sort).any(Key::needs_decoding);
         let inventory = self.selection.read_without(&self.ignored, [&self.paths], |[inputs]| {
-            analysis::kernels(&inputs.launched_with(self.launch.lds, self.launch.workgroup))
+            analysis::kernels(&inputs.launched_with(self.launch.lds, self.launch.workgroup).decoding(decodes))
         });
         for damage in &inventory.damage {
             terminal.damage(damage);
@@ -221,6 +226,8 @@ static CSV_COLUMNS: &[(&str, Cell)] = &[
     ("limits", |(_, kernel)| joined(&kernel.limits, ", ")),
     ("dynamic_lds_bytes", |(_, kernel)| known(kernel.dynamic_lds_bytes, "")),
     ("workgroup_size", |(_, kernel)| known(kernel.workgroup_size, "")),
+    ("matrix_instructions", |(_, kernel)| known(kernel.matrix_instructions, "")),
+    ("loop_spills", |(_, kernel)| known(kernel.loop_spills, "")),
 ];
 
 fn print_csv(terminal: &mut Terminal, rows: &[Row]) -> io::Result<()> {
@@ -270,6 +277,12 @@ static TABLE_COLUMNS: &[(Column, bool, Cell)] = &[
     ),
 ];
 
+/// These come before the last of those, if the kernels were decoded.
+static DECODED_COLUMNS: &[(Column, bool, Cell)] = &[
+    (Right("MATRIX"), false, |(_, kernel)| known(kernel.matrix_instructions, "?")),
+    (Right("LOOP-SPILL"), false, |(_, kernel)| known(kernel.loop_spills, "?")),
+];
+
 /// Such as `512+32768`, where a launch adds the second.
 fn lds(kernel: &Kernel) -> String {
     match kernel.dynamic_lds_bytes {
@@ -297,7 +310,9 @@ fn fitted(line: &str, width: Option<usize>) -> String {
 fn print_table(terminal: &mut Terminal, rows: &[Row], copies: &[usize]) -> io::Result<()> {
     let width = terminal.width();
     let (mut columns, mut cells) = (Vec::new(), Vec::new());
-    for &(column, is_optional, cell) in TABLE_COLUMNS {
+    let decoded = if rows.iter().any(|(_, kernel)| kernel.loop_spills.is_some()) { DECODED_COLUMNS } else { &[] };
+    let (figures, limit) = TABLE_COLUMNS.split_at(TABLE_COLUMNS.len() - 1);
+    for &(column, is_optional, cell) in figures.iter().chain(decoded).chain(limit) {
         if width.is_none() || !is_optional || rows.iter().any(|&row| !matches!(&*cell(row), "0" | "?")) {
             columns.push(column);
             cells.push(cell);

@@ -1,0 +1,54 @@
+//! Finds the waits that drain every load of a kind right after one was issued.
+
+use hsaco_isa::{Argument, Class, Instruction, Memory};
+
+use super::mix::Category;
+use super::shape::Shape;
+
+/// With more instructions than this in between, a wait is not right after its load. Waits and nops do not count.
+const MOST_BETWEEN: usize = 3;
+
+/// The index of each such wait, and of its load.
+pub(crate) fn early_waits(shape: &Shape) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    for block in &shape.flow.blocks {
+        // The last few instructions that do any work.
+        let mut recent: Vec<(usize, Instruction)> = Vec::new();
+        for step in block.steps.clone() {
+            let Some(instruction) = shape.steps[step].instruction else { continue };
+            match shape.categories[step] {
+                Some(Category::Wait) => {
+                    let drained = recent.extract_if(.., |(_, load)| is_load(load) && drains(&instruction, load));
+                    found.extend(drained.last().map(|(load, _)| (step, load)));
+                }
+                Some(Category::Nop) => {}
+                _ => {
+                    recent.drain(..recent.len().saturating_sub(MOST_BETWEEN));
+                    recent.push((step, instruction));
+                }
+            }
+        }
+    }
+    found
+}
+
+fn is_load(instruction: &Instruction) -> bool {
+    matches!(instruction.memory(), Some(Memory::Load | Memory::LoadToLds))
+}
+
+/// Whether a wait lets nothing be pending on the counter of a load.
+fn drains(wait: &Instruction, load: &Instruction) -> bool {
+    let counters: &[&str] = match load.class() {
+        Class::Lds => &["lgkmcnt", "dscnt"],
+        Class::ScalarMemory => &["lgkmcnt", "kmcnt"],
+        Class::ImageSample => &["vmcnt", "samplecnt"],
+        Class::ImageBvh => &["vmcnt", "bvhcnt"],
+        Class::AsyncCopy => &["asynccnt"],
+        Class::Tensor => &["tensorcnt"],
+        _ => &["vmcnt", "loadcnt"],
+    };
+    let Some(Argument::Immediate(value)) = wait.arguments().last() else { return false };
+    // A wait on two counters has a byte for each, with the last that it names in the lowest.
+    let named = wait.name().rsplit('_').zip([value & 0xff, value >> 8]);
+    wait.waited_counters().chain(named).any(|(counter, count)| count == 0 && counters.contains(&counter))
+}

@@ -1,0 +1,211 @@
+mod summary;
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::slice;
+
+use hsaco::analysis::{self, Inputs, Inventory, Kernel, Object, Origin};
+use hsaco::asm::Assembler;
+use hsaco::explain::Explanation;
+use hsaco::link::Linker;
+use hsaco_analysis::explain::{explain_each, write_dot, write_page};
+use hsaco_io::text::{decode, json};
+use hsaco_io::{Kind, Region, read_include};
+use serde::Serialize;
+
+use super::asm::{definition, show};
+use super::kernels::{Launch, no_kernels, target_name};
+use crate::page;
+use crate::selection::Selection;
+use crate::table::{counted, shortened};
+use crate::terminal::{Error, Outcome, Terminal};
+
+/// How many kernels are named when several match.
+const MOST_LISTED: usize = 30;
+const WIDEST_NAME: usize = 160;
+
+/// Show where one kernel's instructions and registers go: its loops, spills and live registers
+#[derive(clap::Args)]
+pub struct Options {
+    /// Assembly source, or a code object, bundle, library, archive, wheel or folder; `-` is standard input
+    path: PathBuf,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    /// Write a page with the graph, a chart of live registers and the listing; `-` is standard output
+    #[arg(short, long, value_name = "OUT.html", conflicts_with_all = ["dot", "json"])]
+    output: Option<PathBuf>,
+
+    /// Print the control-flow graph for Graphviz
+    #[arg(long, conflicts_with = "json")]
+    dot: bool,
+
+    /// Print everything as JSON, for each kernel that matches
+    #[arg(long)]
+    json: bool,
+
+    /// Cut no list short
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    launch: Launch,
+
+    /// Look for a source's included files here, after the current folder
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
+
+    /// Set a symbol in a source
+    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = definition)]
+    definitions: Vec<(String, i64)>,
+
+    /// Assemble a source for waves of 64 lanes on gfx10 and later, whose default is 32
+    #[arg(long)]
+    wave64: bool,
+}
+
+type Row<'a> = (&'a Object, &'a Kernel);
+
+impl Options {
+    pub fn run(self, terminal: &mut Terminal) -> Outcome {
+        let paths = slice::from_ref(&self.path);
+        if let Some(output) = &self.output {
+            page::spare_inputs(output, paths)?;
+        }
+        self.selection.confirm_gpus(paths)?;
+        let wanted = |name: &str| self.selection.wants_kernel(name.as_bytes());
+        let inputs = self.inputs()?.only_gpus(&self.selection.gpus).only_kernels(&wanted);
+        let inputs = inputs.launched_with(self.launch.lds, self.launch.workgroup);
+        let inventory = analysis::kernels(&inputs);
+        for damage in &inventory.damage {
+            terminal.damage(damage);
+        }
+        let rows = self.matches(&inventory);
+        match rows.len() {
+            0 => return Err(Error::Message(no_kernels(&inventory, paths, &self.selection))),
+            2.. if !self.json => return Err(self.list(&rows, terminal)),
+            _ => self.launch.warn_if_too_large(rows.iter().map(|(_, kernel)| *kernel), terminal),
+        }
+        let failures = match self.json {
+            true => print_json(&inputs, &rows, terminal)?,
+            false => explain_each(&inputs, &rows, |object, explained, _| self.print(object, explained, terminal))?,
+        };
+        for failure in failures {
+            terminal.damage(failure);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// They are read twice, so a pipe is kept in memory, as what a source assembles to is.
+    fn inputs(&self) -> Result<Inputs<'static>, Error> {
+        if self.path != Path::new("-") && self.path.is_dir() {
+            return Ok(Inputs::paths([&self.path]));
+        }
+        let file = Region::open(&self.path).map_err(|error| Error::in_file(&self.path, error))?;
+        let start = file.window(0, 1024).load().map_err(|error| Error::in_file(&self.path, error))?;
+        let is_source = Kind::of(&start) == Kind::Unknown && !decode(&start).contains(&0);
+        if !is_source && self.path != Path::new("-") && self.path.is_file() {
+            return Ok(Inputs::paths([&self.path]));
+        }
+        let name = self.path.to_string_lossy();
+        let bytes = file.with_bytes(|bytes| if is_source { self.build(&name, bytes) } else { Ok(bytes.to_vec()) });
+        Ok(Inputs::bytes(&name, bytes.map_err(|error| Error::in_file(&self.path, error))??))
+    }
+
+    /// Linked, unless it needs other files for that.
+    fn build(&self, name: &str, source: &[u8]) -> Result<Vec<u8>, Error> {
+        let mut assembler =
+            Assembler::new().wave64(self.wave64).includes(|name| read_include(name, &self.include_folders));
+        if let [gpu] = &self.selection.gpus[..] {
+            assembler = assembler.target(gpu.clone());
+        }
+        for (name, value) in &self.definitions {
+            assembler = assembler.define(name, *value);
+        }
+        let assembled = assembler.assemble(name, source).map_err(|error| {
+            show(&error.diagnostics);
+            Error::in_file(&self.path, "it is no binary file with GPU code, and does not assemble")
+        })?;
+        Ok(Linker::new().link(&[(name, &assembled.object)]).map_or(assembled.object, |linked| linked.code_object))
+    }
+
+    /// A kernel with just the name that was asked for goes before those that only hold it. Equal copies count once.
+    fn matches<'a>(&self, inventory: &'a Inventory) -> Vec<Row<'a>> {
+        let mut rows: Vec<Row> = inventory.kernels().collect();
+        if let [name] = &self.selection.kernels[..]
+            && rows.iter().any(|(_, kernel)| is_named(kernel, name))
+        {
+            rows.retain(|(_, kernel)| is_named(kernel, name));
+        }
+        let mut seen = HashSet::new();
+        rows.retain(|&(object, kernel)| seen.insert((&object.origin, &object.target, kernel)));
+        rows
+    }
+
+    fn list(&self, rows: &[Row], terminal: &mut Terminal) -> Error {
+        let most = if self.all { usize::MAX } else { MOST_LISTED };
+        let has_several_files = rows.iter().any(|(object, _)| object.origin != rows[0].0.origin);
+        let mut lines = Vec::new();
+        for (object, kernel) in rows.iter().take(most) {
+            let name = kernel.demangled();
+            let mut line = format!("  {}  {}", target_name(object.target.as_ref()), shortened(&name, WIDEST_NAME));
+            line.extend(has_several_files.then(|| format!("  in {}", object.origin)));
+            lines.push(hsaco_io::text::printable(&line).into_owned());
+        }
+        if rows.len() > most {
+            lines.push(format!("  and {} more, which --all shows", rows.len() - most));
+        }
+        if let Err(error) = writeln!(terminal.out, "{}", lines.join("\n")) {
+            return error.into();
+        }
+        let remedy = match rows[0] {
+            (_, first) if rows.iter().any(|(_, kernel)| kernel.name != first.name) => "pick one with --kernel",
+            (first, _) if rows.iter().any(|(object, _)| object.target != first.target) => "pick one with --gpu",
+            _ => "name the file of one, or take it out with 'hsaco extract'",
+        };
+        Error::Message(format!("{} match: {remedy}", counted(rows.len(), "kernel")))
+    }
+
+    fn print(&self, object: &Object, explained: Explanation, terminal: &mut Terminal) -> Result<(), Error> {
+        match &self.output {
+            Some(output) => {
+                let name = shortened(&explained.kernel.demangled(), WIDEST_NAME).into_owned();
+                page::save(output, &name, terminal, |out| write_page(explained, out))
+            }
+            None if self.dot => Ok(write_dot(&explained, &mut terminal.out)?),
+            None => Ok(summary::print(&explained, &object.origin, self.all, terminal)?),
+        }
+    }
+}
+
+/// By its symbol, or in C++ with or without its parameters.
+fn is_named(kernel: &Kernel, name: &str) -> bool {
+    let demangled = kernel.demangled();
+    let short = hsaco_elf::without_parameters(&demangled);
+    [&*kernel.name, &demangled, short, short.strip_prefix("void ").unwrap_or(short)].contains(&name)
+}
+
+/// Each kernel takes one line, and is printed before the next is read.
+fn print_json(inputs: &Inputs, rows: &[Row], terminal: &mut Terminal) -> io::Result<Vec<analysis::Error>> {
+    #[derive(Serialize)]
+    struct Entry<'a> {
+        #[serde(flatten)]
+        explained: &'a Explanation,
+        demangled: &'a str,
+        #[serde(flatten)]
+        origin: &'a Origin,
+        bundle: usize,
+    }
+    write!(terminal.out, "{{\n  \"kernels\": [")?;
+    let mut comma = "";
+    let failures = explain_each(inputs, rows, |object, explained, _| {
+        let demangled = &explained.kernel.demangled();
+        let entry = Entry { explained: &explained, demangled, origin: &object.origin, bundle: object.bundle };
+        write!(terminal.out, "{}\n    {}", std::mem::replace(&mut comma, ","), json(&entry))
+    })?;
+    writeln!(terminal.out, "\n  ]\n}}")?;
+    Ok(failures)
+}
