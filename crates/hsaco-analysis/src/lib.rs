@@ -3,28 +3,33 @@
 mod check;
 mod code_object;
 mod diff;
+pub mod explain;
 mod extract;
+mod html;
 mod inputs;
 mod instructions;
 mod inventory;
 mod kernel;
+mod launch;
 mod lint;
 mod machine;
+mod occupancy;
 pub(crate) mod report;
 mod saved;
 
 pub use check::{Check, Gap, Override, RocmSource, Verdict, check, check_on};
 pub use code_object::CodeObject;
-pub use diff::{Change, Diff, DiffOptions, Measure, diff};
+pub use diff::{Change, Diff, DiffOptions, Difference, Measure, Pairing, Part, Renamed, diff};
 pub use extract::{Extracted, extract};
 pub use hsaco_runtime::release::{Release, UnknownRelease};
 pub use inputs::Inputs;
 pub use instructions::Instruction;
 pub use inventory::{Inventory, Object, kernels};
 pub use kernel::Kernel;
+pub use launch::parse_file;
+pub use lint::Linter;
 pub use machine::{Machine, OVERRIDE_VARIABLE, TOPOLOGY, machine_gpus, machine_notes, with_topology};
 pub use report::Overview;
-pub use lint::Linter;
 pub use saved::write_json;
 
 /// Why an input, or a part of one, cannot be read. The message names the file, the place and the cause.

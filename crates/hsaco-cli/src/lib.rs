@@ -7,6 +7,7 @@ mod compat;
 mod destination;
 mod markdown;
 mod memory;
+mod page;
 mod progress;
 mod sarif;
 mod selection;

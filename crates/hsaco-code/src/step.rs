@@ -5,6 +5,10 @@ use std::ops::Range;
 use hsaco_io::digits;
 use hsaco_isa::{Argument, HighVgprs, Instruction, Isa, OddBits, Symbolizer};
 
+pub const NOP: u32 = 0xbf80_0000;
+/// What lies between functions: zeros, `s_nop 0` and `s_code_end`.
+pub const FILLERS: [u32; 3] = [0, NOP, 0xbf9f_0000];
+
 pub struct Step<'a> {
     /// From the start of the code.
     pub offset: usize,
@@ -127,7 +131,7 @@ pub fn print_data(bytes: &[u8], out: &mut Vec<u8>) {
 }
 
 /// The steps that start in `range` of `code`. The last may end beyond it.
-pub fn steps<'a>(isa: &'a Isa, code: &'a [u8], mut range: Range<usize>) -> impl Iterator<Item = Step<'a>> {
+pub fn steps<'a>(isa: &Isa, code: &'a [u8], mut range: Range<usize>) -> impl Iterator<Item = Step<'a>> {
     std::iter::from_fn(move || {
         let step = (!range.is_empty()).then(|| Step::at(isa, code, range.start))?;
         range.start = step.end();

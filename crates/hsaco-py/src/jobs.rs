@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use hsaco::TargetId;
 use hsaco::analysis::{self, Change, DiffOptions, Inputs, Machine, Measure, Release};
-use hsaco_rewrite::FolderOutput;
 use hsaco::lint::{Linter, Rule};
 use hsaco::rewrite::{self, Prune};
+use hsaco_rewrite::FolderOutput;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;

@@ -1,6 +1,7 @@
 //! The binary toolchain for AMD GPUs as a library: bytes in, values out. It never prints.
 //!
 //! - [`analysis`] finds the code in libraries, wheels and bundles, and answers questions about it.
+//! - [`explain`] has the loops and the live registers of one kernel.
 //! - [`asm`] and [`link`] turn source into a code object that the runtime can load.
 //! - [`lint`] finds missing waits and hazards in either.
 //! - [`rewrite`] cuts a library down to some GPUs.
@@ -32,8 +33,9 @@ pub mod analysis {
     //! ```
 
     pub use hsaco_analysis::{
-        Change, Check, CodeObject, Diff, DiffOptions, Error, Extracted, Gap, Inputs, Instruction, Inventory, Kernel,
-        Measure, Object, Verdict, check, diff, extract, kernels, machine_gpus,
+        Change, Check, CodeObject, Diff, DiffOptions, Difference, Error, Extracted, Gap, Inputs, Instruction,
+        Inventory, Kernel, Measure, Object, Pairing, Part, Renamed, Verdict, check, diff, extract, kernels,
+        machine_gpus,
     };
     pub use hsaco_analysis::{Machine, Override, Release, RocmSource, UnknownRelease, check_on};
     pub use hsaco_container::Origin;
@@ -55,6 +57,16 @@ pub mod asm {
     //! ```
 
     pub use hsaco_asm::{Assembled, Assembler, Diagnostic, Error, Location, Severity};
+}
+
+pub mod explain {
+    //! What [`CodeObject::explain`](crate::analysis::CodeObject::explain) says of a kernel: its blocks and loops, its
+    //! live registers, and what each instruction reads and writes.
+
+    pub use hsaco_analysis::explain::{
+        Accesses, Argument, Block, EarlyWait, Explanation, Frame, LiveRange, Loop, Mix, OccupancyStep, Operation, Peak,
+        Place, Spill, Value,
+    };
 }
 
 pub mod link {

@@ -57,21 +57,7 @@ impl Overview {
             damage.push(format!("{} more parts", all_damage.len() - MOST_DAMAGE));
         }
         let rows = Rows::fitted(&self.inventory, &self.libraries);
-        let data = script_json(&Data { title: &printable(title), damage, savings: &self.savings, rows });
-        for (number, piece) in PAGE.split("@@").enumerate() {
-            let text = match piece {
-                _ if number % 2 == 0 => piece,
-                "style" => include_str!("page.css"),
-                "script" => include_str!("page.js"),
-                _ => &data,
-            };
-            out.write_all(text.as_bytes())?;
-        }
-        Ok(())
+        let data = Data { title: &printable(title), damage, savings: &self.savings, rows };
+        crate::html::write(PAGE, include_str!("page.css"), include_str!("page.js"), &data, out)
     }
-}
-
-/// Without `<`, no name can end the element that holds the data.
-fn script_json(value: &impl Serialize) -> String {
-    hsaco_io::text::json(value).replace('<', "\\u003c")
 }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::libraries::Libraries;
-use super::script_json;
+use crate::html::script_json;
 use crate::{Inventory, Kernel, Object};
 
 /// The bytes for listed kernels. With the sums and the libraries, the page stays under 10 MB.

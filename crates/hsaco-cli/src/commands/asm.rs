@@ -130,7 +130,7 @@ impl Options {
     }
 }
 
-fn show(diagnostics: &[Diagnostic]) {
+pub fn show(diagnostics: &[Diagnostic]) {
     let text: String = diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
     let _ = io::stderr().write_all(text.as_bytes());
 }

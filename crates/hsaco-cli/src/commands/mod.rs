@@ -24,6 +24,7 @@ mod check;
 mod completions;
 mod diff;
 mod disasm;
+mod explain;
 mod extract;
 mod install_links;
 mod kernels;
@@ -42,6 +43,7 @@ commands! {
     disasm => Disasm,
     asm => Asm,
     lint => Lint,
+    explain => Explain,
     check => Check,
     diff => Diff,
     prune => Prune,
