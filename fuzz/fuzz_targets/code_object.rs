@@ -1,4 +1,4 @@
-//! Any code object can be listed, measured and turned into source, or is refused.
+//! Any code object can be listed, measured, explained and turned into source, or is refused.
 #![no_main]
 
 use hsaco::analysis::CodeObject;
@@ -13,7 +13,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         listing.write(&mut std::io::sink()).unwrap();
     }
     if let Ok(object) = CodeObject::parse(bytes) {
-        object.kernels().iter().for_each(|kernel| _ = object.instructions(&kernel.name));
+        for kernel in object.kernels() {
+            _ = object.instructions(&kernel.name);
+            _ = object.explain(&kernel.name);
+        }
     }
     run("objdump -D -r -C --symbolize-operands", bytes);
     _ = Source::of(bytes);

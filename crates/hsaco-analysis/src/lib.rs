@@ -27,7 +27,7 @@ pub use instructions::Instruction;
 pub use inventory::{Inventory, Object, kernels};
 pub use kernel::Kernel;
 pub use launch::parse_file;
-pub use lint::Linter;
+pub use lint::{Linter, is_text};
 pub use machine::{Machine, OVERRIDE_VARIABLE, TOPOLOGY, machine_gpus, machine_notes, with_topology};
 pub use report::Overview;
 pub use saved::write_json;

@@ -135,11 +135,8 @@ impl Linter {
     }
 
     fn check_source(&self, name: &str, source: &[u8], inputs: &Inputs) -> Report {
-        let names_target = text::decode(source).windows(TARGET_DIRECTIVE.len()).any(|it| it == TARGET_DIRECTIVE);
-        let gpus =
-            if names_target || inputs.gpus.is_empty() { vec![None] } else { inputs.gpus.iter().map(Some).collect() };
         let mut report = Report::default();
-        for gpu in gpus {
+        for gpu in gpus_for(source, &inputs.gpus) {
             let assembler = self.assembler(gpu);
             match hsaco_build::lint_source(&assembler, (name, source), &self.settings, &|it| inputs.wants_kernel(it)) {
                 Ok((found, object)) if inputs.wants_target(target_of(&object).as_ref()) => report.append(found),
@@ -150,7 +147,7 @@ impl Linter {
         report
     }
 
-    fn assembler(&self, gpu: Option<&TargetId>) -> Assembler<'_> {
+    pub(crate) fn assembler(&self, gpu: Option<&TargetId>) -> Assembler<'_> {
         let mut assembler = Assembler::new().wave64(self.wave64);
         if let Some(gpu) = gpu {
             assembler = assembler.target(gpu.clone());
@@ -160,6 +157,12 @@ impl Linter {
         }
         self.definitions.iter().fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
     }
+}
+
+/// Those to assemble a source for. `None` leaves it to the source.
+pub(crate) fn gpus_for<'a>(source: &[u8], wanted: &'a [TargetId]) -> Vec<Option<&'a TargetId>> {
+    let names_target = text::decode(source).windows(TARGET_DIRECTIVE.len()).any(|it| it == TARGET_DIRECTIVE);
+    if names_target || wanted.is_empty() { vec![None] } else { wanted.iter().map(Some).collect() }
 }
 
 /// A pipe can be opened only once, so it is not looked into here.
@@ -173,7 +176,8 @@ fn source_name(origin: &Origin) -> String {
     if *origin.path == *Path::new("-") { "<stdin>".into() } else { origin.to_string() }
 }
 
-fn is_text(file: &Region) -> io::Result<bool> {
+/// Whether a file is taken to be assembly source.
+pub fn is_text(file: &Region) -> io::Result<bool> {
     let start = file.window(0, 1024).load()?;
     Ok(Kind::of(&start) == Kind::Unknown && !text::decode(&start).contains(&0))
 }

@@ -307,7 +307,8 @@ fn a_constant_changes_only_the_kernels_that_reach_it() {
     let data = ".text
 .type callee, @function
 callee: s_nop CALLEE
-.size callee, 4
+s_setpc_b64 s[30:31]
+.size callee, 8
 .rodata
 .type named, @object
 named: .long 1, NAMED

@@ -1,7 +1,9 @@
-//! `kernels` and `report`.
+//! `kernels`, `report` and `explain`.
 
 mod build;
 mod common;
+#[path = "kernels/explain.rs"]
+mod explain;
 
 use build::{HOSTILE_NAME, Kernel, PLAIN, source};
 use common::{Folder, bundle, run};

@@ -91,6 +91,10 @@ impl LineTable {
         Self::read(elf, Some(Inlining::default()))
     }
 
+    pub fn files(&self) -> &[SourceFile] {
+        &self.files
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }

@@ -3,17 +3,23 @@
 //! This crate is internal to hsaco. A function is rendered into a byte buffer, with no allocation and no `core::fmt` for
 //! an instruction, and the functions are joined in order.
 
+mod lines;
+
 use std::io::{self, Write};
 use std::ops::Range;
 
 use hsaco_abi::amdgpu::{STT_AMDGPU_HSA_KERNEL, relocation_name};
 use hsaco_abi::{Functions, SectionOffset, kernel_header};
-use hsaco_code::{CodeSection, Label, Program, Reference, Step, index_at, print_data, show_high_vgprs, steps};
+use hsaco_code::{
+    CodeSection, ControlFlow, Entry, Label, Liveness, Pressure, Program, Reference, Step, index_at, print_data,
+    show_high_vgprs, steps,
+};
 use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
 use hsaco_io::text::{printable, printable_bytes};
 use hsaco_io::{digits, write_in_order};
 use hsaco_isa::{Isa, OddBits};
+pub use lines::SourceLines;
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
@@ -36,6 +42,9 @@ pub struct Listing<'a> {
     pub colour: bool,
     /// Whether each line ends with the instruction's words.
     pub encodings: bool,
+    /// Whether each line has the counts of live registers.
+    pub liveness: bool,
+    pub source_lines: Option<SourceLines>,
 }
 
 struct Function {
@@ -44,6 +53,7 @@ struct Function {
     label: usize,
     range: Range<usize>,
     wave_size: WaveSize,
+    entry: Entry,
 }
 
 impl<'a> Listing<'a> {
@@ -60,7 +70,7 @@ impl<'a> Listing<'a> {
         let code = program.sections.iter().filter(|section| section.header.is_code());
         let mut functions: Vec<Function> = code.flat_map(|section| cut(section, &symbols)).collect();
         functions.retain(|function| wanted(&program.sections[function.section].labels[function.label].name));
-        Ok(Self { program, isa, functions, colour: false, encodings: false })
+        Ok(Self { program, isa, functions, colour: false, encodings: false, liveness: false, source_lines: None })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,15 +109,27 @@ impl<'a> Listing<'a> {
         let locals = LocalLabels::new(section, &steps, label);
         let (mut next_local, mut references) = (0, section.references_from(range.start));
         let address_width = (16 - section.address_of(range.end).leading_zeros() as usize / 4).max(4);
-        for step in &mut steps {
+        let (pressures, mut last_frames) = (self.pressures(&isa, function, &steps), Vec::new());
+        for (index, step) in steps.iter_mut().enumerate() {
             let address = section.address_of(step.offset);
             if locals.0.get(next_local).is_some_and(|local| local.address == address) {
                 self.styled(YELLOW, out, |out| locals.print(next_local, out));
                 out.extend_from_slice(b":\n");
                 next_local += 1;
             }
+            if let Some(lines) = &self.source_lines {
+                let frames = lines.frames(&section.header, address);
+                if !frames.is_empty() && frames != last_frames {
+                    self.styled(DIM, out, |out| lines.print(&frames, out));
+                    out.push(b'\n');
+                    last_frames = frames;
+                }
+            }
             out.extend_from_slice(b"  ");
             self.styled(DIM, out, |out| digits::push_hex(out, address, address_width));
+            if let Some(&pressure) = pressures.get(index) {
+                self.print_pressure(pressure, out);
+            }
             out.extend_from_slice(b"  ");
             let text = out.len();
             let count =
@@ -133,6 +155,23 @@ impl<'a> Listing<'a> {
             }
             self.finish_line(step, text, here, out);
         }
+    }
+
+    /// Empty unless they are wanted.
+    fn pressures(&self, isa: &Isa, function: &Function, steps: &[Step]) -> Vec<Pressure> {
+        if !self.liveness {
+            return Vec::new();
+        }
+        let flow = ControlFlow::of(steps, &self.program.sections[function.section].settled_addresses(0, steps));
+        Liveness::of(isa, steps, &flow, function.entry).pressure
+    }
+
+    fn print_pressure(&self, Pressure { vgprs, agprs, sgprs }: Pressure, out: &mut Vec<u8>) {
+        // Writing to a vector cannot fail.
+        let _ = match self.isa.processor().has_agprs() {
+            true => write!(out, " {vgprs:4}v {agprs:3}a {sgprs:3}s"),
+            false => write!(out, " {vgprs:4}v {sgprs:3}s"),
+        };
     }
 
     fn print_heading(&self, label: &Label, out: &mut Vec<u8>) {
@@ -220,7 +259,9 @@ fn cut(section: &CodeSection, symbols: &Functions) -> Vec<Function> {
             let label = &run.labels[index];
             stated_end = (label.size > 0).then(|| range.start.saturating_add(label.size as usize));
             let label = section.labels.partition_point(|other| other.address < label.address) + index;
-            functions.push(Function { section: start.section, label, range, wave_size: symbols.wave_size_at(start) });
+            let (wave_size, entry) =
+                (symbols.wave_size_at(start), Entry::of(symbols.kernel_at(start).and_then(|it| it.setup)));
+            functions.push(Function { section: start.section, label, range, wave_size, entry });
         }
         if let Some(function) = functions.last_mut() {
             function.range.end = stated_end.map_or(run.range.end, |end| end.min(run.range.end));

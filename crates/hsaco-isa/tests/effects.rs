@@ -169,6 +169,8 @@ fn the_width_of_a_load_is_that_of_its_result() {
             let load = isa_of(&line, *set, dialect).decode(bytes).unwrap();
             let is_unsized =
                 ["format", "image_", "_block", "direct", "param"].iter().any(|it| load.name().contains(it));
+            // In waves of 64 lanes, these move half of what they are named for.
+            let is_unsized = is_unsized || load.name().starts_with("global_load_tr_");
             let Some(Argument::Register(result)) = load.arguments().next() else { continue };
             if load.memory() == Some(Memory::Load) && !is_unsized && !line.text.contains("tfe") {
                 let addresses = if load.name().contains("read2") || load.name().contains("2addr") { 2 } else { 1 };

@@ -25,6 +25,7 @@ mod settings;
 mod solver;
 mod unset;
 
+pub use counters::drains;
 pub use finding::{Finding, Report, Site, SourceLine, Unchecked};
 pub use object::{lint, lint_only};
 pub use rules::{Kind, Rule, Severity, UnknownRule};

@@ -169,6 +169,10 @@ impl Code {
         Ok(instructions.into_iter().map(|it| (it.address, it.bytes, it.text, it.branch_target)).collect())
     }
 
+    fn explain(&self, py: Python, number: usize, kernel: &str) -> PyResult<String> {
+        py.detach(|| self.with_object(number, |object| Ok(serde_json::to_string(&object.explain(kernel)?)?)))
+    }
+
     fn disassemble(&self, py: Python, number: usize, kernel: Option<&str>, encoding: bool) -> PyResult<String> {
         on_all_cores(py, || self.with_bytes(number, |bytes| listing(bytes, kernel, encoding)))
     }

@@ -70,6 +70,19 @@ fn inputs_narrow_a_diff() {
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(7), ..Default::default() })]
 
+    #[test]
+    fn damaged_code_or_debug_information_is_explained_or_refused(
+        edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..60),
+    ) {
+        let mut damaged = include_bytes!("../../../examples/tile.co").to_vec();
+        let size = damaged.len();
+        edits.iter().for_each(|(place, byte)| damaged[place.index(size)] = *byte);
+        if let Ok(found) = CodeObject::parse(&damaged).and_then(|object| object.explain("multiply")) {
+            prop_assert_eq!(found.blocks.iter().map(|block| block.instructions).sum::<usize>(), found.instructions.len());
+            prop_assert!(found.loops.iter().all(|inner| inner.peak_vgprs <= found.peak_vgprs));
+        }
+    }
+
     /// A damaged file is never half compared: either all its kernels are accounted for, or it is an error.
     #[test]
     fn damage_ends_in_an_answer_or_an_error(

@@ -29,6 +29,7 @@ const JOBS: &[(&str, Job)] = &[
     ("many-bundles", growth::many_bundles),
     ("huge-object", growth::huge_object),
     ("long-kernel", shapes::long_kernel),
+    ("many-loops", shapes::many_loops),
     ("untyped-kernels", shapes::untyped_kernels),
     ("shared-callees", shapes::shared_callees),
     ("many-sections", shapes::many_sections),

@@ -18,6 +18,21 @@ pub fn long_kernel(bench: &Bench) -> Result {
     compare_scales(bench, &["diff -i @ @.new"])
 }
 
+/// One kernel with loops side by side, each with a branch under a mask, in one loop around them all.
+pub fn many_loops(bench: &Bench) -> Result {
+    build(bench, 500, |count| {
+        let mut body = String::from("9:\n");
+        for seed in 0..count as u64 {
+            let moves = random_moves(seed, 22);
+            body += &format!("1: {moves}s_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz 2f\n{moves}");
+            body += "2: s_or_b64 exec, exec, s[4:5]\ns_cbranch_scc0 1b\n";
+        }
+        let back = "s_getpc_b64 s[6:7]\n8: s_sub_u32 s6, s6, 8b - 9b\ns_subb_u32 s7, s7, 0\ns_setpc_b64 s[6:7]";
+        (typed_kernel(0, &format!("{body}s_cbranch_scc1 7f\n{back}\n7:")), 1)
+    })?;
+    compare_scales(bench, &["explain @", &format!("explain @ -o {OUTPUT}")])
+}
+
 /// Kernels whose symbols have no type and no size.
 pub fn untyped_kernels(bench: &Bench) -> Result {
     build(bench, 2000, |count| ((0..count).map(|number| kernel(number, "s_nop NEW", "")).collect(), count))?;

@@ -1,16 +1,35 @@
 //! Goes back to the code of kernels that an inventory has listed.
 
 use foldhash::{HashMap, HashSet};
+use hsaco_asm::SourceMap;
+use hsaco_build::Linker;
+use hsaco_gpu::TargetId;
 
 use super::{Explainer, Explanation};
 use crate::inventory::with_object;
-use crate::{CodeObject, Error, Inputs, Kernel, Object};
+use crate::lint::gpus_for;
+use crate::{Error, Inputs, Kernel, Linter, Object};
+
+/// Builds a source as `linter` would, for the first of `gpus` if it names none. It is linked unless that takes more.
+pub fn assemble(
+    linter: &Linter,
+    name: &str,
+    source: &[u8],
+    gpus: &[TargetId],
+) -> Result<(Vec<u8>, SourceMap), hsaco_asm::Error> {
+    let (assembled, map) = linter.assembler(gpus_for(source, gpus)[0]).assemble_with_map(name, source)?;
+    let linked = Linker::new().link(&[(name, &assembled.object)]);
+    Ok((linked.map_or(assembled.object, |linked| linked.code_object), map))
+}
 
 /// Explains kernels that [`kernels`](crate::kernels) has found in the same inputs, one at a time. `take` also gets the
 /// bytes of each one's code object. Returns why any could not be explained.
+///
+/// With the `map` of a source, code that has no debug information gets the lines of that source.
 pub fn explain_each<E>(
     inputs: &Inputs,
     chosen: &[(&Object, &Kernel)],
+    map: Option<&SourceMap>,
     mut take: impl FnMut(&Object, Explanation, &[u8]) -> Result<(), E>,
 ) -> Result<Vec<Error>, E> {
     let bundles: HashSet<_> = chosen.iter().map(|(object, _)| (&*object.origin.path, object.bundle)).collect();
@@ -34,9 +53,12 @@ pub fn explain_each<E>(
                     return Ok(Ok(()));
                 };
                 left -= rows.len();
-                explain_rows(&object, rows, &mut take, &mut errors)
+                Ok(explain_rows(&Explainer::new(&object, map)?, rows, &mut take, &mut errors))
             });
-            outcome.unwrap_or_else(|damage| Ok(errors.push(Error::new(damage))))?;
+            match outcome {
+                Ok(taken) => taken?,
+                Err(damage) => errors.push(Error::new(damage)),
+            }
         }
     }
     if left > 0 && errors.is_empty() {
@@ -45,26 +67,21 @@ pub fn explain_each<E>(
     Ok(errors)
 }
 
-/// The inner error is that of `take`.
 fn explain_rows<E>(
-    object: &CodeObject,
+    explainer: &Explainer,
     rows: &[(&Object, &Kernel)],
     take: &mut impl FnMut(&Object, Explanation, &[u8]) -> Result<(), E>,
     errors: &mut Vec<Error>,
-) -> Result<Result<(), E>, Error> {
-    let explainer = Explainer::new(object)?;
+) -> Result<(), E> {
+    let object = explainer.object;
     let indices: HashMap<&str, usize> = object.kernels.iter().map(|kernel| &*kernel.name).zip(0..).collect();
     for &(place, kernel) in rows {
         let index = indices.get(&*kernel.name).ok_or_else(|| super::no_code(&kernel.name));
         match index.and_then(|&index| explainer.explain(index)) {
             // The listed figures know of the launch.
-            Ok(found) => {
-                if let Err(error) = take(place, Explanation { kernel: kernel.clone(), ..found }, object.elf.bytes) {
-                    return Ok(Err(error));
-                }
-            }
+            Ok(found) => take(place, Explanation { kernel: kernel.clone(), ..found }, object.elf.bytes)?,
             Err(error) => errors.push(Error(format!("{}: {error}", place.origin))),
         }
     }
-    Ok(Ok(()))
+    Ok(())
 }

@@ -17,10 +17,11 @@ mod waits;
 
 use foldhash::HashMap;
 use hsaco_abi::metadata::{self, Signature};
+use hsaco_asm::SourceMap;
 use hsaco_code::{Entry, LineTable, Liveness, Pressure};
 
 pub use self::dot::write_dot;
-pub use self::find::explain_each;
+pub use self::find::{assemble, explain_each};
 pub use self::mix::Mix;
 pub use self::model::*;
 pub use self::page::write_page;
@@ -41,7 +42,7 @@ impl CodeObject<'_> {
     /// ```
     pub fn explain(&self, name: &str) -> Result<Explanation, Error> {
         let index = self.kernels.iter().position(|kernel| kernel.name == name).ok_or_else(|| no_code(name))?;
-        Explainer::new(self)?.explain(index)
+        Explainer::new(self, None)?.explain(index)
     }
 }
 
@@ -56,13 +57,14 @@ struct Explainer<'o, 'a> {
     signatures: HashMap<Vec<u8>, Signature>,
     /// Or why it cannot be read.
     lines: Result<LineTable, String>,
+    map: Option<&'o SourceMap>,
 }
 
 impl<'o, 'a> Explainer<'o, 'a> {
-    fn new(object: &'o CodeObject<'a>) -> Result<Self, Error> {
+    fn new(object: &'o CodeObject<'a>, map: Option<&'o SourceMap>) -> Result<Self, Error> {
         let signatures = metadata::signatures(&object.elf).map_err(Error::new)?;
         let lines = LineTable::with_inlining(&object.elf).map_err(|error| error.to_string());
-        Ok(Self { object, decoder: Decoder::new(object)?, signatures, lines })
+        Ok(Self { object, decoder: Decoder::new(object)?, signatures, lines, map })
     }
 
     fn explain(&self, index: usize) -> Result<Explanation, Error> {
@@ -70,7 +72,12 @@ impl<'o, 'a> Explainer<'o, 'a> {
         let shape = self.decoder.shape(self.object, index)?.ok_or_else(|| no_code(&kernel.name))?;
         let liveness = Liveness::of(&shape.isa, &shape.steps, &shape.flow, Entry::of(site.setup));
         let section = self.object.elf.section(shape.body.start.section).map_err(Error::new)?;
-        let subject = Subject::new(shape, &section, self.lines.as_ref().ok());
+        let mut subject = Subject::new(shape, &section);
+        match (&self.lines, self.map) {
+            (Ok(lines), _) if !lines.is_empty() => subject.find_debug_lines(&section, lines),
+            (_, Some(map)) => subject.find_assembly_lines(map),
+            _ => {}
+        }
         let (whole, by_loop) = subject.shape.tallies();
         let peak = most(&liveness.pressure);
         let steps = site.registers.map(|registers| registers.capacity.vgpr_steps()).unwrap_or_default();

@@ -169,7 +169,7 @@ pub struct Place {
     pub address: u64,
     /// The header of the innermost loop that it is in.
     pub loop_header: Option<u64>,
-    /// Its line, or the nearest in its block if it has none. Empty without debug information.
+    /// Its line, if the debug information has one. A peak, spill or wait without one gets the nearest in its block.
     pub source: Vec<Frame>,
 }
 
@@ -181,9 +181,9 @@ pub struct Value {
     pub registers: String,
     /// For how many instructions in a row the first is live.
     pub length: usize,
-    /// The write with which that life starts. `None` if the kernel starts with the value, or a later block makes it.
+    /// The last write before that life starts, in the order of the code. `None` if there is none.
     pub written: Option<Place>,
-    /// Its first read from the peak on, or else around a loop.
+    /// The read that is the fewest blocks away from the peak.
     pub next_read: Option<Place>,
 }
 

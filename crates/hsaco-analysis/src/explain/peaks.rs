@@ -1,9 +1,10 @@
 //! Where most registers are live, and which values have lived longest there.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 use std::ops::Range;
 
-use hsaco_code::{Liveness, Pressure};
+use hsaco_code::{LiveRange, Liveness, Pressure};
 use hsaco_isa::{File, Location, Register};
 
 use super::Subject;
@@ -20,9 +21,11 @@ const KINDS: [(&str, &[File]); 4] = [
 /// Neighbours are one value if their lives start and end within this share of their length.
 const SLACK_SHARE: usize = 8;
 
-struct Life {
+struct Life<'a> {
     register: Register,
     steps: Range<usize>,
+    /// Every range of its register.
+    all: &'a [LiveRange],
     written: Option<usize>,
     next_read: Option<usize>,
 }
@@ -51,50 +54,66 @@ fn count_in(live: &Pressure, file: File) -> u32 {
 
 fn values_at(subject: &Subject, liveness: &Liveness, step: usize, file: File) -> Vec<Value> {
     let mut lives = Vec::new();
-    for range in liveness.ranges.iter().filter(|range| range.register.file == file && range.steps.contains(&step)) {
-        lives.push(Life { register: range.register, steps: range.steps.clone(), written: None, next_read: None });
+    for all in liveness.ranges.chunk_by(|a, b| a.register == b.register).filter(|all| all[0].register.file == file) {
+        if let Some(LiveRange { register, steps }) = range_at(all, step).cloned() {
+            lives.push(Life { register, steps, all, written: None, next_read: None });
+        }
     }
-    find_ends(subject, step, &mut lives);
+    find_writes(subject, step, &mut lives);
+    find_next_reads(subject, step, &mut lives);
     joined(subject, lives).iter().map(|life| value(subject, life)).collect()
 }
 
-/// `lives` are of one file, and in the order of their registers.
-fn find_ends(subject: &Subject, peak: usize, lives: &mut [Life]) {
-    let end = lives.iter().map(|life| life.steps.end).max().unwrap_or_default();
-    for (index, step) in subject.shape.steps.iter().enumerate() {
-        let Some(instruction) = &step.instruction else { continue };
-        if index >= end && lives.iter().all(|life| life.next_read.is_some()) {
-            break;
-        }
-        for access in instruction.accesses() {
-            let Location::Register(used) = access.location else { continue };
-            let first = lives.partition_point(|life| life.register.first < used.first);
-            for life in lives[first..].iter_mut().take_while(|life| life.register.overlaps(used)) {
-                life.note(index, access.is_write(), peak);
+/// Among the ranges of one register.
+fn range_at(ranges: &[LiveRange], step: usize) -> Option<&LiveRange> {
+    ranges.get(ranges.partition_point(|range| range.steps.end <= step)).filter(|range| range.steps.contains(&step))
+}
+
+/// For each access of a step to one of `lives`, its index and whether it writes. They are in the order of their registers.
+fn accesses(subject: &Subject, step: usize, lives: &[Life]) -> Vec<(usize, bool)> {
+    let mut found = Vec::new();
+    for access in subject.shape.steps[step].instruction.iter().flat_map(|instruction| instruction.accesses()) {
+        let Location::Register(used) = access.location else { continue };
+        let first = lives.partition_point(|life| life.register.first < used.first);
+        let touched = (first..lives.len()).take_while(|&index| lives[index].register.overlaps(used));
+        found.extend(touched.map(|index| (index, access.is_write())));
+    }
+    found
+}
+
+/// The last write before each life starts, in the order of the code.
+fn find_writes(subject: &Subject, peak: usize, lives: &mut [Life]) {
+    for step in 0..peak {
+        for (index, is_write) in accesses(subject, step, lives) {
+            if is_write && step < lives[index].steps.start {
+                lives[index].written = Some(step);
             }
         }
     }
 }
 
-impl Life {
-    /// Takes each access to its register, in the order of the code.
-    fn note(&mut self, step: usize, is_write: bool, peak: usize) {
-        if is_write {
-            if step < self.steps.start {
-                self.written = Some(step);
+/// Follows the values from the peak through the nearest blocks first, each until it is read or overwritten.
+fn find_next_reads(subject: &Subject, peak: usize, lives: &mut [Life]) {
+    let flow = &subject.shape.flow;
+    let (mut is_queued, first) = (vec![false; flow.blocks.len()], flow.block(flow.block_of(peak)));
+    let mut queue = VecDeque::from([(first, peak, vec![true; lives.len()])]);
+    while let Some((block, start, mut is_held)) = queue.pop_front() {
+        for step in start..block.steps.end {
+            for (index, is_write) in accesses(subject, step, lives) {
+                if is_write {
+                    is_held[index] &= range_at(lives[index].all, step).is_some();
+                } else if is_held[index] {
+                    lives[index].next_read.get_or_insert(step);
+                }
             }
-        } else if step >= self.steps.start {
-            // A read beyond this run of instructions counts only if there is none in it.
-            let is_first_after_peak =
-                self.next_read.is_some_and(|read| read < peak) && (peak..self.steps.end).contains(&step);
-            if self.next_read.is_none() || is_first_after_peak {
-                self.next_read = Some(step);
-            }
+        }
+        for &id in block.successors.iter().filter(|id| !std::mem::replace(&mut is_queued[id.0 as usize], true)) {
+            queue.push_back((flow.block(id), flow.block(id).steps.start, is_held.clone()));
         }
     }
 }
 
-fn joined(subject: &Subject, lives: Vec<Life>) -> Vec<Life> {
+fn joined<'a>(subject: &Subject, lives: Vec<Life<'a>>) -> Vec<Life<'a>> {
     let mut joined: Vec<Life> = Vec::new();
     for life in lives {
         match joined.last_mut() {
@@ -119,7 +138,7 @@ fn value(subject: &Subject, life: &Life) -> Value {
     Value {
         registers: subject.shape.isa.register_name(life.register),
         length: life.steps.len(),
-        written: life.written.map(|step| subject.place(step)),
-        next_read: life.next_read.map(|step| subject.place(step)),
+        written: life.written.map(|step| subject.exact_place(step)),
+        next_read: life.next_read.map(|step| subject.exact_place(step)),
     }
 }

@@ -41,17 +41,18 @@ pub(crate) fn mark_scratch_buffers(steps: &[Step], categories: &mut [Option<Cate
 
 /// For each step, whether it is a spill or a reload. There are none of a kind that the metadata counts none of.
 pub(crate) fn transfers(kernel: &Kernel, steps: &[Step], categories: &[Option<Category>]) -> Vec<Option<Transfer>> {
-    let (may_spill_vgprs, may_spill_sgprs) = (kernel.vgpr_spills != Some(0), kernel.sgpr_spills != Some(0));
+    // Handwritten kernels have no counts, and other uses for lanes and AGPRs.
+    let (spills_to_scratch, spills_to_lanes) = (kernel.vgpr_spills != Some(0), kernel.sgpr_spills > Some(0));
     // Where there are matrix instructions, AGPRs hold their operands.
-    let spills_to_agprs = may_spill_vgprs && !categories.contains(&Some(Category::Matrix));
+    let spills_to_agprs = kernel.vgpr_spills > Some(0) && !categories.contains(&Some(Category::Matrix));
     let instructions = steps.iter().filter_map(|step| step.instruction.as_ref());
     let written_lanes: HashSet<_> =
         instructions.filter(|it| it.masking() == Some(Masking::ToLane)).filter_map(lane).collect();
     let mut transfers = Vec::with_capacity(steps.len());
     for (step, &category) in steps.iter().zip(categories) {
         transfers.push(step.instruction.as_ref().and_then(|instruction| match (category?, instruction.masking()) {
-            (Category::Scratch, _) if may_spill_vgprs => to_scratch(instruction),
-            (_, Some(masking @ (Masking::ToLane | Masking::FromLane))) if may_spill_sgprs => {
+            (Category::Scratch, _) if spills_to_scratch => to_scratch(instruction),
+            (_, Some(masking @ (Masking::ToLane | Masking::FromLane))) if spills_to_lanes => {
                 let transfer = Transfer { is_reload: masking == Masking::FromLane, storage: "lane" };
                 written_lanes.contains(&lane(instruction)?).then_some(transfer)
             }

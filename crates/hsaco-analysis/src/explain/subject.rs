@@ -1,6 +1,7 @@
 //! From steps and blocks to what is said of them, with addresses and lines of source.
 
 use foldhash::HashMap;
+use hsaco_asm::SourceMap;
 use hsaco_code::{BlockId, Exit, LineTable, Liveness, Pressure};
 use hsaco_elf::Section;
 use hsaco_isa::{Access, Isa, Location};
@@ -14,38 +15,47 @@ pub(super) struct Subject<'a> {
     pub shape: Shape<'a>,
     base: u64,
     pub sources: Vec<Vec<Frame>>,
-    /// For each step, an index into `sources`. One without a line has that of the next in its block, or else the last.
+    /// For each step, an index into `sources`.
     pub source_indices: Vec<Option<usize>>,
+    /// The same, but a step without a line has that of the next in its block, or else the last. Spills seldom have one.
+    nearest_sources: Vec<Option<usize>>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(shape: Shape<'a>, section: &Section, lines: Option<&LineTable>) -> Self {
-        let base = section.address.wrapping_add(shape.body.start.offset as u64);
-        let mut subject = Self { source_indices: vec![None; shape.steps.len()], shape, base, sources: Vec::new() };
-        if let Some(lines) = lines.filter(|lines| !lines.is_empty()) {
-            subject.find_sources(section, lines);
-        }
-        subject
+    pub fn new(shape: Shape<'a>, section: &Section) -> Self {
+        let (base, none) =
+            (section.address.wrapping_add(shape.body.start.offset as u64), vec![None; shape.steps.len()]);
+        Self { shape, base, sources: Vec::new(), source_indices: none.clone(), nearest_sources: none }
     }
 
-    fn find_sources(&mut self, section: &Section, lines: &LineTable) {
-        let (mut numbers, mut last) = (HashMap::<Vec<Frame>, usize>::default(), (Vec::new(), None));
-        for step in 0..self.shape.steps.len() {
-            let frames = lines.frames(section, self.address(step));
-            if frames != last.0 {
-                let next = numbers.len();
-                let number =
-                    (!frames.is_empty()).then(|| *numbers.entry(frames.iter().map(owned).collect()).or_insert(next));
-                last = (frames, number);
-            }
-            self.source_indices[step] = last.1;
+    pub fn find_debug_lines(&mut self, section: &Section, lines: &LineTable) {
+        let base = self.base;
+        self.set_sources(|offset| lines.frames(section, base.wrapping_add(offset)).iter().map(owned).collect());
+    }
+
+    /// The calls of macros take the place of inlined ones.
+    pub fn find_assembly_lines(&mut self, map: &SourceMap) {
+        let name = self.shape.body.name;
+        self.set_sources(|offset| {
+            let locations = map.find(name, offset).map(|place| map.locations(place)).unwrap_or_default();
+            locations.into_iter().map(|it| Frame { file: it.file, line: it.line.into(), function: None }).collect()
+        });
+    }
+
+    /// `frames_at` takes an offset in the kernel.
+    fn set_sources(&mut self, frames_at: impl Fn(u64) -> Vec<Frame>) {
+        let mut numbers = HashMap::<Vec<Frame>, usize>::default();
+        for (step, index) in self.shape.steps.iter().zip(&mut self.source_indices) {
+            let (frames, next) = (frames_at(step.offset as u64), numbers.len());
+            *index = (!frames.is_empty()).then(|| *numbers.entry(frames).or_insert(next));
         }
         self.sources = vec![Vec::new(); numbers.len()];
         for (frames, number) in numbers {
             self.sources[number] = frames;
         }
+        self.nearest_sources.clone_from(&self.source_indices);
         for block in &self.shape.flow.blocks {
-            let indices = &mut self.source_indices[block.steps.clone()];
+            let indices = &mut self.nearest_sources[block.steps.clone()];
             let mut nearest = indices.iter().rev().find_map(|&index| index);
             for index in indices.iter_mut().rev() {
                 nearest = index.or(nearest);
@@ -67,12 +77,18 @@ impl<'a> Subject<'a> {
     }
 
     fn source(&self, step: usize) -> Vec<Frame> {
-        self.source_indices[step].map(|index| self.sources[index].clone()).unwrap_or_default()
+        self.nearest_sources[step].map(|index| self.sources[index].clone()).unwrap_or_default()
     }
 
     pub fn place(&self, step: usize) -> Place {
         let loop_header = self.shape.loop_of(step).map(|index| self.header_address(index));
         Place { address: self.address(step), loop_header, source: self.source(step) }
+    }
+
+    /// Without a line, unless the step itself has one.
+    pub fn exact_place(&self, step: usize) -> Place {
+        let place = self.place(step);
+        if self.source_indices[step].is_some() { place } else { Place { source: Vec::new(), ..place } }
     }
 
     pub fn blocks(&self, liveness: &Liveness) -> Vec<Block> {
@@ -118,7 +134,7 @@ impl<'a> Subject<'a> {
     fn loop_source(&self, found: &hsaco_code::Loop) -> Vec<Frame> {
         let latches = found.latches.iter().rev().map(|&latch| self.shape.flow.block(latch).steps.end - 1);
         let mut candidates = latches.chain([self.shape.flow.block(found.header).steps.start]);
-        candidates.find(|&step| self.source_indices[step].is_some()).map(|step| self.source(step)).unwrap_or_default()
+        candidates.find(|&step| self.nearest_sources[step].is_some()).map(|step| self.source(step)).unwrap_or_default()
     }
 
     fn loop_peaks(&self, liveness: &Liveness) -> Vec<Pressure> {

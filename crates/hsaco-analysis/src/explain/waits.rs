@@ -1,6 +1,7 @@
 //! Finds the waits that drain every load of a kind right after one was issued.
 
-use hsaco_isa::{Argument, Class, Instruction, Memory};
+use hsaco_isa::{Instruction, Memory};
+use hsaco_lint::drains;
 
 use super::mix::Category;
 use super::shape::Shape;
@@ -10,7 +11,7 @@ const MOST_BETWEEN: usize = 3;
 
 /// The index of each such wait, and of its load.
 pub(crate) fn early_waits(shape: &Shape) -> Vec<(usize, usize)> {
-    let mut found = Vec::new();
+    let (mut found, generation) = (Vec::new(), shape.isa.processor().set.generation());
     for block in &shape.flow.blocks {
         // The last few instructions that do any work.
         let mut recent: Vec<(usize, Instruction)> = Vec::new();
@@ -18,7 +19,8 @@ pub(crate) fn early_waits(shape: &Shape) -> Vec<(usize, usize)> {
             let Some(instruction) = shape.steps[step].instruction else { continue };
             match shape.categories[step] {
                 Some(Category::Wait) => {
-                    let drained = recent.extract_if(.., |(_, load)| is_load(load) && drains(&instruction, load));
+                    let drained =
+                        recent.extract_if(.., |(_, load)| is_load(load) && drains(&instruction, load, generation));
                     found.extend(drained.last().map(|(load, _)| (step, load)));
                 }
                 Some(Category::Nop) => {}
@@ -34,21 +36,4 @@ pub(crate) fn early_waits(shape: &Shape) -> Vec<(usize, usize)> {
 
 fn is_load(instruction: &Instruction) -> bool {
     matches!(instruction.memory(), Some(Memory::Load | Memory::LoadToLds))
-}
-
-/// Whether a wait lets nothing be pending on the counter of a load.
-fn drains(wait: &Instruction, load: &Instruction) -> bool {
-    let counters: &[&str] = match load.class() {
-        Class::Lds => &["lgkmcnt", "dscnt"],
-        Class::ScalarMemory => &["lgkmcnt", "kmcnt"],
-        Class::ImageSample => &["vmcnt", "samplecnt"],
-        Class::ImageBvh => &["vmcnt", "bvhcnt"],
-        Class::AsyncCopy => &["asynccnt"],
-        Class::Tensor => &["tensorcnt"],
-        _ => &["vmcnt", "loadcnt"],
-    };
-    let Some(Argument::Immediate(value)) = wait.arguments().last() else { return false };
-    // A wait on two counters has a byte for each, with the last that it names in the lowest.
-    let named = wait.name().rsplit('_').zip([value & 0xff, value >> 8]);
-    wait.waited_counters().chain(named).any(|(counter, count)| count == 0 && counters.contains(&counter))
 }

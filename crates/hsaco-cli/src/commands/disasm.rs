@@ -8,7 +8,7 @@ use anstyle::Style;
 use clap::ColorChoice;
 use hsaco::TargetId;
 use hsaco_container::{Entry, Format, Found, Payload, Search};
-use hsaco_disasm::Listing;
+use hsaco_disasm::{Listing, SourceLines};
 use hsaco_elf::Elf;
 use hsaco_io::text::printable;
 use hsaco_source::Source;
@@ -28,12 +28,20 @@ pub struct Options {
     selection: Selection,
 
     /// Print complete source for one code object, which `asm` turns back into it
-    #[arg(long, conflicts_with = "encoding")]
+    #[arg(long, conflicts_with_all = ["encoding", "live", "lines"])]
     source: bool,
 
     /// End each line with the instruction's words
     #[arg(long)]
     encoding: bool,
+
+    /// Show how many VGPRs, AGPRs and SGPRs are live at each instruction
+    #[arg(long)]
+    live: bool,
+
+    /// Put the lines of source between the instructions, from the debug information
+    #[arg(long)]
+    lines: bool,
 
     /// When to use colour
     #[arg(long, alias = "colour", value_name = "WHEN", default_value_t)]
@@ -109,19 +117,29 @@ impl Options {
 
     fn list(&self, entry: &Entry, is_first: bool, terminal: &mut Terminal) -> io::Result<Found<()>> {
         let written = entry.read(|bytes| {
-            let listing = Listing::new(Elf::parse(bytes)?, |name| self.selection.wants_kernel(name));
-            listing.map(|listing| self.write(entry, listing, is_first, terminal))
+            let elf = Elf::parse(bytes)?;
+            let mut listing = Listing::new(elf, |name| self.selection.wants_kernel(name))?;
+            match self.lines.then(|| SourceLines::new(&elf)).transpose() {
+                Ok(lines) => listing.source_lines = lines,
+                Err(reason) => terminal.warn(format_args!("{}: {}: {reason}", entry.origin, entry.row.target_name())),
+            }
+            hsaco_elf::Result::Ok(self.write(entry, listing, is_first, terminal))
         });
         written.map_or_else(|damage| Ok(Err(damage)), |written| written.map(Ok))
     }
 
     fn write(&self, entry: &Entry, mut listing: Listing, is_first: bool, terminal: &mut Terminal) -> io::Result<()> {
-        (listing.colour, listing.encodings) = (terminal.colour, self.encoding);
+        (listing.colour, listing.encodings, listing.liveness) = (terminal.colour, self.encoding, self.live);
         let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
         let remark = if listing.is_empty() { " (no code)" } else { "" };
         let heading = format!("; {}{place}: {}{remark}", entry.origin, entry.row.target_name());
         let (style, gap) = (terminal.style(Style::new().bold().underline()), if is_first { "" } else { "\n" });
         writeln!(terminal.out, "{gap}{style}{}{style:#}", printable(&heading))?;
-        listing.write(&mut terminal.out)
+        listing.write(&mut terminal.out)?;
+        for path in listing.source_lines.iter().flat_map(SourceLines::missing_files) {
+            terminal
+                .note(format_args!("{} cannot be read, so only the numbers of its lines are shown", path.display()));
+        }
+        Ok(())
     }
 }

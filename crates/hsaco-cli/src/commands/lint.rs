@@ -46,6 +46,21 @@ pub struct Options {
     #[arg(long, exclusive = true)]
     rules: bool,
 
+    #[command(flatten)]
+    source: SourceFlags,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Print SARIF 2.1.0, for code scanning
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
+}
+
+/// How sources are assembled, by the commands that also read binary files.
+#[derive(clap::Args)]
+pub struct SourceFlags {
     /// Look for a source's included files here, after the current folder
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     include_folders: Vec<PathBuf>,
@@ -57,14 +72,13 @@ pub struct Options {
     /// Assemble sources for waves of 64 lanes on gfx10 and later, whose default is 32
     #[arg(long)]
     wave64: bool,
+}
 
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-
-    /// Print SARIF 2.1.0, for code scanning
-    #[arg(long, conflicts_with = "json")]
-    sarif: bool,
+impl SourceFlags {
+    pub fn linter(&self) -> Linter {
+        let linter = Linter::new().wave64(self.wave64).include_folders(&self.include_folders);
+        self.definitions.iter().fold(linter, |linter, (name, value)| linter.define(name, *value))
+    }
 }
 
 impl Options {
@@ -92,10 +106,9 @@ impl Options {
     }
 
     fn linter(&self) -> Linter {
-        let linter = Linter::new().pedantic(self.pedantic).wave64(self.wave64).include_folders(&self.include_folders);
+        let linter = self.source.linter().pedantic(self.pedantic);
         let linter = self.allow.iter().copied().fold(linter, Linter::allow);
-        let linter = self.deny.iter().copied().fold(linter, Linter::deny);
-        self.definitions.iter().fold(linter, |linter, (name, value)| linter.define(name, *value))
+        self.deny.iter().copied().fold(linter, Linter::deny)
     }
 
     fn print(&self, report: &Report, terminal: &mut Terminal) -> io::Result<()> {

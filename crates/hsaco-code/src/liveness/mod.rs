@@ -68,8 +68,8 @@ pub enum Entry {
 impl Entry {
     /// `setup` is the function's, if it is a kernel.
     pub fn of(setup: Option<Setup>) -> Self {
-        // Three IDs of the work-item, and five system SGPRs after the user's.
-        setup.map_or(Self::Callee, |_| Self::Kernel { vgprs: 3, sgprs: 37 })
+        let Some(initial) = setup.map(|setup| setup.initial_registers()) else { return Self::Callee };
+        Self::Kernel { vgprs: initial.vgprs as u8, sgprs: initial.sgprs as u8 }
     }
 
     fn registers(self) -> RegisterSet {

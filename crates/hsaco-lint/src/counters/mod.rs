@@ -14,8 +14,8 @@ use condition::{Condition, common, is_changed_by, is_comparison};
 use hsaco_gpu::Generation;
 use pending::{Hold, Pending};
 use report::Clash;
-pub use table::Counting;
 use table::{Counter, Limits, Queue};
+pub use table::{Counting, drains};
 
 use crate::fault::Fault;
 use crate::function::Code;

@@ -168,6 +168,12 @@ pub struct Counting {
     pub limits: Option<Limits>,
 }
 
+/// Whether `wait` lets nothing be pending on the counter that counts `access`.
+pub fn drains(wait: &Instruction, access: &Instruction, generation: Generation) -> bool {
+    let [wait, access] = [wait, access].map(|it| Counting::of(it, &mut Traits::empty(), generation));
+    wait.limits.zip(access.access).is_some_and(|(limits, queue)| limits[queue.counter() as usize] == 0)
+}
+
 impl Counting {
     /// Adds to `traits` what it waits for.
     pub fn of(instruction: &Instruction, traits: &mut Traits, generation: Generation) -> Self {

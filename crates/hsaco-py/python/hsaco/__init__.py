@@ -20,6 +20,7 @@ from ._errors import (
     ReadError,
     UnknownGpuError,
 )
+from ._explain import Block, Explanation, Frame, LiveRange, Loop, Operation, Spill
 from ._file import CodeObject, File, Instruction, Kernel, open
 from ._lint import Finding, Lint, Unchecked, lint
 from ._prune import Pruned, prune
@@ -29,6 +30,7 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "AssemblyError",
+    "Block",
     "Change",
     "Check",
     "CodeObject",
@@ -36,8 +38,10 @@ __all__ = [
     "Diff",
     "Difference",
     "Error",
+    "Explanation",
     "File",
     "Finding",
+    "Frame",
     "Gap",
     "HsacoWarning",
     "Instruction",
@@ -45,10 +49,14 @@ __all__ = [
     "Limit",
     "LinkError",
     "Lint",
+    "LiveRange",
+    "Loop",
+    "Operation",
     "PruneError",
     "Pruned",
     "ReadError",
     "Resources",
+    "Spill",
     "Unchecked",
     "UnknownGpuError",
     "Verdict",

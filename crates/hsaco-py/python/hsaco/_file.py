@@ -11,6 +11,7 @@ from _hsaco import native
 
 from . import _arguments
 from ._errors import ReadError, warn
+from ._explain import Explanation, explanation
 from ._resources import FIGURES, Resources, figures
 
 
@@ -76,6 +77,10 @@ class Kernel(Resources):
     def instructions(self) -> list[Instruction]:
         """Decode it, without the functions that it calls. Each call decodes anew."""
         return [Instruction(*fields) for fields in self._handle.get().instructions(self._number, self.name)]
+
+    def explain(self) -> Explanation:
+        """Find its blocks, loops, spills and live registers, as `hsaco explain` does. Each call does so anew."""
+        return explanation(json.loads(self._handle.get().explain(self._number, self.name)))
 
     def disassemble(self, *, encoding: bool = False) -> str:
         """List it as `hsaco disasm` does. With `encoding`, each line ends with the instruction's words."""

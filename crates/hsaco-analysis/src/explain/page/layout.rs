@@ -13,6 +13,8 @@ use crate::explain::{Block, Explanation};
 
 /// Layout takes more than linear time, and a larger graph cannot be taken in. Beyond this, blocks share nodes.
 const MOST_NODES: usize = 120;
+/// An edge costs as much as a node for each one that it passes, so there is a limit on the sum of those too.
+const MOST_PASSED: usize = 1200;
 /// Only loops up to this depth get a frame.
 const DEEPEST_FRAME: u32 = 6;
 const NODE_SIZE: (f64, f64) = (116.0, 34.0);
@@ -62,7 +64,7 @@ impl Layout {
 }
 
 fn lay_out(explained: &Explanation) -> Layout {
-    let groups = groups(&explained.blocks);
+    let (groups, links) = simplified(explained);
     let mut graph = Graph::with_options(GraphOptions { directed: true, multigraph: true, compound: true });
     for number in 0..groups.len() {
         graph.set_node(
@@ -71,7 +73,6 @@ fn lay_out(explained: &Explanation) -> Layout {
         );
     }
     let framed = add_frames(explained, &groups, &mut graph);
-    let links = links(explained, &groups);
     // An edge back is laid out as one that leads forwards, so that a loop's header is on top.
     for (&(from, to), &leads_back) in links.iter().filter(|((from, to), _)| from != to) {
         let ((upper, lower), name) = ends(from, to, leads_back);
@@ -113,14 +114,30 @@ fn bounds(graph: &Graph<NodeLabel, EdgeLabel>, name: &str) -> Bounds {
     [x - width / 2.0, y - height / 2.0, *width, *height].map(|length| length as i32)
 }
 
+/// The edges between nodes, and whether each leads back.
+type Links = BTreeMap<(usize, usize), bool>;
+
+/// The blocks of each node, and the edges, for as many nodes as are quick to lay out.
+fn simplified(explained: &Explanation) -> (Vec<Range<usize>>, Links) {
+    let mut most = MOST_NODES;
+    loop {
+        let groups = groups(&explained.blocks, most);
+        let links = links(explained, &groups);
+        if links.keys().map(|(from, to)| from.abs_diff(*to)).sum::<usize>() <= MOST_PASSED {
+            return (groups, links);
+        }
+        most = groups.len() * 3 / 4;
+    }
+}
+
 /// Cuts the blocks into runs, each for one node: first where the loop changes, and then evenly.
-fn groups(blocks: &[Block]) -> Vec<Range<usize>> {
+fn groups(blocks: &[Block], most: usize) -> Vec<Range<usize>> {
     let mut runs: Vec<usize> = blocks.chunk_by(|a, b| a.loop_header == b.loop_header).map(<[Block]>::len).collect();
-    if blocks.len() > MOST_NODES && runs.len() > MOST_NODES * 3 / 4 {
+    if blocks.len() > most && runs.len() > most * 3 / 4 {
         runs = vec![blocks.len()];
     }
-    let mut size = blocks.len().div_ceil(MOST_NODES).max(1);
-    while runs.iter().map(|run| run.div_ceil(size)).sum::<usize>() > MOST_NODES {
+    let mut size = blocks.len().div_ceil(most).max(1);
+    while runs.iter().map(|run| run.div_ceil(size)).sum::<usize>() > most {
         size += size.div_ceil(4);
     }
     let (mut groups, mut start) = (Vec::new(), 0);
@@ -131,8 +148,7 @@ fn groups(blocks: &[Block]) -> Vec<Range<usize>> {
     groups
 }
 
-/// The edges between nodes, and whether each leads back.
-fn links(explained: &Explanation, groups: &[Range<usize>]) -> BTreeMap<(usize, usize), bool> {
+fn links(explained: &Explanation, groups: &[Range<usize>]) -> Links {
     let (blocks, nesting, mut links) = (&explained.blocks, Nesting::of(explained), BTreeMap::new());
     for (from, group) in groups.iter().enumerate() {
         for block in &blocks[group.clone()] {

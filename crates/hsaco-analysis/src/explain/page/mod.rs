@@ -5,6 +5,7 @@ mod layout;
 use std::io::{self, Write};
 
 use hsaco_io::text::printable;
+use hsaco_lint::Report;
 use layout::Layout;
 use serde::Serialize;
 
@@ -23,13 +24,14 @@ struct Data<'a> {
     /// A register, then the first and the last address of each range.
     lives: Vec<(&'a str, Vec<[u64; 2]>)>,
     graph: Layout,
+    lint: &'a Report,
 }
 
 /// The fields of an [`Operation`] in order, with spaces between the names of registers.
 type Row<'a> = (u64, &'a str, Option<&'a str>, Option<u64>, String, String, [u32; 3], Option<usize>);
 
-/// Writes the page of `hsaco explain -o`.
-pub fn write_page(mut explained: Explanation, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the page of `hsaco explain -o`. `lint` is about this kernel and the functions that it calls.
+pub fn write_page(mut explained: Explanation, lint: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (instructions, ranges) =
         (std::mem::take(&mut explained.instructions), std::mem::take(&mut explained.live_ranges));
     let lives = ranges.chunk_by(|a, b| a.register == b.register);
@@ -41,6 +43,7 @@ pub fn write_page(mut explained: Explanation, out: &mut dyn Write) -> io::Result
         rows: instructions.iter().map(row).collect(),
         lives: lives.map(|all| (&*all[0].register, all.iter().map(|it| [it.first, it.last]).collect())).collect(),
         graph: Layout::of(&explained)?,
+        lint,
     };
     html::write(include_str!("page.html"), include_str!("page.css"), include_str!("page.js"), &data, out)
 }

@@ -114,6 +114,7 @@ function rowElement(index) {
     element("span", {}, ...instructionParts(row)), element("span", {}, sourceOf(row).slice(0, 1).map(frameText).join("")));
   made.classList.toggle("first", block.address === row.address);
   made.classList.toggle("looping", block.loop_header !== null);
+  made.classList.toggle("faulty", row.mark === "error");
   made.classList.toggle("chosen", index === state.row);
   made.style.top = `${index * ROW_HEIGHT}px`;
   made.onclick = (event) => clickRow(index, event.target.dataset);
@@ -300,7 +301,7 @@ function loopText(loop) {
   return counts.filter(([, count]) => count).map(([name, count]) => `${count} ${name}`).join(", ");
 }
 
-/** Each item has an `address` and a `text`, and may have a `note`, a `depth` and a `register`. */
+/** Each item has an `address` and a `text`, and may have a `note`, a `depth`, a `register` and a `style`. */
 function list(title, items, showsNone = false) {
   if (!items.length && !showsNone) return [];
   const more = element("button", { onclick: () => more.replaceWith(...items.slice(MOST_LISTED).map(listButton)) },
@@ -309,8 +310,8 @@ function list(title, items, showsNone = false) {
   return [heading, ...items.slice(0, MOST_LISTED).map(listButton), ...(items.length > MOST_LISTED ? [more] : [])];
 }
 
-function listButton({ address, text, note, depth = 1, register }) {
-  const made = element("button", {}, text, element("small", {}, note ?? ""));
+function listButton({ address, text, note, depth = 1, register, style = "" }) {
+  const made = element("button", {}, element("span", { className: style }, text), element("small", {}, note ?? ""));
   made.style.paddingLeft = `${Math.min(depth, 8) * 12 - 8}px`;
   made.onclick = () => {
     if (address === null) return;
@@ -321,11 +322,29 @@ function listButton({ address, text, note, depth = 1, register }) {
   return made;
 }
 
+/** One in a function that the kernel calls, or about the whole file, has no row. */
+function hasRow(address) {
+  return address !== null && rows[rowAt(address)]?.address === address;
+}
+
+/** The worst come first. What was not checked is among them, so that an empty list means a clean kernel. */
+function findingItems() {
+  const rank = (finding) => ["error", "warning", "note"].indexOf(finding.severity);
+  const found = data.lint.findings.toSorted((a, b) => rank(a) - rank(b)).map((finding) => ({
+    address: finding.kernel === kernel.name && hasRow(finding.address) ? finding.address : null,
+    text: `${finding.severity} ${finding.rule}${finding.address === null ? "" : ` at ${hex(finding.address)}`}`,
+    note: [finding.message, finding.help].filter(Boolean).join("; "), style: finding.severity,
+  }));
+  const unchecked = [...data.lint.unchecked.map((it) => it.reason), ...data.lint.damage];
+  return [...found, ...unchecked.map((note) => ({ address: null, text: "not checked", note }))];
+}
+
 function drawLists() {
   const at = (place) => `${hex(place.address)} ${sourceText(place.source)}`;
   const inLoops = (places) => places.filter((place) => place.loop_header !== null);
   const values = mainPeak?.values.slice(0, 6) ?? [];
   byId("lists").append(
+    ...list("Findings of lint", findingItems(), true),
     ...list("Loops", kernel.loops.map((loop) =>
       ({ address: loop.header, text: at({ ...loop, address: loop.header }), note: loopText(loop), depth: loop.depth }))),
     ...list("Most live registers", kernel.peaks.map((peak) =>
@@ -361,6 +380,7 @@ function start() {
   if (!rows.length) return;
   for (const wait of kernel.early_waits) rows[rowAt(wait.address)].mark = "drains";
   for (const spill of kernel.spills) rows[rowAt(spill.address)].mark = spill.is_reload ? "reload" : "spill";
+  for (const { address, style } of findingItems().toReversed()) if (address !== null) rows[rowAt(address)].mark = style;
   byId("rows").style.height = `${rows.length * ROW_HEIGHT}px`;
   drawGraph();
   byId("listing").onscroll = drawListing;

@@ -7,16 +7,18 @@ use std::process::ExitCode;
 use std::slice;
 
 use hsaco::analysis::{self, Inputs, Inventory, Kernel, Object, Origin};
-use hsaco::asm::Assembler;
 use hsaco::explain::Explanation;
-use hsaco::link::Linker;
-use hsaco_analysis::explain::{explain_each, write_dot, write_page};
-use hsaco_io::text::{decode, json};
-use hsaco_io::{Kind, Region, read_include};
+use hsaco::lint::Report;
+use hsaco_analysis::explain::{assemble, explain_each, write_dot, write_page};
+use hsaco_analysis::is_text;
+use hsaco_asm::SourceMap;
+use hsaco_io::Region;
+use hsaco_io::text::{json, printable};
 use serde::Serialize;
 
-use super::asm::{definition, show};
+use super::asm::show;
 use super::kernels::{Launch, no_kernels, target_name};
+use super::lint::SourceFlags;
 use crate::page;
 use crate::selection::Selection;
 use crate::table::{counted, shortened};
@@ -54,17 +56,15 @@ pub struct Options {
     #[command(flatten)]
     launch: Launch,
 
-    /// Look for a source's included files here, after the current folder
-    #[arg(short = 'I', long = "include", value_name = "DIR")]
-    include_folders: Vec<PathBuf>,
+    #[command(flatten)]
+    source: SourceFlags,
+}
 
-    /// Set a symbol in a source
-    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = definition)]
-    definitions: Vec<(String, i64)>,
-
-    /// Assemble a source for waves of 64 lanes on gfx10 and later, whose default is 32
-    #[arg(long)]
-    wave64: bool,
+/// The input, in a form that can be read more than once.
+struct Opened {
+    inputs: Inputs<'static>,
+    /// If it is assembly source, its text and its lines.
+    source: Option<(Vec<u8>, SourceMap)>,
 }
 
 type Row<'a> = (&'a Object, &'a Kernel);
@@ -77,7 +77,9 @@ impl Options {
         }
         self.selection.confirm_gpus(paths)?;
         let wanted = |name: &str| self.selection.wants_kernel(name.as_bytes());
-        let inputs = self.inputs()?.only_gpus(&self.selection.gpus).only_kernels(&wanted);
+        let Opened { inputs, source } = self.open()?;
+        let (text, map) = source.as_ref().map(|(text, map)| (&text[..], map)).unzip();
+        let inputs = inputs.only_gpus(&self.selection.gpus).only_kernels(&wanted);
         let inputs = inputs.launched_with(self.launch.lds, self.launch.workgroup);
         let inventory = analysis::kernels(&inputs);
         for damage in &inventory.damage {
@@ -90,8 +92,10 @@ impl Options {
             _ => self.launch.warn_if_too_large(rows.iter().map(|(_, kernel)| *kernel), terminal),
         }
         let failures = match self.json {
-            true => print_json(&inputs, &rows, terminal)?,
-            false => explain_each(&inputs, &rows, |object, explained, _| self.print(object, explained, terminal))?,
+            true => print_json(&inputs, &rows, map, terminal)?,
+            false => explain_each(&inputs, &rows, map, |object, explained, code| {
+                self.print(object, explained, text.unwrap_or(code), terminal)
+            })?,
         };
         for failure in failures {
             terminal.damage(failure);
@@ -99,37 +103,26 @@ impl Options {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// They are read twice, so a pipe is kept in memory, as what a source assembles to is.
-    fn inputs(&self) -> Result<Inputs<'static>, Error> {
-        if self.path != Path::new("-") && self.path.is_dir() {
-            return Ok(Inputs::paths([&self.path]));
+    fn open(&self) -> Result<Opened, Error> {
+        let (name, is_stdin) = (self.path.to_string_lossy(), self.path == Path::new("-"));
+        let on_disk = Opened { inputs: Inputs::paths([&self.path]), source: None };
+        if !is_stdin && self.path.is_dir() {
+            return Ok(on_disk);
         }
         let file = Region::open(&self.path).map_err(|error| Error::in_file(&self.path, error))?;
-        let start = file.window(0, 1024).load().map_err(|error| Error::in_file(&self.path, error))?;
-        let is_source = Kind::of(&start) == Kind::Unknown && !decode(&start).contains(&0);
-        if !is_source && self.path != Path::new("-") && self.path.is_file() {
-            return Ok(Inputs::paths([&self.path]));
+        let is_source = is_text(&file).map_err(|error| Error::in_file(&self.path, error))?;
+        if !is_source && !is_stdin && self.path.is_file() {
+            return Ok(on_disk);
         }
-        let name = self.path.to_string_lossy();
-        let bytes = file.with_bytes(|bytes| if is_source { self.build(&name, bytes) } else { Ok(bytes.to_vec()) });
-        Ok(Inputs::bytes(&name, bytes.map_err(|error| Error::in_file(&self.path, error))??))
-    }
-
-    /// Linked, unless it needs other files for that.
-    fn build(&self, name: &str, source: &[u8]) -> Result<Vec<u8>, Error> {
-        let mut assembler =
-            Assembler::new().wave64(self.wave64).includes(|name| read_include(name, &self.include_folders));
-        if let [gpu] = &self.selection.gpus[..] {
-            assembler = assembler.target(gpu.clone());
+        let bytes = file.with_bytes(<[u8]>::to_vec).map_err(|error| Error::in_file(&self.path, error))?;
+        if !is_source {
+            return Ok(Opened { inputs: Inputs::bytes(&name, bytes), source: None });
         }
-        for (name, value) in &self.definitions {
-            assembler = assembler.define(name, *value);
-        }
-        let assembled = assembler.assemble(name, source).map_err(|error| {
+        let (object, map) = assemble(&self.source.linter(), &name, &bytes, &self.selection.gpus).map_err(|error| {
             show(&error.diagnostics);
             Error::in_file(&self.path, "it is no binary file with GPU code, and does not assemble")
         })?;
-        Ok(Linker::new().link(&[(name, &assembled.object)]).map_or(assembled.object, |linked| linked.code_object))
+        Ok(Opened { inputs: Inputs::bytes(&name, object), source: Some((bytes, map)) })
     }
 
     /// A kernel with just the name that was asked for goes before those that only hold it. Equal copies count once.
@@ -153,7 +146,7 @@ impl Options {
             let name = kernel.demangled();
             let mut line = format!("  {}  {}", target_name(object.target.as_ref()), shortened(&name, WIDEST_NAME));
             line.extend(has_several_files.then(|| format!("  in {}", object.origin)));
-            lines.push(hsaco_io::text::printable(&line).into_owned());
+            lines.push(printable(&line).into_owned());
         }
         if rows.len() > most {
             lines.push(format!("  and {} more, which --all shows", rows.len() - most));
@@ -169,15 +162,28 @@ impl Options {
         Error::Message(format!("{} match: {remedy}", counted(rows.len(), "kernel")))
     }
 
-    fn print(&self, object: &Object, explained: Explanation, terminal: &mut Terminal) -> Result<(), Error> {
+    /// `code` is the kernel's code object, or its source, whose comments may silence `lint`.
+    fn print(
+        &self,
+        object: &Object,
+        explained: Explanation,
+        code: &[u8],
+        terminal: &mut Terminal,
+    ) -> Result<(), Error> {
         match &self.output {
             Some(output) => {
                 let name = shortened(&explained.kernel.demangled(), WIDEST_NAME).into_owned();
-                page::save(output, &name, terminal, |out| write_page(explained, out))
+                let findings = self.lint(&explained, code);
+                page::save(output, &name, terminal, |out| write_page(explained, &findings, out))
             }
             None if self.dot => Ok(write_dot(&explained, &mut terminal.out)?),
             None => Ok(summary::print(&explained, &object.origin, self.all, terminal)?),
         }
+    }
+
+    fn lint(&self, explained: &Explanation, code: &[u8]) -> Report {
+        let inputs = Inputs::bytes(&self.path.to_string_lossy(), code.to_vec()).only_gpus(explained.target.as_slice());
+        self.source.linter().check(&inputs.only_kernels(&|name| name == explained.kernel.name))
     }
 }
 
@@ -189,7 +195,12 @@ fn is_named(kernel: &Kernel, name: &str) -> bool {
 }
 
 /// Each kernel takes one line, and is printed before the next is read.
-fn print_json(inputs: &Inputs, rows: &[Row], terminal: &mut Terminal) -> io::Result<Vec<analysis::Error>> {
+fn print_json(
+    inputs: &Inputs,
+    rows: &[Row],
+    map: Option<&SourceMap>,
+    terminal: &mut Terminal,
+) -> io::Result<Vec<analysis::Error>> {
     #[derive(Serialize)]
     struct Entry<'a> {
         #[serde(flatten)]
@@ -201,7 +212,7 @@ fn print_json(inputs: &Inputs, rows: &[Row], terminal: &mut Terminal) -> io::Res
     }
     write!(terminal.out, "{{\n  \"kernels\": [")?;
     let mut comma = "";
-    let failures = explain_each(inputs, rows, |object, explained, _| {
+    let failures = explain_each(inputs, rows, map, |object, explained, _| {
         let demangled = &explained.kernel.demangled();
         let entry = Entry { explained: &explained, demangled, origin: &object.origin, bundle: object.bundle };
         write!(terminal.out, "{}\n    {}", std::mem::replace(&mut comma, ","), json(&entry))

@@ -1,7 +1,7 @@
 //! What `explain` prints by default. Its lists are cut so that it fits a screen.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use anstyle::Style;
@@ -116,7 +116,7 @@ impl Summary<'_> {
                 writeln!(self.terminal.out, "{}    {dim}{}{dim:#}", indent(found), printable(&notes.join("; ")))?;
             }
         }
-        self.rest(loops.len(), MOST_LOOPS)
+        self.rest(loops.len(), shown.len())
     }
 
     /// Values are listed for the registers that a kernel may be short of.
@@ -227,15 +227,32 @@ fn occupancy(kernel: &Kernel) -> String {
     }
 }
 
-/// Those with most matrix instructions, spills and instructions. A loop has no less of these than one inside it.
+/// Those with most matrix instructions, spills and instructions of their own, each with the loops around it.
 fn chosen_loops(loops: &[Loop], most: usize) -> Vec<&Loop> {
-    let mut indices: Vec<usize> = (0..loops.len()).collect();
-    indices.sort_by_key(|&it| {
-        Reverse((loops[it].mix.matrix, loops[it].spills + loops[it].reloads, loops[it].mix.total()))
-    });
-    indices.truncate(most);
-    indices.sort_unstable();
-    indices.into_iter().map(|index| &loops[index]).collect()
+    let indices: HashMap<u64, usize> = loops.iter().map(|found| found.header).zip(0..).collect();
+    let mut own_weights: Vec<[u32; 3]> = loops.iter().map(weights).collect();
+    for found in loops {
+        let Some(parent) = found.parent else { continue };
+        for (own, inner) in own_weights[indices[&parent]].iter_mut().zip(weights(found)) {
+            *own -= inner;
+        }
+    }
+    let mut heaviest: Vec<usize> = (0..loops.len()).collect();
+    heaviest.sort_by_key(|&index| Reverse(own_weights[index]));
+    let mut chosen = BTreeSet::new();
+    for index in heaviest {
+        let around = std::iter::successors(Some(index), |&inner| Some(indices[&loops[inner].parent?]));
+        let room = most - chosen.len();
+        let added: Vec<_> = around.take_while(|it| !chosen.contains(it)).take(room.saturating_add(1)).collect();
+        if added.len() <= room || chosen.is_empty() {
+            chosen.extend(added.into_iter().take(room));
+        }
+    }
+    chosen.into_iter().map(|index| &loops[index]).collect()
+}
+
+fn weights(found: &Loop) -> [u32; 3] {
+    [found.mix.matrix, found.spills + found.reloads, found.mix.total()]
 }
 
 fn indent(found: &Loop) -> String {
