@@ -92,3 +92,19 @@ def test_prune_refuses_a_gpu_without_code_unless_forced():
     with pytest.warns(hsaco.HsacoWarning, match="no code for gfx906"):
         pruned = hsaco.prune("lib.so", "gfx906", dry_run=True, force=True)
     assert pruned.new_size < pruned.old_size
+
+
+def test_a_change_names_the_field_of_the_descriptor():
+    source = Path("examples/scale.s").read_text()
+    rounding = source.replace(".end_amdhsa_kernel", ".amdhsa_float_round_mode_32 1\n.end_amdhsa_kernel")
+    old, new = (hsaco.link(hsaco.assemble(text)) for text in (source, rounding))
+    assert hsaco.diff(old, new).changes[0].differences == (
+        hsaco.Difference("descriptor", "float_round_mode_32", "0", "1"),
+    )
+
+
+def test_a_kernel_of_triton_has_its_launch():
+    Path("scale.hsaco").write_bytes(hsaco.link(hsaco.assemble(Path("examples/scale.s"))))
+    Path("scale.json").write_text('{"name": "scale", "shared": 32768, "num_warps": 4, "warp_size": 64}')
+    kernel = hsaco.open("scale.hsaco").objects[0].kernels[0]
+    assert (kernel.lds_bytes, kernel.dynamic_lds_bytes, kernel.occupancy) == (0, 32768, 2)

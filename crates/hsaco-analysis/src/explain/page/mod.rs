@@ -36,8 +36,9 @@ pub fn write_page(mut explained: Explanation, lint: &Report, out: &mut dyn Write
         (std::mem::take(&mut explained.instructions), std::mem::take(&mut explained.live_ranges));
     let lives = ranges.chunk_by(|a, b| a.register == b.register);
     let processor = explained.target.as_ref().and_then(hsaco_gpu::target::processor);
+    let name = explained.kernel.demangled();
     let data = Data {
-        title: &printable(&explained.kernel.demangled()).into_owned(),
+        title: &printable(&name),
         shares_registers: processor.is_some_and(|processor| processor.has_unified_registers()),
         kernel: &explained,
         rows: instructions.iter().map(row).collect(),

@@ -76,12 +76,18 @@ impl Options {
             page::spare_inputs(output, paths)?;
         }
         self.selection.confirm_gpus(paths)?;
-        let wanted = |name: &str| self.selection.wants_kernel(name.as_bytes());
         let Opened { inputs, source } = self.open()?;
-        let (text, map) = source.as_ref().map(|(text, map)| (&text[..], map)).unzip();
-        let inputs = inputs.only_gpus(&self.selection.gpus).only_kernels(&wanted);
-        let inputs = inputs.launched_with(self.launch.lds, self.launch.workgroup);
-        let inventory = analysis::kernels(&inputs);
+        let inputs = inputs.only_gpus(&self.selection.gpus).launched_with(self.launch.lds, self.launch.workgroup);
+        self.explain(
+            &inputs.only_kernels(&|name| self.selection.wants_kernel(name.as_bytes())),
+            source.as_ref(),
+            terminal,
+        )
+    }
+
+    fn explain(&self, inputs: &Inputs, source: Option<&(Vec<u8>, SourceMap)>, terminal: &mut Terminal) -> Outcome {
+        let (paths, (text, map)) = (slice::from_ref(&self.path), source.map(|(text, map)| (&text[..], map)).unzip());
+        let inventory = analysis::kernels(inputs);
         for damage in &inventory.damage {
             terminal.damage(damage);
         }
@@ -92,8 +98,8 @@ impl Options {
             _ => self.launch.warn_if_too_large(rows.iter().map(|(_, kernel)| *kernel), terminal),
         }
         let failures = match self.json {
-            true => print_json(&inputs, &rows, map, terminal)?,
-            false => explain_each(&inputs, &rows, map, |object, explained, code| {
+            true => print_json(inputs, &rows, map, terminal)?,
+            false => explain_each(inputs, &rows, map, |object, explained, code| {
                 self.print(object, explained, text.unwrap_or(code), terminal)
             })?,
         };
