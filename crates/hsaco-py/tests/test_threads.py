@@ -76,6 +76,6 @@ def count_objects(path):
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_the_child_of_a_fork_has_threads_of_its_own(folder, library):
     Path("second.so").write_bytes(library)
-    assert count_objects(folder) == 12
+    assert count_objects(folder) == 13
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        assert pool.apply_async(count_objects, [folder]).get(120) == 12
+        assert pool.apply_async(count_objects, [folder]).get(120) == 13

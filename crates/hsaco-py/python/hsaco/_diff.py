@@ -54,8 +54,8 @@ class Change:
     new: Resources | None
     worse: tuple[str, ...]
     instructions: tuple[str, ...]
-    differences: tuple[Difference, ...] = ()
-    paired_by: str | None = None
+    differences: tuple[Difference, ...]
+    paired_by: str | None
 
     def __repr__(self) -> str:
         kind = "added" if self.old is None else "removed" if self.new is None else "changed"

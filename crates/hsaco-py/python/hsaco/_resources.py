@@ -62,8 +62,8 @@ class Resources:
     max_occupancy: int | None
     limits: tuple[Limit, ...]
     has_metadata: bool
-    dynamic_lds_bytes: int | None = None
-    workgroup_size: int | None = None
+    dynamic_lds_bytes: int | None
+    workgroup_size: int | None
 
     @property
     def demangled(self) -> str:
