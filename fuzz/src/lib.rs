@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io;
 
 use hsaco_compat::{Console, TOOLS};
+use hsaco_isa::Dialect;
 use tempfile::NamedTempFile;
 
 pub fn file_with(bytes: &[u8]) -> NamedTempFile {
@@ -18,6 +19,7 @@ pub fn run(line: &str, input: &[u8]) -> Option<Vec<u8>> {
     let words: Vec<OsString> = line.split(' ').map(OsString::from).chain([file.path().into()]).collect();
     let tool = TOOLS.iter().find(|tool| words[0] == tool.command).unwrap();
     let mut out = Vec::new();
-    (tool.run)(&words[1..], &mut Console { program: "tool", out: &mut out, err: &mut io::sink() }).ok()?;
+    let mut console = Console { program: "tool", dialect: Dialect::Llvm22, out: &mut out, err: &mut io::sink() };
+    (tool.run)(&words[1..], &mut console).ok()?;
     Some(out)
 }
