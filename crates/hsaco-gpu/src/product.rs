@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn a_suggestion_is_no_guess_at_the_processor() {
         assert_eq!(nearest("RX 7800 XY"), Some("RX 7800 XT"));
-        for name in ["RX 6800X", "MI400X", "R9 200 Series", "HD 7900M", "RX 9080 XT", "RX 6999 XT"] {
+        for name in ["RX 6800X", "MI400X", "R9 200 Series", "HD 7600M", "RX 9080 XT", "RX 6999 XT"] {
             assert_eq!(nearest(name), None, "{name}");
         }
     }
