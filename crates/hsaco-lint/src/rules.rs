@@ -131,6 +131,7 @@ rules! {
     MFMA_INPUT        "mfma-input"        Hazard Error   "An MFMA runs too soon after an input or EXEC was written",
     MFMA_RESULT       "mfma-result"       Hazard Error   "An MFMA's result is read or overwritten too soon",
     MFMA_ACCUMULATOR  "mfma-accumulator"  Hazard Error   "An MFMA's accumulator is not ready, or is overwritten while it is read",
+    MFMA_OVERTAKEN    "mfma-overtaken"    Hazard Note    "An MFMA's result is used before the passes of a later, longer one have gone by on gfx908",
     DOUBLE_MFMA       "double-mfma"       Hazard Error   "An instruction that an f64 MFMA disturbs follows it too soon",
     ACCVGPR           "accvgpr"           Hazard Error   "A move to or from an AGPR is too close to its neighbour on gfx908",
     WMMA_OVERLAP      "wmma-overlap"      Hazard Error   "A WMMA's result is used, or an input overwritten, too soon",

@@ -265,6 +265,7 @@ impl Counters<'_> {
         let found = conflict((ops.uses(earlier), held), (ops.uses(op), touched))?;
         let is_reload = found.later.is_write() && op.counting.access == Some(pending.ticket.queue);
         let rule = match pending.hold {
+            Hold::Result if is_reload && op.is(Traits::FLAT) => &rules::FLAT_WAIT,
             Hold::Result if is_reload && self.writes_in_order(earlier, op) => return None,
             Hold::Result if is_reload && pending.ticket.queue == Queue::Lds => &rules::LDS_RELOAD,
             Hold::Result if pending.is_likely_done => &rules::FLAT_WAIT,

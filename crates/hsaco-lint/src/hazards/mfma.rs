@@ -35,12 +35,19 @@ fn gfx908() -> Vec<Row> {
         row(&MFMA_RESULT,      d, write.with(R::WRITE_VECTOR)).states_by(LONGEST, |pair| pair.first.duration - 1),
         row(&MFMA_ACCUMULATOR, mfma.with(R::ACCUMULATOR), write.with(R::WRITE_VECTOR))
             .states_by(LONGEST, |pair| pair.first.duration.saturating_sub(3)),
+        row(&MFMA_OVERTAKEN,   d, read.with(R::READ_VECTOR)).states_by(LONGEST, |pair| overtaking(pair).map_or(0, |passes| passes + 2)),
+        row(&MFMA_OVERTAKEN,   d, write.with(R::WRITE_VECTOR)).states_by(LONGEST, |pair| overtaking(pair).map_or(0, |passes| passes - 1)),
         row(&ACCVGPR,          plain.with(R::WRITE_VECTOR), write.with(R::READ_VECTOR)).states(2),
         row(&ACCVGPR,          plain.with(R::WRITE_EXEC),   write.with(R::READ_EXEC)).states(4),
         row(&ACCVGPR,          write.with(R::WRITE_VECTOR), read.with(R::READ_VECTOR)).states(3),
         row(&ACCVGPR,          read.with(R::WRITE_VECTOR),  memory).states(2),
         row(&ACCVGPR,          plain.except(T::ACC_READ).with(R::WRITE_VECTOR), memory).states(2).via(any(T::ACC_READ | T::ACC_WRITE)),
     ]
+}
+
+/// The passes of a longer MFMA between the two, by which LLVM times the first.
+fn overtaking(pair: &Pair) -> Option<u8> {
+    (pair.longest_between > pair.first.duration).then_some(pair.longest_between)
 }
 
 /// From gfx90a on, where any instruction can name an AGPR. `SET` is the number of a [`Set`].

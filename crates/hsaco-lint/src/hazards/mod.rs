@@ -39,12 +39,14 @@ struct Distance {
     cost: u8,
     /// The branches that may skip code.
     skips: u8,
+    /// The most passes of one MFMA.
+    longest: u8,
 }
 
 impl Distance {
     fn of(op: &Op) -> Self {
         let (valus, transcendentals) = (op.is(Traits::VALU).into(), op.is(Traits::TRANS).into());
-        Self { states: op.states, valus, transcendentals, cost: op.cost, skips: op.skips.into() }
+        Self { states: op.states, valus, transcendentals, cost: op.cost, skips: op.skips.into(), longest: op.duration }
     }
 
     #[inline]
@@ -55,6 +57,7 @@ impl Distance {
             transcendentals: operation(self.transcendentals, other.transcendentals),
             cost: operation(self.cost, other.cost),
             skips: operation(self.skips, other.skips),
+            longest: operation(self.longest, other.longest),
         }
     }
 }
@@ -180,7 +183,7 @@ impl<'a> Hazards<'a> {
             earlier.rows &= !cured;
             if earlier.rows & self.table.with_distance != 0 {
                 let distance = earlier.distance.combine(passed, |old, more| (old + more).min(FARTHEST));
-                earlier.distance = distance;
+                earlier.distance = Distance { longest: earlier.distance.longest.max(passed.longest), ..distance };
                 earlier.rows &= by_states[usize::from(distance.states)]
                     & by_valus[usize::from(distance.valus)]
                     & by_transcendentals[usize::from(distance.transcendentals)];
@@ -243,7 +246,7 @@ impl<'a> Hazards<'a> {
 
     fn breach(&self, row: &'a Row, earlier: &Earlier, second: &Op) -> Option<Breach<'a>> {
         let (ops, first) = (self.code.ops, &self.code.ops[earlier.op]);
-        let mut pair = Pair { first, second, conflict: None };
+        let mut pair = Pair { first, second, conflict: None, longest_between: earlier.distance.longest };
         if row.is_linked {
             pair.conflict = Some(conflict((ops.uses(first), row.first.roles), (ops.uses(second), row.second.roles))?);
         }

@@ -4,7 +4,7 @@ use hsaco_gpu::{Generation, Set};
 use hsaco_isa::Isa;
 
 use super::gcn::clauses;
-use super::row::{Primer, Row, any, anything, row};
+use super::row::{Pattern, Primer, Row, any, anything, row};
 use crate::op::{Roles as R, Traits as T};
 use crate::rules::*;
 
@@ -55,7 +55,7 @@ fn denorm_mode() -> Row {
 #[rustfmt::skip]
 fn gfx101() -> Vec<Row> {
     let (reads, writes) = (R::READ - R::READ_VECTOR - R::READ_STATE, R::WRITE - R::WRITE_VECTOR - R::WRITE_STATE);
-    let (valu, lds, segment) = (any(T::VALU), any(T::LDS), any(T::VMEM).except(T::FLAT));
+    let (valu, lds, flat, segment) = (any(T::VALU), any(T::LDS), any(T::FLAT), any(T::VMEM).except(T::FLAT));
     let mut rows = vec![
         denorm_mode(),
         row(&SCALAR_OVERWRITE, any(T::VMEM | T::LDS).with(reads), any(T::SALU | T::SMEM).with(writes))
@@ -73,14 +73,20 @@ fn gfx101() -> Vec<Row> {
             .saying("a buffer access with this offset follows a long image instruction at once"),
     ];
     for (first, second) in [(lds, segment), (segment, lds)] {
-        rows.push(
-            row(&LDS_BRANCH_MEMORY, first, second).via(any(T::BRANCH).except(T::INDIRECT_JUMP))
-                .cured_by(lds).cured_by(segment).cured_by(any(T::ZERO_VSCNT))
-                .fix("s_waitcnt_vscnt null, 0")
-                .saying("an LDS access and a vector memory access may swap their order across a branch"),
-        );
+        rows.push(across_branch(first, second));
+    }
+    for (first, second) in [(lds, flat), (flat, lds)] {
+        rows.push(across_branch(first, second).excused("older releases of LLVM do not wait for FLAT here"));
     }
     rows
+}
+
+fn across_branch(first: Pattern, second: Pattern) -> Row {
+    row(&LDS_BRANCH_MEMORY, first, second)
+        .via(any(T::BRANCH).except(T::INDIRECT_JUMP))
+        .cured_by(any(T::LDS | T::VMEM | T::ZERO_VSCNT))
+        .fix("s_waitcnt_vscnt null, 0")
+        .saying("an LDS access and a vector memory access may swap their order across a branch")
 }
 
 #[rustfmt::skip]

@@ -49,6 +49,8 @@ pub struct Pair<'a> {
     pub second: &'a Op,
     /// `None` in a row that links no registers.
     pub conflict: Option<Conflict>,
+    /// The most passes of an MFMA between the two.
+    pub longest_between: u8,
 }
 
 /// What counts as distance.
