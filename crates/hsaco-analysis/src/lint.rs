@@ -8,7 +8,7 @@ use hsaco_container::{Entry, Found, Origin, Payload, Search};
 use hsaco_elf::Elf;
 use hsaco_gpu::TargetId;
 use hsaco_io::{Kind, Region, read_include, text};
-use hsaco_lint::{Report, Rule, Settings, Unchecked};
+use hsaco_lint::{Report, Rule, Settings, set_file, unchecked};
 
 use crate::Inputs;
 use crate::inputs::Files;
@@ -90,10 +90,10 @@ impl Linter {
         // Containers are searched together, because the code of one may lie in another.
         let are_containers: Vec<_> = paths.iter().map(|path| (path, is_container(path))).collect();
         for run in are_containers.chunk_by(|a, b| a.1 && b.1) {
-            report.append(match run {
+            report.extend([match run {
                 [(path, false)] => self.check_file(&Origin::new(path), Region::open(path), inputs),
                 _ => self.check_search(Search::new(&Vec::from_iter(run.iter().map(|it| it.0))), inputs),
-            });
+            }]);
         }
         report
     }
@@ -114,7 +114,7 @@ impl Linter {
             entries.into_iter().map(|entry| self.check_entry(&entry?, inputs)).collect()
         });
         let mut report = Report::default();
-        found.into_iter().for_each(|found| report.append(found.unwrap_or_else(damaged)));
+        report.extend(found.into_iter().map(|found| found.unwrap_or_else(damaged)));
         report
     }
 
@@ -127,10 +127,10 @@ impl Linter {
             }
             Payload::Bitcode | Payload::SpirV => {
                 let reason = "it is not machine code yet, but bitcode or SPIR-V".into();
-                report.unchecked.push(Unchecked::new(Some(entry.row.target_name()), None, reason));
+                report.unchecked.push(unchecked(Some(entry.row.target_name()), None, reason));
             }
         }
-        report.set_file(&entry.origin.path.to_string_lossy(), &entry.origin.members);
+        set_file(&mut report, &entry.origin.path.to_string_lossy(), &entry.origin.members);
         Ok(report)
     }
 
@@ -139,9 +139,9 @@ impl Linter {
         for gpu in gpus_for(source, &inputs.gpus) {
             let assembler = self.assembler(gpu);
             match hsaco_build::lint_source(&assembler, (name, source), &self.settings, &|it| inputs.wants_kernel(it)) {
-                Ok((found, object)) if inputs.wants_target(target_of(&object).as_ref()) => report.append(found),
+                Ok((found, object)) if inputs.wants_target(target_of(&object).as_ref()) => report.extend([found]),
                 Ok(_) => {}
-                Err(error) => report.append(damaged(error)),
+                Err(error) => report.extend([damaged(error)]),
             }
         }
         report
@@ -178,7 +178,7 @@ fn source_name(origin: &Origin) -> String {
 
 /// Whether a file is taken to be assembly source.
 pub fn is_text(file: &Region) -> io::Result<bool> {
-    let start = file.window(0, 1024).load()?;
+    let start = file.window(0, Kind::START_SIZE).load()?;
     Ok(Kind::of(&start) == Kind::Unknown && !text::decode(&start).contains(&0))
 }
 

@@ -100,13 +100,7 @@ impl<'a> Assembler<'a> {
         Ok(self.assemble_mapping(name, source, false)?.0)
     }
 
-    /// The same, with each instruction's line.
-    #[doc(hidden)]
-    pub fn assemble_with_map(&self, name: &str, source: &[u8]) -> Result<(Assembled, SourceMap), Error> {
-        self.assemble_mapping(name, source, true).map(|(assembled, map)| (assembled, map.unwrap_or_default()))
-    }
-
-    fn assemble_mapping(
+    pub(crate) fn assemble_mapping(
         &self,
         name: &str,
         source: &[u8],

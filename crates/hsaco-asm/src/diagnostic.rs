@@ -43,12 +43,6 @@ pub struct Location {
 }
 
 impl Location {
-    /// The line, fit for a terminal.
-    #[doc(hidden)]
-    pub fn excerpt(&self) -> &str {
-        &self.excerpt.0
-    }
-
     fn write(&self, f: &mut fmt::Formatter, kind: &str, message: &str) -> fmt::Result {
         let Self { file, line, column, excerpt: (text, caret) } = self;
         match line {

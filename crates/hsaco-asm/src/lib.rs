@@ -31,7 +31,7 @@ pub use diagnostic::{Diagnostic, Location, Severity};
 pub use listing::{Listing, Style};
 pub use parse::Preprocessor;
 pub use source::Remarks;
-pub use source_map::SourceMap;
+pub use source_map::{SourceMap, excerpt};
 pub use target::{CODE_OBJECT_VERSIONS, Os, Target};
 
 /// Gives the file that `.include` or `.incbin` names: what to call it in diagnostics, and its bytes.

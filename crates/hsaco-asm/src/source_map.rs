@@ -6,7 +6,7 @@ use hsaco_lex::SourceLoc;
 use crate::source::Sources;
 use crate::symbol::Definition;
 use crate::unit::{Position, Unit};
-use crate::{Diagnostic, Location, Severity};
+use crate::{Assembled, Assembler, Diagnostic, Error, Location, Severity};
 
 /// A section's number, and an offset in it.
 type Address = (usize, u64);
@@ -20,7 +20,17 @@ pub struct SourceMap {
     instructions: Vec<(Address, SourceLoc)>,
 }
 
+/// The line at a location, fit for a terminal.
+pub fn excerpt(location: &Location) -> &str {
+    &location.excerpt.0
+}
+
 impl SourceMap {
+    /// As [`Assembler::assemble`], with the map of the object.
+    pub fn assemble(assembler: &Assembler, name: &str, source: &[u8]) -> Result<(Assembled, Self), Error> {
+        assembler.assemble_mapping(name, source, true).map(|(assembled, map)| (assembled, map.unwrap_or_default()))
+    }
+
     /// `unit` must have been laid out.
     pub(crate) fn new(unit: &Unit, instructions: Vec<(Position, SourceLoc)>, sources: &Sources) -> Self {
         let mut labels = HashMap::default();

@@ -5,7 +5,7 @@ mod lint;
 use std::borrow::Cow;
 use std::fmt;
 
-use hsaco_asm::{Assembler, Diagnostic};
+use hsaco_asm::{Assembler, Diagnostic, SourceMap};
 use hsaco_io::Kind;
 use hsaco_link::{Input, Options, Unresolved};
 use hsaco_lint::Finding;
@@ -104,7 +104,7 @@ impl Linker {
                 objects.push((name, Cow::Borrowed(bytes)));
                 continue;
             }
-            match assembler.assemble_with_map(name, bytes) {
+            match SourceMap::assemble(assembler, name, bytes) {
                 Ok((assembled, map)) => {
                     objects.push((name, assembled.object.into()));
                     maps.push(map);

@@ -18,7 +18,7 @@ pub fn lint_source(
     settings: &Settings,
     wanted: &dyn Fn(&str) -> bool,
 ) -> Result<(Report, Vec<u8>), Error> {
-    let (Assembled { object, .. }, map) = assembler.assemble_with_map(name, source).map_err(|error| Error {
+    let (Assembled { object, .. }, map) = SourceMap::assemble(assembler, name, source).map_err(|error| Error {
         errors: Vec::new(),
         warnings: Vec::new(),
         diagnostics: error.diagnostics,
@@ -26,7 +26,7 @@ pub fn lint_source(
     let code_object = Linker::new().link(&[(name, &object)]).map_or(object, |linked| linked.code_object);
     let mut report = hsaco_lint::lint_only(&code_object, settings, wanted).map_err(Error::of)?;
     report.findings.retain_mut(|finding| locate(finding, &map));
-    report.set_file(name, &[]);
+    hsaco_lint::set_file(&mut report, name, &[]);
     Ok((report, code_object))
 }
 
@@ -36,7 +36,7 @@ pub fn assemble_and_lint(
     name: &str,
     source: &[u8],
 ) -> Result<(Assembled, Vec<String>), hsaco_asm::Error> {
-    let (mut assembled, map) = assembler.assemble_with_map(name, source)?;
+    let (mut assembled, map) = SourceMap::assemble(assembler, name, source)?;
     let mut unplaced = Vec::new();
     warn(&assembled.object, &[map], &mut assembled.warnings, &mut unplaced);
     Ok((assembled, unplaced))
@@ -90,8 +90,8 @@ fn locations(site: &Site, function: &str, map: &SourceMap) -> Vec<Location> {
 }
 
 fn source_line(location: Location) -> SourceLine {
-    let text = location.excerpt().to_owned();
-    SourceLine::new(location.file, location.line, location.column, text)
+    let text = hsaco_asm::excerpt(&location).to_owned();
+    hsaco_lint::source_line(location.file, location.line, location.column, text)
 }
 
 fn allows(line: &str, rule: &str) -> bool {

@@ -28,7 +28,7 @@ pub fn exits(function: &Function, steps: &[Step], graph: &Graph) -> Exits {
     for &id in &graph.order {
         exits.add(function, steps, graph.flow.block(id), is_in_kernel[id.0 as usize]);
     }
-    for call in &graph.flow.calls {
+    for call in graph.flow.calls.iter().filter(|call| graph.reaches(graph.flow.block_of(call.step))) {
         match call.target {
             Some(offset) if offset >= function.code.len() as u64 => exits.callees.push(offset),
             Some(offset) if hsaco_code::index_at(steps, offset).is_none() => {
@@ -52,7 +52,9 @@ impl Exits {
             Some(Exit::Illegal) if flow.is_none() => {
                 self.lost.get_or_insert(format!("the bytes at {address:#x} are no instruction that hsaco knows"));
             }
-            Some(Exit::Outside(offset)) if !is_in_kernel && offset >= function.code.len() as u64 => {
+            Some(Exit::Outside(offset))
+                if !is_in_kernel && flow != Some(Flow::ConditionalJump) && offset >= function.code.len() as u64 =>
+            {
                 self.callees.push(offset);
             }
             Some(Exit::Outside(offset)) => self.faults.push(stray_branch(function, last, offset)),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Kind, Rule, Severity};
+use crate::{Kind, Rule, Settings, Severity};
 
 /// The answer for some code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -28,24 +28,26 @@ impl Report {
     pub fn passes(&self) -> bool {
         self.checked > 0 && self.damage.is_empty() && self.count(Severity::Error) == 0
     }
+}
 
-    #[doc(hidden)]
-    pub fn append(&mut self, other: Self) {
-        self.findings.extend(other.findings);
-        self.unchecked.extend(other.unchecked);
-        self.checked += other.checked;
-        self.damage.extend(other.damage);
+impl Extend<Report> for Report {
+    fn extend<T: IntoIterator<Item = Report>>(&mut self, reports: T) {
+        for other in reports {
+            self.findings.extend(other.findings);
+            self.unchecked.extend(other.unchecked);
+            self.checked += other.checked;
+            self.damage.extend(other.damage);
+        }
     }
+}
 
-    /// Says which file all of it is about.
-    #[doc(hidden)]
-    pub fn set_file(&mut self, file: &str, members: &[String]) {
-        for finding in &mut self.findings {
-            (finding.file, finding.members) = (file.into(), members.into());
-        }
-        for unchecked in &mut self.unchecked {
-            (unchecked.file, unchecked.members) = (file.into(), members.into());
-        }
+/// Says which file all of a report is about.
+pub fn set_file(report: &mut Report, file: &str, members: &[String]) {
+    for finding in &mut report.findings {
+        (finding.file, finding.members) = (file.into(), members.into());
+    }
+    for unchecked in &mut report.unchecked {
+        (unchecked.file, unchecked.members) = (file.into(), members.into());
     }
 }
 
@@ -80,6 +82,12 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// With the severity that some settings give it, unless they leave it out.
+    pub(crate) fn shown_by(self, settings: &Settings) -> Option<Self> {
+        let severity = settings.severity(self.rule, self.severity)?;
+        Some(Self { severity, note: self.note.filter(|_| severity == self.severity), ..self })
+    }
+
     pub(crate) fn new(rule: &'static Rule, message: String, help: Option<String>) -> Self {
         Self {
             rule,
@@ -128,11 +136,8 @@ pub struct SourceLine {
     pub text: String,
 }
 
-impl SourceLine {
-    #[doc(hidden)]
-    pub fn new(file: String, line: u32, column: u32, text: String) -> Self {
-        Self { file, line, column, text }
-    }
+pub fn source_line(file: String, line: u32, column: u32, text: String) -> SourceLine {
+    SourceLine { file, line, column, text }
 }
 
 /// Code that was not checked, or not in full.
@@ -151,11 +156,8 @@ pub struct Unchecked {
     pub reason: String,
 }
 
-impl Unchecked {
-    #[doc(hidden)]
-    pub fn new(target: Option<String>, kernel: Option<String>, reason: String) -> Self {
-        Self { file: String::new(), members: Vec::new(), target, kernel, reason }
-    }
+pub fn unchecked(target: Option<String>, kernel: Option<String>, reason: String) -> Unchecked {
+    Unchecked { file: String::new(), members: Vec::new(), target, kernel, reason }
 }
 
 /// A finding as JSON, which is a promise: fields may be added, never changed.

@@ -26,7 +26,8 @@ mod solver;
 mod unset;
 
 pub use counters::drains;
-pub use finding::{Finding, Report, Site, SourceLine, Unchecked};
+pub use finding::{Finding, Report, Site, SourceLine, Unchecked, set_file, source_line, unchecked};
 pub use object::{lint, lint_only};
+pub use render::coloured;
 pub use rules::{Kind, Rule, Severity, UnknownRule};
 pub use settings::Settings;

@@ -15,10 +15,12 @@ use crate::hazards::Table;
 use crate::op::Ops;
 use crate::relocations::Relocations;
 use crate::solver::Entry;
-use crate::{Finding, Report, Rule, Settings, Severity, Unchecked, launch, rules};
+use crate::{Finding, Report, Rule, Settings, Severity, launch, rules, unchecked};
 
 /// Less code than this is checked sooner than threads start.
 const BYTES_FOR_THREADS: usize = 1 << 17;
+/// All functions together may be this many times as large as their file.
+const MOST_OVERLAP: usize = 8;
 
 /// Checks one code object, linked or not. The report names no file.
 pub fn lint(code_object: &[u8], settings: &Settings) -> Result<Report> {
@@ -40,16 +42,13 @@ pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) 
     report.findings = launch::check_notes(&elf, &notes, unreadable.as_ref());
     let kernels = Kernel::join(&functions, notes.into_iter().flat_map(|note| note.kernels).collect());
     report.findings.extend(launch::check_object(&elf, &functions, &kernels)?);
-    report.findings.retain_mut(|finding| {
-        let severity = settings.severity(finding.rule, finding.severity);
-        finding.severity = severity.unwrap_or(finding.severity);
-        severity.is_some() && finding.kernel.as_deref().is_none_or(wanted)
-    });
-    let mut object = Object::new(elf, &functions, &kernels, &mut report)?;
+    let all = std::mem::take(&mut report.findings).into_iter().filter(|it| it.kernel.as_deref().is_none_or(wanted));
+    report.findings = all.filter_map(|finding| finding.shown_by(settings)).collect();
+    let mut object = Object::new(elf, code_object.len(), &functions, &kernels, &mut report)?;
     report.unchecked.retain(|unchecked| unchecked.kernel.as_deref().is_none_or(wanted));
-    let first: Vec<_> = object.waiting.values().filter(|it| wanted(&it.name)).map(|it| it.start).collect();
+    let first: Vec<_> = object.waiting.values().flatten().filter(|it| wanted(&it.name)).map(|it| it.start).collect();
     object.check(first, settings, &mut report)?;
-    fold_repeats(&mut report.findings, &rules::WMMA_UNPADDED);
+    fold_repeats(&mut report.findings, &rules::EARLY_OVERWRITE);
     let target = hsaco_abi::target_of(&elf).map(|target| target.to_string());
     report.findings.iter_mut().for_each(|finding| finding.target.clone_from(&target));
     report.unchecked.iter_mut().for_each(|unchecked| unchecked.target.clone_from(&target));
@@ -75,22 +74,37 @@ struct Object<'a> {
     functions: &'a Functions<'a>,
     code_sections: Vec<Section>,
     /// The functions that are yet to be checked.
-    waiting: BTreeMap<SectionOffset, Function<'a>>,
+    waiting: BTreeMap<SectionOffset, Vec<Function<'a>>>,
+    /// How much more code may be checked, which only functions that overlap can use up.
+    bytes_left: usize,
     /// Where every function starts, and how long it is.
     extents: BTreeMap<SectionOffset, usize>,
 }
 
 impl<'a> Object<'a> {
-    fn new(elf: Elf<'a>, functions: &'a Functions<'a>, kernels: &'a [Kernel<'a>], report: &mut Report) -> Result<Self> {
+    fn new(
+        elf: Elf<'a>,
+        file_size: usize,
+        functions: &'a Functions<'a>,
+        kernels: &'a [Kernel<'a>],
+        report: &mut Report,
+    ) -> Result<Self> {
         let code_sections = elf.sections()?.filter(|section| section.is_code() && section.size != 0).collect();
-        let mut object = Self { elf, functions, code_sections, waiting: BTreeMap::new(), extents: BTreeMap::new() };
+        let mut object = Self {
+            elf,
+            functions,
+            code_sections,
+            waiting: BTreeMap::new(),
+            bytes_left: file_size.saturating_mul(MOST_OVERLAP),
+            extents: BTreeMap::new(),
+        };
         for kernel in kernels {
             let name = kernel.symbol.map_or(kernel.name(), |symbol| symbol.name);
             match kernel.symbol.map_or(Ok(None), |symbol| functions.body(&symbol)) {
                 Ok(Some(body)) => object.add(body, Entry::Kernel, Some(kernel))?,
                 missing => {
                     let reason = missing.err().map_or("its code is not in this file".into(), |error| error.to_string());
-                    report.unchecked.push(Unchecked::new(None, Some(String::from_utf8_lossy(name).into()), reason));
+                    report.unchecked.push(unchecked(None, Some(String::from_utf8_lossy(name).into()), reason));
                 }
             }
         }
@@ -107,7 +121,7 @@ impl<'a> Object<'a> {
         Ok(object)
     }
 
-    /// Of several names for one place, the first counts.
+    /// Of several names for one place, the first counts, and each that has a descriptor of its own.
     fn add(&mut self, body: hsaco_abi::Function<'a>, entry: Entry, kernel: Option<&'a Kernel<'a>>) -> Result<()> {
         let hsaco_abi::Function { name, start, code } = body;
         let setup = kernel.and_then(Kernel::setup);
@@ -123,7 +137,10 @@ impl<'a> Object<'a> {
             metadata,
         };
         self.extents.entry(start).or_insert(code.len());
-        self.waiting.entry(start).or_insert(function);
+        let here = self.waiting.entry(start).or_default();
+        if here.is_empty() || entry == Entry::Kernel {
+            here.push(function);
+        }
         Ok(())
     }
 
@@ -131,7 +148,7 @@ impl<'a> Object<'a> {
     fn check(&mut self, mut starts: Vec<SectionOffset>, settings: &Settings, report: &mut Report) -> Result<()> {
         let (isa, relocations) = (hsaco_abi::isa_of(&self.elf), Relocations::read(&self.elf)?);
         while !starts.is_empty() {
-            let batch: Vec<_> = starts.drain(..).filter_map(|start| self.waiting.remove(&start)).collect();
+            let batch = self.take(std::mem::take(&mut starts), report);
             let outcomes = match &isa {
                 Ok(isa) => check_all(&batch, *isa, &relocations, settings),
                 Err(error) => {
@@ -139,10 +156,15 @@ impl<'a> Object<'a> {
                 }
             };
             for (function, outcome) in batch.into_iter().zip(outcomes) {
-                starts.extend(outcome.callees.iter().filter_map(|&address| self.place_of(address, function.start)));
+                for &address in &outcome.callees {
+                    match self.place_of(address, function.start) {
+                        Some(start) => starts.push(start),
+                        None => report.findings.extend(lost_call(&function, address).shown_by(settings)),
+                    }
+                }
                 report.findings.extend(outcome.findings);
                 match outcome.unchecked {
-                    Some(reason) => report.unchecked.push(Unchecked::new(None, Some(function.name), reason)),
+                    Some(reason) => report.unchecked.push(unchecked(None, Some(function.name), reason)),
                     None => report.checked += 1,
                 }
             }
@@ -154,6 +176,19 @@ impl<'a> Object<'a> {
             }
         }
         Ok(())
+    }
+
+    fn take(&mut self, starts: Vec<SectionOffset>, report: &mut Report) -> Vec<Function<'a>> {
+        let mut batch = Vec::new();
+        for function in starts.iter().filter_map(|start| self.waiting.remove(start)).flatten() {
+            if let Some(left) = self.bytes_left.checked_sub(function.code.len()) {
+                self.bytes_left = left;
+                batch.push(function);
+            } else {
+                report.unchecked.push(unchecked(None, Some(function.name), "too many functions overlap it".into()));
+            }
+        }
+        batch
     }
 
     fn place_of(&self, address: u64, caller: SectionOffset) -> Option<SectionOffset> {
@@ -174,11 +209,17 @@ impl<'a> Object<'a> {
         let next = self.extents.range(start..).next().filter(|(other, _)| other.section == start.section);
         let code = data.get(start.offset..next.map_or(data.len(), |(other, _)| other.offset)).unwrap_or_default();
         self.add(hsaco_abi::Function { name: b"", start, code }, Entry::Routine, None)?;
-        if let Some(function) = self.waiting.get_mut(&start) {
+        for function in self.waiting.get_mut(&start).into_iter().flatten() {
             function.name = format!("function at {:#x}", function.address);
         }
         Ok(())
     }
+}
+
+fn lost_call(function: &Function, address: u64) -> Finding {
+    let message = format!("the function goes on at {address:#x}, where there is no code");
+    let finding = Finding::new(&rules::BRANCH_TARGET, message, Some("call a function by its label".into()));
+    Finding { kernel: Some(function.name.clone()), ..finding }
 }
 
 fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: &Settings) -> Vec<Outcome> {

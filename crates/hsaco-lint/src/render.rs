@@ -50,22 +50,21 @@ fn add_excerpts<'a>(site: &'a Site, is_primary: bool, excerpts: &mut Vec<Excerpt
     }
 }
 
-impl Finding {
-    /// As it displays, with the colours of a terminal.
-    #[doc(hidden)]
-    pub fn coloured(&self) -> String {
-        let colour = match self.severity {
-            Severity::Error => AnsiColor::Red,
-            Severity::Warning => AnsiColor::Yellow,
-            Severity::Note => AnsiColor::Cyan,
-        };
-        let [severity, margin] = [colour, AnsiColor::Blue].map(|colour| colour.on_default().bold());
-        let mut text = String::new();
-        // Writing to a string cannot fail.
-        let _ = self.draw(&mut text, &Styles { severity, message: Style::new().bold(), margin });
-        text
-    }
+/// A finding as it displays, with the colours of a terminal.
+pub fn coloured(finding: &Finding) -> String {
+    let colour = match finding.severity {
+        Severity::Error => AnsiColor::Red,
+        Severity::Warning => AnsiColor::Yellow,
+        Severity::Note => AnsiColor::Cyan,
+    };
+    let [severity, margin] = [colour, AnsiColor::Blue].map(|colour| colour.on_default().bold());
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = finding.draw(&mut text, &Styles { severity, message: Style::new().bold(), margin });
+    text
+}
 
+impl Finding {
     fn draw(&self, out: &mut dyn Write, styles: &Styles) -> fmt::Result {
         let Styles { severity, message, margin } = styles;
         let mut excerpts = Vec::new();

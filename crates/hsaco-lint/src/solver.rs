@@ -79,6 +79,10 @@ impl Graph {
         Self { flow, entries, order, ranks, first_loop }
     }
 
+    pub fn reaches(&self, block: BlockId) -> bool {
+        self.ranks[block.0 as usize] != UNREACHED
+    }
+
     /// The steps of each block that cannot be reached.
     pub fn unreached(&self) -> impl Iterator<Item = Range<usize>> {
         let blocks = self.flow.blocks.iter().zip(&self.ranks).filter(|&(_, &rank)| rank == UNREACHED);

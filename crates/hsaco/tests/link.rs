@@ -74,14 +74,19 @@ fn warns_of_a_note_that_the_runtime_drops() {
     assert_eq!(warnings(&[SCALE, &printing(&other, "a")]), "");
     assert_eq!(warnings(&[&printing(SCALE, "a"), &printing(&other, "a")]), "");
     let said = warnings(&[&printing(SCALE, "a"), &printing(&other, "b")]);
-    assert!(said.contains("drop metadata note 2, whose 'amdhsa.printf' differs") && said.ends_with("other"), "{said}");
+    assert!(
+        said.contains("drop metadata note 2, whose 'amdhsa.printf' differs") && said.contains("kernels: other"),
+        "{said}"
+    );
     assert!(warnings(&[SCALE, &other.replace("[1, 2]", "[1, 1]")]).contains("'amdhsa.version' differs"));
 }
 
 #[test]
 fn warns_of_registers_that_the_descriptor_lacks() {
-    let with = |instruction: &str| SCALE.replace("s_endpgm", &format!("{instruction}\ns_endpgm"));
-    for instruction in ["v_mov_b32 v7, s15", "v_accvgpr_write_b32 a3, v3"] {
+    let roomy = SCALE.replace(".vgpr_count: 3", ".vgpr_count: 8");
+    assert_warns(&SCALE.replace("s_endpgm", "v_mov_b32 v3, 0\ns_endpgm"), "names v3, but its metadata counts 3 VGPRs");
+    let with = |instruction: &str| roomy.replace("s_endpgm", &format!("{instruction}\ns_endpgm"));
+    for instruction in ["s_mov_b32 s15, 0\nv_mov_b32 v7, s15", "v_accvgpr_write_b32 a3, v2"] {
         assert_eq!(warnings(&[&with(instruction)]), "");
     }
     assert_warns(&with("v_mov_b32 v8, 0"), "names v8, but its descriptor allocates 8 VGPRs");

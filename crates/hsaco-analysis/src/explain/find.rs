@@ -17,7 +17,7 @@ pub fn assemble(
     source: &[u8],
     gpus: &[TargetId],
 ) -> Result<(Vec<u8>, SourceMap), hsaco_asm::Error> {
-    let (assembled, map) = linter.assembler(gpus_for(source, gpus)[0]).assemble_with_map(name, source)?;
+    let (assembled, map) = hsaco_asm::SourceMap::assemble(&linter.assembler(gpus_for(source, gpus)[0]), name, source)?;
     let linked = Linker::new().link(&[(name, &assembled.object)]);
     Ok((linked.map_or(assembled.object, |linked| linked.code_object), map))
 }

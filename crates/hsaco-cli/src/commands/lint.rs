@@ -137,7 +137,7 @@ impl Options {
 }
 
 fn print_finding(finding: &Finding, terminal: &mut Terminal) -> io::Result<()> {
-    let text = if terminal.colour { finding.coloured() } else { finding.to_string() };
+    let text = if terminal.colour { hsaco_lint::coloured(finding) } else { finding.to_string() };
     writeln!(terminal.out, "{text}\n")
 }
 

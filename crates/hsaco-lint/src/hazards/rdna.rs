@@ -148,10 +148,11 @@ fn gfx125() -> Vec<Row> {
     let (overwriter, unpadded) = (beside_wmma.with(R::WRITE_VECTOR), T::DUAL | T::TRANS);
     vec![
         row(&TRANS_USE,    trans.with(R::WRITE_VECTOR), beside_trans.with(R::READ_VECTOR)).valus(1),
-        row(&TRANS_USE,    trans.with(R::READ_VECTOR),  beside_trans.with(R::WRITE_VECTOR)).valus(1),
+        row(&TRANS_USE,    trans.with(R::READ_VECTOR),  beside_trans.except(T::DUAL).with(R::WRITE_VECTOR)).valus(1),
+        row(&EARLY_OVERWRITE, trans.with(R::READ_VECTOR), any(T::DUAL).with(R::WRITE_VECTOR)).valus(1),
         row(&WMMA_OVERLAP, d,                    beside_wmma.with(R::VECTOR)).valus_by(8, |pair| pair.first.duration),
         row(&WMMA_OVERLAP, factors,              overwriter.except(unpadded)).valus_by(8, |pair| pair.first.duration),
-        row(&WMMA_UNPADDED, factors,             any(unpadded).with(R::WRITE_VECTOR)).valus_by(8, |pair| pair.first.duration),
+        row(&EARLY_OVERWRITE, factors,           any(unpadded).with(R::WRITE_VECTOR)).valus_by(8, |pair| pair.first.duration),
         row(&WMMA_OVERLAP, d,                    wmma.with(R::FACTOR)).valus_by(9, |pair| pair.first.duration + 1),
     ]
 }

@@ -3,11 +3,14 @@
 use hsaco_abi::Setup;
 use hsaco_abi::descriptor::{self, Descriptor};
 use hsaco_abi::metadata::KernelMetadata;
+use hsaco_gpu::Set;
 
 use crate::fault::Fault;
 use crate::function::Code;
-use crate::op::{FIRST_AGPR, FIRST_VGPR, Span, Traits};
+use crate::op::{FIRST_AGPR, FIRST_VGPR, Roles, Span, Traits};
 use crate::rules;
+
+const WIDE_SHIFTS: [&str; 3] = ["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"];
 
 /// The first instruction that names the highest register of a file.
 #[derive(Clone, Copy)]
@@ -33,6 +36,9 @@ pub fn check_code(code: &Code, setup: Setup, metadata: Option<&KernelMetadata>) 
     if faults.is_empty() {
         faults.extend(metadata.and_then(|metadata| demand.understated(metadata)));
     }
+    if descriptor.processor.set == Set::Gfx90a {
+        faults.extend(shifts_by_last_vgpr(code, descriptor));
+    }
     let has_scratch = descriptor.get(descriptor::SCRATCH_BYTES) != 0
         || descriptor.get(descriptor::DYNAMIC_STACK) != 0
         || metadata.is_some_and(|it| it.dynamic_stack || it.scratch_bytes.is_some_and(|bytes| bytes != 0));
@@ -40,6 +46,24 @@ pub fn check_code(code: &Code, setup: Setup, metadata: Option<&KernelMetadata>) 
         let message = "the kernel uses scratch memory, and asks for none";
         let help = "set 'private_segment_fixed_size' in the descriptor and in the metadata";
         faults.push(Fault::new(&rules::SCRATCH_SIZE, (step, "used here"), message, help));
+    }
+    faults
+}
+
+/// This hazard depends on the descriptor, and so is no row.
+fn shifts_by_last_vgpr(code: &Code, descriptor: Descriptor) -> Vec<Fault> {
+    let (last, mut faults) = (Span { first: FIRST_VGPR + descriptor.vgprs() as u16 - 1, count: 1 }, Vec::new());
+    for step in (0..code.ids.len()).filter(|&step| code.op(step).ends[1] == last.end()) {
+        let is_amount =
+            code.ops.uses(code.op(step)).iter().any(|it| it.span == last && it.roles.contains(Roles::FIRST_SOURCE));
+        if is_amount && WIDE_SHIFTS.contains(&code.ops.name(code.ids[step])) {
+            let message = "{} is the last allocated VGPR, which a 64-bit shift may misread as its amount";
+            let help = "take another register, or raise '.amdhsa_next_free_vgpr'";
+            faults.push(Fault {
+                register: Some(last),
+                ..Fault::new(&rules::SHIFT_AMOUNT, (step, "read here"), message, help)
+            });
+        }
     }
     faults
 }

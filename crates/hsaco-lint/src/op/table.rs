@@ -75,6 +75,10 @@ impl Ops {
         &self.uses[op.uses.start as usize..op.uses.end as usize]
     }
 
+    pub fn name(&self, id: OpId) -> &'static str {
+        self.instructions[id.0 as usize].as_ref().map_or("", Instruction::name)
+    }
+
     /// Makes room for the next function, after which no earlier [`OpId`] holds.
     fn trim(&mut self) {
         if self.ops.len() > MOST_KEPT {

@@ -52,6 +52,18 @@ fn a_called_function_is_checked_with_or_without_a_symbol() {
 }
 
 #[test]
+fn a_callee_may_leave_only_for_other_code() {
+    let callee = "s_endpgm|.type f, @function|f: s_waitcnt 0";
+    assert_finds("gfx942", &format!("{callee}|s_branch g|.type g, @function|g: s_setpc_b64 s[30:31]"), "");
+    assert_finds("gfx942", &format!("{callee}|s_branch 9000"), "error branch-target");
+    assert_finds(
+        "gfx942",
+        &format!("{callee}|s_cbranch_execz g|s_endpgm|.type g, @function|g:"),
+        "error branch-target",
+    );
+}
+
+#[test]
 fn an_object_file_has_the_branches_of_its_linked_form() {
     for jump in ["s_branch there".into(), format!("{}\ns_setpc_b64 s[4:5]", address_of("there"))] {
         let body = format!(
@@ -83,7 +95,7 @@ fn denying_a_rule_shows_each_finding_as_an_error() {
     let wmma = "v_wmma_f32_16x16x32_f16 v[24:31], v[8:15], v[16:23], v[24:31]";
     let source = kernel("gfx1250", &format!("{wmma}\nv_dual_mov_b32 v8, 0 :: v_dual_mov_b32 v1, 0\n").repeat(3));
     assert!(matches!(&lint(source.clone()).findings[..], [only] if only.message.ends_with("2 more such places")));
-    let rule = Rule::named("wmma-unpadded").unwrap();
+    let rule = Rule::named("early-overwrite").unwrap();
     let report = Linter::new().allow(rule).deny(rule).check(&Inputs::bytes("k.s", source.into()));
     assert_eq!(report.count(Severity::Error), 3);
 }
