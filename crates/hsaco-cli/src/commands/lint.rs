@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use hsaco::lint::{Finding, Linter, Report, Rule, Severity};
+use hsaco_io::text::printable;
 
 use super::asm::definition;
 use crate::sarif;
@@ -91,10 +92,7 @@ impl Options {
         if report == Report::default() {
             return Err(Error::Message(self.selection.nothing_in(&self.paths)));
         }
-        for damage in &report.damage {
-            // The assembler's errors come with their lines drawn.
-            if damage.contains('\n') { _ = writeln!(io::stderr(), "{damage}") } else { terminal.warn(damage) }
-        }
+        report.damage.iter().for_each(|damage| print_damage(damage, terminal));
         let printed = match (self.json, self.sarif) {
             (true, _) => terminal.json(&report),
             (_, true) => terminal.json(&sarif::log(&report)),
@@ -134,6 +132,14 @@ impl Options {
         }
         writeln!(terminal.out, "{}", summary(report))
     }
+}
+
+fn print_damage(damage: &str, terminal: &mut Terminal) {
+    // The assembler's errors say what they are, and come with their lines drawn.
+    if !damage.contains(": error: ") {
+        return terminal.warn(damage);
+    }
+    damage.lines().for_each(|line| _ = writeln!(io::stderr(), "{}", printable(line)));
 }
 
 fn print_finding(finding: &Finding, terminal: &mut Terminal) -> io::Result<()> {
