@@ -3,7 +3,7 @@
 
 use std::sync::OnceLock;
 
-use hsaco::asm::Assembler;
+use hsaco_asm::Assembler;
 use hsaco_isa::Processor;
 use hsaco_lint::{Settings, lint};
 

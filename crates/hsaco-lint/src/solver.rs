@@ -12,7 +12,7 @@ use hsaco_code::{BlockId, ControlFlow};
 
 use crate::fault::Fault;
 
-/// The work allowed for each step, where running one takes 1. Compiled code takes under 10.
+/// The work allowed for each step, where running one takes 1.
 const WORK_PER_STEP: usize = 200;
 /// Short functions may take this much more, which is a few milliseconds.
 const SPARE_WORK: usize = 100_000;
