@@ -109,7 +109,9 @@ impl Finding {
 
     fn place(&self) -> String {
         let file = match self.site.as_ref().and_then(|site| site.lines.first()) {
-            Some(line) => object_name(&format!("{}:{}:{}", line.file, line.line, line.column), &[], self.target.as_deref()),
+            Some(line) => {
+                object_name(&format!("{}:{}:{}", line.file, line.line, line.column), &[], self.target.as_deref())
+            }
             None => object_name(&self.file, &self.members, self.target.as_deref()),
         };
         with_function(file, self.kernel.as_deref())

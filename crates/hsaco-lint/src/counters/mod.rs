@@ -257,7 +257,8 @@ impl Counters<'_> {
 
     #[inline]
     fn clash(&self, pending: &Pending, op: &Op, now: i32) -> Option<Clash> {
-        if !op.writes.meets(pending.registers) && !(pending.hold.is_on_results() && op.reads.meets(pending.registers)) {
+        let is_read = pending.hold.is_on_results() && op.reads.meets(pending.registers);
+        if !is_read && !op.writes.meets(pending.registers) {
             return None;
         }
         let (ops, (held, touched)) = (self.code.ops, pending.hold.roles());
