@@ -119,7 +119,9 @@ impl Linker {
         let objects: Vec<_> = objects.iter().map(|(name, bytes)| (*name, &**bytes)).collect();
         match self.link(&objects) {
             Ok(mut linked) => {
-                let findings = lint::warn(&linked.code_object, &maps, &mut diagnostics, &mut linked.warnings);
+                let allows_undefined = matches!(self.options.unresolved, Unresolved::Nothing);
+                let findings =
+                    lint::warn(&linked.code_object, &maps, allows_undefined, &mut diagnostics, &mut linked.warnings);
                 Ok(Linked { diagnostics, findings, ..linked })
             }
             Err(error) => Err(Error { diagnostics, ..error }),

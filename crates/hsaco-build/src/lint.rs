@@ -2,7 +2,7 @@
 
 use hsaco_asm::{Assembled, Assembler, Diagnostic, Location, SourceMap};
 use hsaco_io::text::printable;
-use hsaco_lint::{Finding, Kind, Report, Settings, Site, SourceLine};
+use hsaco_lint::{Finding, Kind, Report, Settings, Severity, Site, SourceLine};
 
 use crate::{Error, Linker};
 
@@ -38,7 +38,7 @@ pub fn assemble_and_lint(
 ) -> Result<(Assembled, Vec<String>), hsaco_asm::Error> {
     let (mut assembled, map) = SourceMap::assemble(assembler, name, source)?;
     let mut unplaced = Vec::new();
-    warn(&assembled.object, &[map], &mut assembled.warnings, &mut unplaced);
+    warn(&assembled.object, &[map], false, &mut assembled.warnings, &mut unplaced);
     Ok((assembled, unplaced))
 }
 
@@ -46,6 +46,7 @@ pub fn assemble_and_lint(
 pub(crate) fn warn(
     code_object: &[u8],
     maps: &[SourceMap],
+    allows_undefined: bool,
     diagnostics: &mut Vec<Diagnostic>,
     unplaced: &mut Vec<String>,
 ) -> Vec<Finding> {
@@ -56,6 +57,8 @@ pub(crate) fn warn(
             return Vec::new();
         }
     };
+    // The only warning of that rule is of an undefined symbol.
+    findings.retain(|it| !(allows_undefined && it.rule.name == "relocation" && it.severity == Severity::Warning));
     findings.retain_mut(|finding| map_of(finding, maps).is_none_or(|map| locate(finding, map)));
     for finding in findings.iter().take(MOST_WARNINGS) {
         match map_of(finding, maps).and_then(|map| diagnostic(finding, map)) {

@@ -51,7 +51,7 @@ fn errors_of_both_steps_reach_the_caller() {
     let inputs = [("a.s", b".data\n.quad missing".as_slice())];
     let error = Linker::new().build(&assembler, &inputs).unwrap_err();
     assert_eq!(error.to_string(), "error: undefined symbol: missing\n>>> referenced by a.s:(.data+0x0)");
-    assert!(Linker::new().allow_undefined(true).build(&assembler, &inputs).is_ok());
+    assert_eq!(Linker::new().allow_undefined(true).build(&assembler, &inputs).unwrap().warnings, [""; 0]);
 }
 
 #[test]
