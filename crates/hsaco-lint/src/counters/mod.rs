@@ -257,7 +257,8 @@ impl Counters<'_> {
 
     #[inline]
     fn clash(&self, pending: &Pending, op: &Op, now: i32) -> Option<Clash> {
-        if !op.writes.meets(pending.registers) && !(pending.hold.is_on_results() && op.reads.meets(pending.registers)) {
+        let is_read = pending.hold.is_on_results() && op.reads.meets(pending.registers);
+        if !is_read && !op.writes.meets(pending.registers) {
             return None;
         }
         let (ops, (held, touched)) = (self.code.ops, pending.hold.roles());
@@ -265,6 +266,7 @@ impl Counters<'_> {
         let found = conflict((ops.uses(earlier), held), (ops.uses(op), touched))?;
         let is_reload = found.later.is_write() && op.counting.access == Some(pending.ticket.queue);
         let rule = match pending.hold {
+            Hold::Result if is_reload && op.is(Traits::FLAT) => &rules::FLAT_WAIT,
             Hold::Result if is_reload && self.writes_in_order(earlier, op) => return None,
             Hold::Result if is_reload && pending.ticket.queue == Queue::Lds => &rules::LDS_RELOAD,
             Hold::Result if pending.is_likely_done => &rules::FLAT_WAIT,
