@@ -1,10 +1,12 @@
 //! An [`Inventory`] as JSON. People keep these files as baselines, so every version stays readable.
 
+use std::hash::BuildHasher;
 use std::io::{self, Write};
-use std::ops::{Range, RangeInclusive};
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 use hsaco_container::Origin;
 use hsaco_gpu::TargetId;
 use hsaco_io::text::{decode, json};
@@ -17,7 +19,7 @@ use crate::occupancy::Registers;
 /// Goes up only when an older hsaco would misread the file: a new field needs none.
 const FORMAT_VERSION: u64 = 1;
 /// How many rows a thread renders at a time.
-const PIECE_SIZES: RangeInclusive<usize> = 256..=16_384;
+const PIECE_SIZE: usize = 128;
 
 impl Inventory {
     /// Writes what `hsaco kernels --json` prints.
@@ -77,42 +79,51 @@ pub(crate) fn is_json(start: &[u8]) -> bool {
 pub fn write_json(rows: &[(&Object, &Kernel)], damage: &[Error], out: &mut (dyn Write + Send)) -> io::Result<()> {
     write!(out, "{{\n  \"format_version\": {FORMAT_VERSION},\n  \"damage\": {},", json(&damage))?;
     out.write_all(b"\n  \"occupancy_of\": \"hardware\",\n  \"kernels\": [")?;
+    let (names, pieces) = (Names::default(), rows.chunks(PIECE_SIZE).enumerate());
     write_in_order(
-        pieces(rows).into_iter(),
-        |piece, text| push_rows(rows, piece, text),
-        rows.len() > *PIECE_SIZES.start(),
+        pieces,
+        |(number, piece), text| push_rows(piece, number == 0, &names, text),
+        rows.len() > PIECE_SIZE,
         out,
     )?;
     out.write_all(b"\n  ]\n}\n")
 }
 
-/// Divides the rows among threads. The targets of a bundle have the same names, which are demangled once if they are
-/// in one piece.
-fn pieces(rows: &[(&Object, &Kernel)]) -> Vec<Range<usize>> {
-    let mut pieces: Vec<Range<usize>> = Vec::new();
-    let mut end = 0;
-    let bundles = rows.chunk_by(|(a, _), (b, _)| a.bundle == b.bundle && a.origin == b.origin);
-    for chunk in bundles.flat_map(|bundle| bundle.chunks(*PIECE_SIZES.end())) {
-        let start = end;
-        end += chunk.len();
-        match pieces.last_mut() {
-            Some(last) if last.len() < *PIECE_SIZES.start() => last.end = end,
-            _ => pieces.push(start..end),
-        }
-    }
-    pieces
+/// The start of each kernel's row. Every target has the same names, and demangling one costs as much as twenty rows.
+#[derive(Default)]
+struct Names<'a> {
+    /// Threads seldom want the same one.
+    shards: [Mutex<HashTable<Name<'a>>>; 32],
+    hasher: RandomState,
 }
 
-fn push_rows(rows: &[(&Object, &Kernel)], piece: Range<usize>, text: &mut Vec<u8>) {
-    // Escaping long names again for every row would be a third of the work.
-    let mut names = HashMap::<&str, String>::default();
-    let mut is_first = piece.start == 0;
-    for rows in rows[piece].chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+/// Its hash, its mangled text and its fields.
+type Name<'a> = (u64, &'a str, Arc<str>);
+
+impl<'a> Names<'a> {
+    fn fields(&self, kernel: &'a Kernel) -> Arc<str> {
+        let hash = self.hasher.hash_one(&kernel.name);
+        let shard = &self.shards[(hash >> 32) as usize % self.shards.len()];
+        if let Some((.., known)) = lock(shard).find(hash, |(_, name, _)| *name == kernel.name) {
+            return known.clone();
+        }
+        let fields = Arc::<str>::from(name_fields(kernel));
+        lock(shard).insert_unique(hash, (hash, &kernel.name, fields.clone()), |entry| entry.0);
+        fields
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn push_rows<'a>(rows: &[(&Object, &'a Kernel)], mut is_first: bool, names: &Names<'a>, text: &mut Vec<u8>) {
+    for rows in rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
         let Object { origin, bundle, target, .. } = rows[0].0;
         let place = json(&ObjectFields { origin, bundle: *bundle, target });
         for (_, kernel) in rows {
             text.extend_from_slice(if std::mem::take(&mut is_first) { b"\n    " } else { b",\n    " });
-            text.extend_from_slice(names.entry(&kernel.name).or_insert_with(|| name_fields(kernel)).as_bytes());
+            text.extend_from_slice(names.fields(kernel).as_bytes());
             push_figures(kernel, text);
             text.extend_from_slice(&place.as_bytes()[1..]);
         }

@@ -46,10 +46,12 @@ pub fn run(words: Vec<OsString>) -> ExitCode {
     if let Some(code) = compat::run_if_named(&words) {
         return code;
     }
-    let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
-    let arguments = arguments.unwrap_or_else(|error| error.exit());
+    let command = Command::parse_quickly(&words).unwrap_or_else(|| {
+        let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
+        arguments.unwrap_or_else(|error| error.exit()).command
+    });
     let mut terminal = Terminal::new();
-    let outcome = arguments.command.run(&mut terminal);
+    let outcome = command.run(&mut terminal);
     terminal.finish(outcome)
 }
 

@@ -16,6 +16,7 @@ mod lines;
 mod liveness;
 mod loops;
 mod program;
+mod recent;
 mod step;
 
 pub use addresses::{Address, Form, Part, Usage, addresses};
@@ -25,4 +26,5 @@ pub use lines::{Frame, LineTable, SourceFile};
 pub use liveness::{Entry, LiveRange, Liveness, Pressure};
 pub use loops::{Loop, Loops};
 pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
-pub use step::{FILLERS, NOP, Step, index_at, print_data, steps};
+pub use recent::{Known, RecentTexts};
+pub use step::{FILLERS, NOP, Step, index_at, print_data, print_encoding, steps};

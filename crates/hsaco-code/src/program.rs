@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
@@ -98,7 +99,11 @@ pub struct CodeSection<'a> {
     pub labels: Vec<Label<'a>>,
     /// In order, with offsets from the section's start. Empty until [`Program::load_references`].
     pub references: Vec<Reference<'a>>,
+    /// For each stretch of the bytes, how many labels lie before it. A search of all would miss the cache at each step.
+    label_counts: OnceLock<Vec<u32>>,
 }
+
+const STRETCH: u64 = 256;
 
 /// The bytes from one labelled address to the next.
 #[derive(Clone, Debug)]
@@ -138,7 +143,24 @@ impl<'a> CodeSection<'a> {
 
     /// The labels at the highest address that is not above `address`.
     pub fn labels_before(&self, address: u64) -> &[Label<'a>] {
-        labels_before(&self.labels, address)
+        let counts = self.label_counts.get_or_init(|| self.count_labels());
+        let stretch = address.checked_sub(self.header.address).map(|offset| (offset / STRETCH) as usize);
+        let near = match stretch.and_then(|stretch| counts.get(stretch..)) {
+            Some(&[before, after, ..]) => before as usize..after as usize,
+            _ => 0..self.labels.len(),
+        };
+        let count = near.start + self.labels[near].partition_point(|label| label.address <= address);
+        last_group(&self.labels[..count])
+    }
+
+    fn count_labels(&self) -> Vec<u32> {
+        let (mut counts, mut count) = (Vec::new(), 0);
+        for start in (0..=self.bytes.len() as u64).step_by(STRETCH as usize) {
+            let start = self.header.address.saturating_add(start);
+            count += self.labels[count..].iter().take_while(|label| label.address < start).count();
+            counts.push(count as u32);
+        }
+        counts
     }
 
     /// The label that stands for a branch target: one with no type, as an assembly programmer's are.
@@ -182,6 +204,7 @@ impl<'a> CodeSection<'a> {
             });
         }
         self.labels.sort();
+        self.label_counts.take();
     }
 
     /// Names the section's start after the section, if nothing else names it.
@@ -191,13 +214,17 @@ impl<'a> CodeSection<'a> {
         if self.labels.get(at).is_none_or(|first| first.address != address) {
             let kind = if self.header.is_code() { STT_FUNC } else { STT_OBJECT };
             self.labels.insert(at, Label { address, name: self.name.into(), kind, size: 0 });
+            self.label_counts.take();
         }
     }
 }
 
 fn labels_before<'l, 'a>(labels: &'l [Label<'a>], address: u64) -> &'l [Label<'a>] {
-    let before = &labels[..labels.partition_point(|label| label.address <= address)];
-    before.chunk_by(|a, b| a.address == b.address).next_back().unwrap_or_default()
+    last_group(&labels[..labels.partition_point(|label| label.address <= address)])
+}
+
+fn last_group<'l, 'a>(labels: &'l [Label<'a>]) -> &'l [Label<'a>] {
+    labels.chunk_by(|a, b| a.address == b.address).next_back().unwrap_or_default()
 }
 
 #[derive(Debug)]
@@ -217,7 +244,8 @@ impl<'a> Program<'a> {
         let mut sections = Vec::new();
         for header in elf.sections()? {
             let name = elf.section_name(&header)?;
-            sections.push(CodeSection { header, name, bytes: &[], labels: Vec::new(), references: Vec::new() });
+            let (labels, references, label_counts) = Default::default();
+            sections.push(CodeSection { header, name, bytes: &[], labels, references, label_counts });
         }
         let mut by_address: Vec<usize> = (0..sections.len()).collect();
         by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));

@@ -78,20 +78,20 @@ impl<'a> Step<'a> {
     pub fn print_naming(&self, isa: &Isa, argument: Option<usize>, name: impl FnMut(&mut Vec<u8>), out: &mut Vec<u8>) {
         self.print_with(isa, &mut OneName { argument, name }, out);
     }
+}
 
-    /// Appends its words in hexadecimal, each after a space.
-    #[inline]
-    pub fn print_encoding(&self, out: &mut Vec<u8>) {
-        let (words, odd_bytes) = self.bytes.as_chunks();
-        for &word in words {
-            let mut text = [b' '; 9];
-            text[1..].copy_from_slice(&digits::upper(u32::from_le_bytes(word)));
-            out.extend_from_slice(&text);
-        }
-        for &byte in odd_bytes {
-            let [.., high, low] = digits::upper(byte.into());
-            out.extend_from_slice(&[b' ', high, low]);
-        }
+/// Appends the words of an instruction in hexadecimal, each after a space.
+#[inline]
+pub fn print_encoding(bytes: &[u8], out: &mut Vec<u8>) {
+    let (words, odd_bytes) = bytes.as_chunks();
+    for &word in words {
+        let mut text = [b' '; 9];
+        text[1..].copy_from_slice(&digits::upper(u32::from_le_bytes(word)));
+        out.extend_from_slice(&text);
+    }
+    for &byte in odd_bytes {
+        let [.., high, low] = digits::upper(byte.into());
+        out.extend_from_slice(&[b' ', high, low]);
     }
 }
 

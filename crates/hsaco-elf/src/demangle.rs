@@ -1,7 +1,7 @@
 //! C++ names as people wrote them.
 
 use std::borrow::Cow;
-use std::{fmt, thread};
+use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
@@ -9,21 +9,12 @@ use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 const LONGEST_NAME: usize = 1 << 18;
 
 /// How many rules of the grammar `cpp_demangle` may recurse through. A template inside a template takes six or more.
-#[derive(Clone, Copy)]
-struct Depth {
-    parsing: u32,
-    printing: u32,
-}
-
-/// A level of parsing takes up to 5 KiB of stack when optimised, so this fits a thread of 256 KiB.
-const SHALLOW: Depth = Depth { parsing: 32, printing: 48 };
-/// The longest name to try at that depth. Some walks over a chain of scopes are bounded only by its length.
-const LONGEST_SHALLOW_NAME: usize = 4096;
-/// A name that is deeper than this is left as it is.
-const DEEP: Depth = Depth { parsing: 96, printing: 128 };
-/// Twice the stack that such a name takes unoptimised: a fixed part, and one for each of its bytes.
-const DEEP_STACK: usize = 8 << 20;
-const DEEP_STACK_PER_BYTE: usize = 512;
+/// A name that is deeper is left as it is.
+const PARSING_DEPTH: u32 = 96;
+const PRINTING_DEPTH: u32 = 128;
+/// Twice the stack that such a name takes: a fixed part, and one for each of its bytes, since some walks over a chain of
+/// scopes are bounded only by its length.
+const STACK: [usize; 2] = if cfg!(debug_assertions) { [8 << 20, 512] } else { [1 << 20, 128] };
 
 /// How GNU's tools and LLVM begin the name of a type that has none.
 static UNNAMED_TYPES: [(&str, &str); 2] = [("{lambda", "'lambda"), ("{unnamed type", "'unnamed")];
@@ -78,27 +69,15 @@ fn demangled(mangled: &[u8]) -> Option<String> {
     Some(with_qualifiers_last(text))
 }
 
-/// Most names are read on the caller's stack. The others get a thread, since that stack may be small.
+/// On a thread with too little stack, this borrows some from the heap.
 fn as_gnu_spells_it(mangled: &[u8]) -> Option<String> {
-    // Unoptimised, a level takes so much that hardly any name would fit.
-    if !cfg!(debug_assertions)
-        && mangled.len() <= LONGEST_SHALLOW_NAME
-        && let Some(text) = demangle_within(mangled, SHALLOW)
-    {
-        return Some(text);
-    }
-    if mangled.len() > LONGEST_NAME {
-        return None;
-    }
-    let builder = thread::Builder::new().stack_size(DEEP_STACK + DEEP_STACK_PER_BYTE * mangled.len());
-    thread::scope(|scope| builder.spawn_scoped(scope, || demangle_within(mangled, DEEP)).ok()?.join().ok()?)
-}
-
-fn demangle_within(mangled: &[u8], depth: Depth) -> Option<String> {
-    let symbol = Symbol::new_with_options(mangled, &ParseOptions::default().recursion_limit(depth.parsing)).ok()?;
-    let mut text = Bounded(String::new());
-    symbol.structured_demangle(&mut text, &DemangleOptions::new().recursion_limit(depth.printing)).ok()?;
-    Some(text.0)
+    let stack = STACK[0] + STACK[1] * Some(mangled.len()).filter(|&length| length <= LONGEST_NAME)?;
+    stacker::maybe_grow(stack, stack, || {
+        let symbol = Symbol::new_with_options(mangled, &ParseOptions::default().recursion_limit(PARSING_DEPTH)).ok()?;
+        let mut text = Bounded(String::with_capacity(4 * mangled.len()));
+        symbol.structured_demangle(&mut text, &DemangleOptions::new().recursion_limit(PRINTING_DEPTH)).ok()?;
+        Some(text.0)
+    })
 }
 
 struct Bounded(String);

@@ -1,5 +1,8 @@
 //! Numbers and padding for the lines of a listing. Copies have a fixed size, which compiles to a few stores.
 
+use bytemuck::cast;
+use wide::{CmpGt, i8x16, u8x16, u16x8};
+
 /// The eight hexadecimal digits of `word`, where `ten` is `b'a'` or `b'A'`.
 #[inline]
 fn hex(word: u32, ten: u8) -> [u8; 8] {
@@ -22,6 +25,17 @@ pub fn lower(word: u32) -> [u8; 8] {
     hex(word, b'a')
 }
 
+/// The digits of two words at once.
+#[inline]
+pub fn upper_pair(first: u32, second: u32) -> [[u8; 8]; 2] {
+    let bytes: u8x16 = cast([u64::from(first.swap_bytes()) | u64::from(second.swap_bytes()) << 32, 0]);
+    let high: u8x16 = cast(cast::<_, u16x8>(bytes) >> 4);
+    let nibbles: i8x16 = cast(u8x16::unpack_low(high, bytes) & u8x16::splat(0xf));
+    cast(
+        nibbles + i8x16::splat(b'0' as i8) + (nibbles.cmp_gt(i8x16::splat(9)) & i8x16::splat((b'A' - b'0' - 10) as i8)),
+    )
+}
+
 /// Appends the first `count` of `bytes`.
 #[inline]
 pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], count: usize) {
@@ -41,6 +55,9 @@ pub fn pad(out: &mut Vec<u8>, line: usize, width: usize) {
 pub fn push_hex(out: &mut Vec<u8>, value: u64, width: usize) {
     let count = (16 - value.leading_zeros() as usize / 4).max(width);
     let value = value << (64 - 4 * count);
+    if count <= 8 {
+        return push_first(out, &lower((value >> 32) as u32), count);
+    }
     let digits = [lower((value >> 32) as u32), lower(value as u32)];
     push_first::<16>(out, digits.as_flattened().try_into().expect("two words"), count);
 }
@@ -60,6 +77,7 @@ mod tests {
     fn agrees_with_format() {
         for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210u64 >> shift).chain([0]) {
             let (mut out, word) = (upper(value as u32).to_vec(), value as u32);
+            assert_eq!(upper_pair(word, !word), [upper(word), upper(!word)]);
             push_hex(&mut out, value, 1);
             push_hex(&mut out, value, 12);
             push_decimal(&mut out, word as usize);

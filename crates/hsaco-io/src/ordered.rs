@@ -14,16 +14,27 @@ pub fn write_in_order<P>(
     parallel: bool,
     out: &mut (dyn Write + Send),
 ) -> io::Result<()> {
+    write_in_order_with(pieces, || (), |(), piece, text| render(piece, text), parallel, out)
+}
+
+/// The same, with a state for each thread, which so stays in the cache of one core.
+pub fn write_in_order_with<P, S>(
+    pieces: impl Iterator<Item = P> + Send,
+    new_state: impl Fn() -> S + Sync,
+    render: impl Fn(&mut S, P, &mut Vec<u8>) + Sync,
+    parallel: bool,
+    out: &mut (dyn Write + Send),
+) -> io::Result<()> {
     let threads = if parallel { rayon::current_num_threads() } else { 1 };
     let pieces = Mutex::new(pieces.enumerate());
     let queue = Queue { out, written: 0, waiting: BTreeMap::new(), spare: Vec::new(), failure: None };
     let shared = Shared { queue: Mutex::new(queue), advanced: Condvar::new() };
     let work = || {
         let _release_others = StopOnPanic(&shared);
-        let mut buffer = Vec::new();
+        let (mut state, mut buffer) = (None, Vec::new());
         loop {
             let Some((number, piece)) = lock(&pieces).next() else { break };
-            render(piece, &mut buffer);
+            render(state.get_or_insert_with(&new_state), piece, &mut buffer);
             let Some(empty) = shared.hand_in(number, buffer, threads * LEAD_PER_THREAD) else { break };
             buffer = empty;
         }

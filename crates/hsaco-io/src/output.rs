@@ -74,6 +74,15 @@ impl Output {
         Ok(())
     }
 
+    /// As lld does it: any old file is removed first. Renaming over one makes ext4 write the new file out at once.
+    pub fn finish_in_two_steps(self) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if let Naming::Unnamed(target) = &self.naming {
+            let _ = fs::remove_file(target);
+        }
+        self.finish()
+    }
+
     pub fn finish(self) -> io::Result<()> {
         match self.naming {
             #[cfg(target_os = "linux")]

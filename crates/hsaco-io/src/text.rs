@@ -27,7 +27,8 @@ fn is_unsafe(character: char) -> bool {
 
 /// `text` with every character escaped that a terminal would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
+    // Without an early exit, the first test takes many bytes at a time.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) || !text.contains(is_unsafe) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len());

@@ -23,6 +23,7 @@ mod register;
 mod symbolic;
 mod table;
 
+pub use decode::likely_size;
 pub use effects::{Access, AccessKind, Accesses, Location, RegisterHalf};
 pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};

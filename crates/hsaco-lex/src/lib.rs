@@ -177,7 +177,7 @@ impl<'t> Cursor<'t> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self) -> Result {
         if self.at_end() { Ok(()) } else { Err(self.unexpected("the end of the line")) }
     }
@@ -212,7 +212,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Skips what is left of the line, unread, and its end.
-    #[inline]
+    #[inline(always)]
     pub fn next_line(&mut self) {
         if self.ahead(0) != b'\n' {
             self.at = self.line_end(self.at);
@@ -284,7 +284,14 @@ impl<'t> Cursor<'t> {
     /// An identifier, if one comes next.
     #[inline]
     pub fn word(&mut self) -> Option<&'t [u8]> {
-        let first = self.peek();
+        self.peek();
+        self.word_here()
+    }
+
+    /// The same, where no blank can come first.
+    #[inline(always)]
+    pub fn word_here(&mut self) -> Option<&'t [u8]> {
+        let first = self.ahead(0);
         if !starts_word(first) || first == b'.' && self.at_fraction() {
             return None;
         }
@@ -377,7 +384,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A plain decimal number, which is what most numbers are.
-    #[inline]
+    #[inline(always)]
     pub fn small_decimal(&mut self) -> Option<i64> {
         let (mut length, mut value) = (0, 0);
         while let digit @ b'0'..=b'9' = self.ahead(length)

@@ -20,7 +20,11 @@ fn is_within(bytes: Bytes, first: u8, last: u8) -> Bytes {
 #[inline(always)]
 fn find(text: &[u8], mut at: usize, test: impl Fn(Bytes) -> i32) -> usize {
     loop {
-        let chunk = text[at..].first_chunk().copied().unwrap_or_else(|| padded(&text[at..]));
+        let chunk = text
+            .get(at..at.wrapping_add(LANES))
+            .and_then(<[u8]>::first_chunk)
+            .copied()
+            .unwrap_or_else(|| padded(&text[at..]));
         match test(bytemuck::cast::<[u8; LANES], Bytes>(chunk)) as u16 {
             0 => at += LANES,
             passed => return at + passed.trailing_zeros() as usize,

@@ -60,8 +60,10 @@ fn c_float(text: &[u8]) -> Option<f64> {
     let mut digits = whole.chars().chain(fraction.chars()).peekable();
     digits.peek()?;
     let mantissa = digits.try_fold(0.0, |sum, digit| Some(sum * 16.0 + f64::from(digit.to_digit(16)?)))?;
-    let scale = f64::from(exponent.parse::<i32>().ok()?) - 4.0 * fraction.len() as f64;
-    Some(mantissa * scale.exp2() * if text.starts_with('-') { -1.0 } else { 1.0 })
+    let scale = exponent.parse::<i32>().ok()?.saturating_sub(i32::try_from(4 * fraction.len()).ok()?);
+    Some(
+        mantissa * 2f64.powi(scale / 2) * 2f64.powi(scale - scale / 2) * if text.starts_with('-') { -1.0 } else { 1.0 },
+    )
 }
 
 fn strip_prefix_ignore_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {

@@ -100,7 +100,7 @@ impl RegisterCounts {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn raise(id: SymbolId, count: i64, unit: &mut Unit, at: usize) -> Result {
     let old = match unit.symbols[id].definition {
         Definition::Variable(Known(old)) => Some(old),

@@ -104,7 +104,7 @@ fn specifier(name: &[u8], at: usize) -> Result<&'static Specifier> {
 
 impl Parser<'_> {
     /// An expression: a number if it follows from numbers and variables alone.
-    #[inline]
+    #[inline(always)]
     pub fn expression(&mut self, cursor: &mut Cursor) -> Result<Expr> {
         let start = cursor.start();
         if let Some(value) = cursor.small_decimal() {
@@ -149,6 +149,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn read_expression(&mut self, cursor: &mut Cursor, extent: Extent) -> Result<Expr> {
         let nodes = self.unit.nodes.len();
         self.operators.clear();

@@ -150,11 +150,11 @@ impl<'a> Parser<'a> {
         cursor.next_line();
     }
 
-    #[inline]
+    #[inline(always)]
     fn statement(&mut self, cursor: &mut Cursor) -> Result {
         loop {
             let start = cursor.start();
-            let Some(word) = cursor.word() else {
+            let Some(word) = cursor.word_here() else {
                 match self.unusual_start(cursor)? {
                     true => continue,
                     false => return Ok(()),

@@ -1,6 +1,12 @@
 //! The native commands. Each is one file, with an `Options` struct that has a `run` method.
 
+use std::ffi::OsString;
+
 use crate::terminal::{Outcome, Terminal};
+
+fn parse_alone<T: clap::Args>(words: &[OsString]) -> Option<T> {
+    T::from_arg_matches(&T::augment_args(clap::Command::new("hsaco")).try_get_matches_from(words).ok()?).ok()
+}
 
 macro_rules! commands {
     ($($module:ident => $variant:ident,)*) => {
@@ -10,6 +16,15 @@ macro_rules! commands {
         }
 
         impl Command {
+            /// Reads a sound command line by the flags of its own command alone. Describing all of them takes a tenth
+            /// of the time of a short job.
+            pub fn parse_quickly(words: &[OsString]) -> Option<Self> {
+                match words.get(1)?.to_str()? {
+                    $(stringify!($module) if !stringify!($module).contains('_') => parse_alone(&words[1..]).map(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
             pub fn run(self, terminal: &mut Terminal) -> Outcome {
                 match self {
                     $(Self::$variant(options) => options.run(terminal),)*

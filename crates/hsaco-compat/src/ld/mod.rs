@@ -70,5 +70,5 @@ fn write_output(settings: &Settings, bytes: &[u8]) -> io::Result<()> {
         output.make_executable()?;
     }
     output.file().write_all(bytes)?;
-    output.finish()
+    output.finish_in_two_steps()
 }

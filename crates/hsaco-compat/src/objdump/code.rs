@@ -1,5 +1,6 @@
 //! `-d`: which instruction set, which sections, and the pieces that they are listed in.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -9,14 +10,14 @@ use hsaco_abi::amdgpu::{
 };
 use hsaco_abi::{descriptor, kernel_header};
 use hsaco_asm::{Os, Target};
-use hsaco_code::{CodeSection, Label, LabelledRange, Program, steps};
+use hsaco_code::{CodeSection, Label, LabelledRange, Program, RecentTexts, steps};
 use hsaco_gpu::target;
-use hsaco_io::write_in_order;
+use hsaco_io::write_in_order_with;
 use hsaco_isa::{Habits, HighVgprs, Isa, Processor};
 use object::elf::SHT_NOBITS;
 
 use super::listing::Listing;
-use super::options::View;
+use super::options::{Settings, View};
 use super::source::Source;
 use super::{Dump, failure};
 use crate::{Failure, elf_names};
@@ -31,7 +32,7 @@ pub struct Piece<'a> {
     pub section: &'a CodeSection<'a>,
     pub opens_section: bool,
     /// The labels to print before it.
-    pub labels: Vec<&'a Label<'a>>,
+    pub labels: Cow<'a, [Label<'a>]>,
     /// The kernel descriptor or header that it starts with.
     pub record: Option<&'a Label<'a>>,
     pub range: Range<usize>,
@@ -70,19 +71,26 @@ impl<'a> Dump<'a, '_> {
             self.check(program.load_references())?;
         }
         let mut missing: BTreeSet<&[u8]> = settings.symbols.iter().map(|name| name.as_bytes()).collect();
-        let mut pieces = Vec::new();
-        for section in listed.into_iter().map(|index| &program.sections[index]) {
-            let first = pieces.len();
-            pieces.extend(section.labelled_ranges().filter_map(|block| self.piece(section, block, &mut missing)));
-            pieces.get_mut(first).into_iter().for_each(|piece| piece.opens_section = true);
+        let sections: Vec<_> = listed.into_iter().map(|index| &program.sections[index]).collect();
+        for label in sections.iter().flat_map(|section| section.labelled_ranges()).flat_map(|block| block.labels) {
+            if missing.is_empty() {
+                break;
+            }
+            missing.remove(&*settings.shown(&label.name));
         }
         let source = (settings.line_numbers || settings.source).then(|| Mutex::new(Source::new(&self.elf, settings)));
-        let listing = Listing { program: &program, isa, settings, source, recent: Mutex::default() };
-        let size: usize = pieces.iter().map(|piece| piece.range.len()).fold(0, usize::saturating_add);
-        let render = |batch: Vec<Piece>, out: &mut Vec<u8>| listing.print_all(&batch, out);
-        let pieces = pieces.into_iter().flat_map(|piece| cut(piece, &isa));
+        let listing = Listing { program: &program, isa, settings, source };
+        let size: usize = sections.iter().map(|section| section.bytes.len()).sum();
+        let pieces = sections.iter().flat_map(|section| pieces(section, settings)).flat_map(|piece| cut(piece, &isa));
         // Whether a source line is printed depends on the one before it.
-        write_in_order(batches(pieces), render, size > 2 * BATCH_SIZE && listing.source.is_none(), self.console.out)?;
+        let is_parallel = size > 2 * BATCH_SIZE && listing.source.is_none();
+        write_in_order_with(
+            batches(pieces),
+            || RecentTexts::for_code(size),
+            |recent, batch: Vec<Piece>, out| batch.iter().for_each(|piece| listing.print(piece, recent, out)),
+            is_parallel,
+            self.console.out,
+        )?;
         for warning in listing.source.and_then(|source| source.into_inner().ok()).into_iter().flat_map(Source::warnings)
         {
             self.warn(warning)?;
@@ -148,42 +156,40 @@ impl<'a> Dump<'a, '_> {
         }
         Ok(isa)
     }
+}
 
-    /// What the flags leave of a block.
-    fn piece<'p>(
-        &self,
-        section: &'p CodeSection,
-        block: LabelledRange<'p>,
-        missing: &mut BTreeSet<&[u8]>,
-    ) -> Option<Piece<'p>> {
-        let settings = self.settings;
-        let labels: Vec<&Label> = match &settings.symbols[..] {
-            [] if settings.all_symbols => block.labels.iter().collect(),
-            [] => block.labels.last().into_iter().collect(),
-            wanted => {
-                let is_wanted =
-                    |label: &&Label| wanted.iter().any(|name| name.as_bytes() == &*settings.shown(&label.name));
-                let found: Vec<_> = block.labels.iter().filter(is_wanted).collect();
-                missing.retain(|name| !found.iter().any(|label| *name == &*settings.shown(&label.name)));
-                if settings.all_symbols && !found.is_empty() { block.labels.iter().collect() } else { found }
-            }
-        };
-        let offset =
-            |address: u64| usize::try_from(address.saturating_sub(section.header.address)).unwrap_or(usize::MAX);
-        let addresses = settings.addresses();
-        let range = block.range.start.max(offset(addresses.start))..block.range.end.min(offset(addresses.end));
-        let has_record = |label: &&Label| label.kind == STT_AMDGPU_HSA_KERNEL || label.described_kernel().is_some();
-        let record = block.labels.iter().find(has_record).filter(|_| range.start == block.range.start);
-        let is_data = !settings.all_sections && section.header.is_code() && labels.iter().all(|label| label.is_data());
-        (!labels.is_empty() && !range.is_empty()).then_some(Piece {
-            section,
-            opens_section: false,
-            labels,
-            record,
-            range,
-            is_data,
-        })
-    }
+fn pieces<'p>(section: &'p CodeSection, settings: &'p Settings) -> impl Iterator<Item = Piece<'p>> {
+    let pieces = section.labelled_ranges().filter_map(|block| piece(section, block, settings));
+    pieces.enumerate().map(|(index, piece)| Piece { opens_section: index == 0, ..piece })
+}
+
+/// What the flags leave of a block.
+fn piece<'p>(section: &'p CodeSection, block: LabelledRange<'p>, settings: &Settings) -> Option<Piece<'p>> {
+    let labels: Cow<[Label]> = match &settings.symbols[..] {
+        [] if settings.all_symbols => block.labels.into(),
+        [] => std::slice::from_ref(block.labels.last()?).into(),
+        wanted => {
+            let mut found = block.labels.to_vec();
+            found.retain(|label| wanted.iter().any(|name| name.as_bytes() == &*settings.shown(&label.name)));
+            if settings.all_symbols && !found.is_empty() { block.labels.into() } else { found.into() }
+        }
+    };
+    let Range { start, end } = settings.addresses();
+    let [start, end] =
+        [start, end].map(|it| usize::try_from(it.saturating_sub(section.header.address)).unwrap_or(usize::MAX));
+    let range = block.range.start.max(start)..block.range.end.min(end);
+    let record =
+        block.labels.iter().find(|label| label.kind == STT_AMDGPU_HSA_KERNEL || label.described_kernel().is_some());
+    let record = record.filter(|_| range.start == block.range.start);
+    let is_data = !settings.all_sections && section.header.is_code() && labels.iter().all(Label::is_data);
+    (!labels.is_empty() && !range.is_empty()).then_some(Piece {
+        section,
+        opens_section: false,
+        labels,
+        record,
+        range,
+        is_data,
+    })
 }
 
 /// Cuts a long piece between instructions, and never in a run of zeros.
@@ -203,7 +209,7 @@ fn cut<'a>(piece: Piece<'a>, isa: &'a Isa) -> impl Iterator<Item = Piece<'a>> {
             starts.find(|&at| at >= start + LONGEST_PIECE / 2 && code[at] != 0)
         };
         if let Some(at) = at {
-            rest = Some(Piece { opens_section: false, labels: Vec::new(), record: None, range: at..end, ..piece });
+            rest = Some(Piece { opens_section: false, labels: Cow::default(), record: None, range: at..end, ..piece });
             piece.range.end = at;
         }
         Some(piece)

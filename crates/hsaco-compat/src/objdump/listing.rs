@@ -1,19 +1,19 @@
 //! The text of `-d`. The loop over instructions here is the hottest in the program.
 
+use std::io::Write;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use hsaco_abi::amdgpu::AmdHeader;
 use hsaco_abi::{descriptor, kernel_header};
-use hsaco_code::{CodeSection, Label, Program, Reference, Step};
+use hsaco_code::{CodeSection, Label, Program, RecentTexts, Reference, Step, print_encoding};
 use hsaco_io::digits;
-use hsaco_isa::{HighVgprs, Instruction, Isa};
+use hsaco_isa::{HighVgprs, Isa};
 use object::elf::SHT_NOBITS;
 
 use super::code::Piece;
 use super::headers::push_as_text;
 use super::options::Settings;
-use super::recent::Recent;
 use super::source::Source;
 use super::symbols::{push_value, relocation_name};
 
@@ -27,19 +27,10 @@ pub struct Listing<'a> {
     pub isa: Isa,
     pub settings: &'a Settings,
     pub source: Option<Mutex<Source<'a>>>,
-    /// One for each thread that is not using its own.
-    pub recent: Mutex<Vec<Recent>>,
 }
 
 impl Listing<'_> {
-    pub fn print_all(&self, pieces: &[Piece], out: &mut Vec<u8>) {
-        let idle = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut recent = idle().pop().unwrap_or_default();
-        pieces.iter().for_each(|piece| self.print(piece, &mut recent, out));
-        idle().push(recent);
-    }
-
-    fn print(&self, piece: &Piece, recent: &mut Recent, out: &mut Vec<u8>) {
+    pub fn print(&self, piece: &Piece, recent: &mut RecentTexts, out: &mut Vec<u8>) {
         let section = piece.section;
         if piece.opens_section {
             out.extend([b"\nDisassembly of section ", section.name, b":\n"].concat());
@@ -47,7 +38,7 @@ impl Listing<'_> {
         if !piece.labels.is_empty() {
             out.push(b'\n');
         }
-        for label in &piece.labels {
+        for label in piece.labels.iter() {
             self.print_address(label.address.wrapping_add(self.settings.adjustment(&section.header)), b" ", out);
             out.push(b'<');
             out.extend_from_slice(&self.settings.shown(&label.name));
@@ -102,14 +93,24 @@ impl Listing<'_> {
         &self,
         section: &CodeSection,
         Range { start: mut at, end }: Range<usize>,
-        recent: &mut Recent,
+        recent: &mut RecentTexts,
         out: &mut Vec<u8>,
     ) {
         let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
         let base = section.header.address.wrapping_add(adjustment);
         let mut source = self.source.as_ref().map(|source| source.lock().unwrap_or_else(PoisonError::into_inner));
         let (mut references, mut high) = (section.references_from(at), HighVgprs::default());
+        let is_plain = source.is_none() && base.checked_add(end as u64).is_some_and(|last| last >> 32 == 0);
         while at < end {
+            if is_plain && high == HighVgprs::default() {
+                let stop = references
+                    .first()
+                    .map_or(end, |next| next.relocation.offset.saturating_sub(8).min(end as u64) as usize);
+                at = print_known(code, at..stop, base as u32, recent, out);
+                if at >= end {
+                    break;
+                }
+            }
             if code[at..].starts_with(&[0; FEWEST_SKIPPED_ZEROS]) && !self.settings.zeroes {
                 let stop = references.first().map_or(end, |next| next.relocation.offset.min(end as u64) as usize);
                 let zeros = code[at..stop].iter().take_while(|&&byte| byte == 0).count();
@@ -123,11 +124,7 @@ impl Listing<'_> {
                 source.print(section, section.address_of(at), out);
             }
             let address = base.wrapping_add(at as u64);
-            let repeated = match u32::try_from(address) {
-                Ok(address) if high == HighVgprs::default() => recent.repeat(&code[at..], digits::upper(address), out),
-                _ => None,
-            };
-            at += repeated.unwrap_or_else(|| self.print_step(section, at, address, &mut high, recent, out));
+            at += self.print_step(section, at, address, &mut high, recent, out);
             while let [reference, rest @ ..] = references
                 && reference.relocation.offset < at as u64
             {
@@ -145,34 +142,32 @@ impl Listing<'_> {
         at: usize,
         address: u64,
         high: &mut HighVgprs,
-        recent: &mut Recent,
+        recent: &mut RecentTexts,
         out: &mut Vec<u8>,
     ) -> usize {
         let (mut step, line, before) = (Step::at(&self.isa, section.bytes, at), out.len(), *high);
         step.show_high_vgprs(before);
         *high = step.instruction.as_ref().map_or(HighVgprs::default(), |it| before.after_as_llvm(it));
-        out.push(b'\t');
         let branch = step.target(section.header.address);
         let label = branch.and_then(|target| section.branch_label(target));
+        out.push(b'\t');
         match label {
             Some(label) => step.print_naming(&self.isa, None, |out| push_label(label, out), out),
             None => step.print(&self.isa, out),
         }
+        // Zeros may start a run that is left out.
+        if branch.is_none() && [before, *high] == [HighVgprs::default(); 2] && !step.bytes.starts_with(&[0; 4]) {
+            recent.keep(&step, &out[line..]);
+        }
+        push_comment(line, address, step.bytes, out);
         // LLVM gives no comment on the target where the distance is not the only operand.
-        let target =
-            branch.filter(|_| label.is_none() && step.instruction.is_some_and(|it| it.arguments().count() == 1));
-        digits::pad(out, line, COMMENT_COLUMN);
-        push_address_comment(address, out);
-        let address_at = out.len() - line - "00000000:".len();
-        step.print_encoding(out);
-        if let Some(target) = target {
+        if let Some(target) = branch
+            && label.is_none()
+            && step.instruction.is_some_and(|it| it.arguments().count() == 1)
+        {
             self.print_target(section, target, out);
         }
         out.push(b'\n');
-        let is_anywhere = branch.is_none() && address >> 32 == 0 && [before, *high] == [HighVgprs::default(); 2];
-        if is_anywhere && step.instruction.as_ref().is_some_and(Instruction::stands_alone) {
-            recent.keep(step.bytes, &out[line..], address_at);
-        }
         step.bytes.len()
     }
 
@@ -206,16 +201,54 @@ fn push_label(label: &Label, out: &mut Vec<u8>) {
     }
 }
 
-/// Appends `// 000000001900:`.
-#[inline]
-fn push_address_comment(address: u64, out: &mut Vec<u8>) {
-    let mut text = *b"// 000000000000:";
-    text[7..15].copy_from_slice(&digits::upper(address as u32));
-    if address >> 32 == 0 {
-        out.extend_from_slice(&text);
-    } else {
-        out.extend_from_slice(format!("// {address:012X}:").as_bytes());
+/// Appends the lines of instructions as long as they are repeats, and returns the offset of the first that is not.
+#[inline(never)]
+fn print_known(
+    code: &[u8],
+    Range { start: mut at, end }: Range<usize>,
+    base: u32,
+    recent: &mut RecentTexts,
+    out: &mut Vec<u8>,
+) -> usize {
+    const LINE: &[u8; 96] =
+        b"                                                            // 000000000000: 00000000 00000000\n ";
+    while at < end
+        && let Some(known) = recent.find(&code[at..])
+    {
+        let (line, address) = (out.len(), base + at as u32);
+        if let Some(text) = known.padded_text() {
+            out.extend_from_slice(LINE);
+            let [address, first] = digits::upper_pair(address, known.words as u32);
+            let (fields, length) = (&mut out[line..][..LINE.len()], COMMENT_COLUMN + 16 + known.size / 4 * 9);
+            fields[..text.len()].copy_from_slice(text);
+            fields[COMMENT_COLUMN + 7..][..8].copy_from_slice(&address);
+            fields[COMMENT_COLUMN + 17..][..8].copy_from_slice(&first);
+            // Whether there is a second word is too hard to predict for a branch.
+            fields[COMMENT_COLUMN + 26..][..8].copy_from_slice(&digits::upper_pair((known.words >> 32) as u32, 0)[0]);
+            fields[length] = b'\n';
+            out.truncate(line + length + 1);
+        } else {
+            known.push_text(out);
+            push_comment(line, address.into(), &code[at..at + known.size], out);
+            out.push(b'\n');
+        }
+        at += known.size;
     }
+    at
+}
+
+/// Appends `// 000000001900: BF810000` to the line that starts at `line`.
+#[inline]
+fn push_comment(line: usize, address: u64, bytes: &[u8], out: &mut Vec<u8>) {
+    digits::pad(out, line, COMMENT_COLUMN);
+    if let Ok(address) = u32::try_from(address) {
+        out.extend_from_slice(b"// 0000");
+        out.extend_from_slice(&digits::upper(address));
+        out.push(b':');
+    } else {
+        let _ = write!(out, "// {address:012X}:");
+    }
+    print_encoding(bytes, out);
 }
 
 /// Eight bytes to a line, in hexadecimal and as text.

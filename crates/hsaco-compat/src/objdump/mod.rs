@@ -5,7 +5,6 @@ mod headers;
 mod listing;
 mod offloading;
 mod options;
-mod recent;
 mod source;
 mod symbols;
 mod versions;

@@ -58,7 +58,8 @@ pub fn histogram(out: &mut Scopes, is_gnu: bool, bucket_count: usize, rows: &[Hi
             for (label, share) in [("Percentage", row.percentage), ("Coverage", row.coverage)] {
                 // LLVM holds these in single precision, and its JSON has 17 significant digits.
                 let share = f64::from(share as f32);
-                let decimals = (16.0 - share.log10().floor()).min(30.0) as usize;
+                let exponent = format!("{share:e}").split_once('e').and_then(|(_, exponent)| exponent.parse().ok());
+                let decimals = (16 - exponent.unwrap_or(0_i32)).clamp(0, 30) as usize;
                 let exact = format!("{share:.decimals$}");
                 let exact = exact.trim_end_matches('0').trim_end_matches('.');
                 if out.is_json() { out.literal(label, exact) } else { out.literal(label, format_args!("{share:5.1}")) }
