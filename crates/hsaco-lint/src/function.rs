@@ -3,7 +3,7 @@
 use hsaco_abi::metadata::KernelMetadata;
 use hsaco_abi::{SectionOffset, Setup};
 use hsaco_code::{Address, ControlFlow, Step, addresses, index_at};
-use hsaco_gpu::{Generation, WaveSize};
+use hsaco_gpu::WaveSize;
 use hsaco_isa::{Flow, Isa};
 
 use crate::counters::Counters;
@@ -16,9 +16,6 @@ use crate::relocations::Relocations;
 use crate::solver::{Entry, Graph, TooTangled};
 use crate::unset::Unset;
 use crate::{Finding, Settings, Site, launch, rules};
-
-/// Firmware that preloads arguments on gfx9 starts a kernel this many bytes in.
-const PRELOADED_ENTRY: u64 = 256;
 
 pub struct Function<'a> {
     pub name: String,
@@ -73,7 +70,7 @@ impl Function<'_> {
         }
         let mut addresses = addresses(&decoded);
         relocations.apply(self.start, &decoded, &mut addresses);
-        let graph = self.graph(&decoded, &addresses, ops.generation());
+        let graph = self.graph(&decoded, &addresses);
         let exits = exits(self, &decoded, &graph);
         let (mut faults, mut unchecked) = (exits.faults, exits.lost);
         let modes = match self.check_paths(&decoded, ids, &graph, ops, settings, &mut faults) {
@@ -89,12 +86,14 @@ impl Function<'_> {
         Outcome { findings, unchecked, callees: exits.callees.into_iter().map(|it| self.address_of(it)).collect() }
     }
 
-    fn graph(&self, steps: &[Step], addresses: &[Address], generation: Generation) -> Graph {
+    fn graph(&self, steps: &[Step], addresses: &[Address]) -> Graph {
         // One that never returns may be a kernel that has no descriptor yet.
         let is_doubtful = self.entry == Entry::Callee && !steps.iter().rev().any(is_indirect_jump);
         let mut entries = vec![(0, if is_doubtful { Entry::Routine } else { self.entry })];
-        if generation < Generation::Gfx10 && self.setup.is_some_and(|it| it.initial_registers().preloads_arguments) {
-            entries.extend(index_at(steps, PRELOADED_ENTRY).map(|step| (step, Entry::Kernel)));
+        if let Some(Setup::Descriptor(descriptor)) = self.setup
+            && let Some(second_entry) = descriptor.second_entry()
+        {
+            entries.extend(index_at(steps, second_entry).map(|step| (step, Entry::Kernel)));
         }
         let mut flow = flow_with(steps, addresses, &entries);
         let routines = routines(steps, addresses, &flow);
