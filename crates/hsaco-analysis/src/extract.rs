@@ -43,13 +43,16 @@ impl std::fmt::Debug for Extracted {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn extract(inputs: &Inputs) -> impl Iterator<Item = Result<Extracted, Error>> {
+    code_objects(inputs).map(|entry| entry.and_then(load).map_err(Error::new))
+}
+
+/// The same code objects, not yet read.
+pub fn code_objects(inputs: &Inputs) -> impl Iterator<Item = Found<Entry>> {
     let entries = inputs
         .search()
         .flat_map(|bundle| bundle.map_or_else(|damage| vec![Err(damage)], |it| it.checking_hashes().entries()));
     let counts = |entry: &Entry| entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref());
-    entries
-        .filter(move |entry| entry.as_ref().map_or(true, counts))
-        .map(|entry| entry.and_then(load).map_err(Error::new))
+    entries.filter(move |entry| entry.as_ref().map_or(true, counts))
 }
 
 fn load(entry: Entry) -> Found<Extracted> {

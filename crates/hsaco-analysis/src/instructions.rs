@@ -1,6 +1,7 @@
 //! A kernel's instructions as values.
 
-use hsaco_code::steps;
+use hsaco_code::{Step, steps};
+use hsaco_isa::Isa;
 use serde::Serialize;
 
 use crate::{CodeObject, Error};
@@ -29,6 +30,15 @@ impl Instruction {
 impl CodeObject<'_> {
     /// Decodes the kernel with this mangled name, in its own wave size.
     pub fn instructions(&self, name: &str) -> Result<Vec<Instruction>, Error> {
+        Ok(self.instructions_with(name, |_, _| ())?.into_iter().map(|(instruction, ())| instruction).collect())
+    }
+
+    /// The same, each with what `more` makes of it.
+    pub(crate) fn instructions_with<T>(
+        &self,
+        name: &str,
+        more: impl Fn(&Isa, &Step) -> T,
+    ) -> Result<Vec<(Instruction, T)>, Error> {
         let mut kernels = self.kernels.iter().zip(&self.sites);
         let found = kernels.find_map(|(kernel, site)| Some((kernel, site.body.filter(|_| kernel.name == name)?)));
         let (kernel, body) = found.ok_or_else(|| Error(format!("there is no code for a kernel named '{name}'")))?;
@@ -39,12 +49,13 @@ impl CodeObject<'_> {
         for step in steps(&isa, body.code, 0..body.code.len()) {
             let mut text = Vec::with_capacity(48);
             step.print(&isa, &mut text);
-            instructions.push(Instruction {
+            let instruction = Instruction {
                 address: base.wrapping_add(step.offset as u64),
                 bytes: step.bytes.into(),
                 text: String::from_utf8(text).unwrap_or_default(),
                 branch_target: step.target(base),
-            });
+            };
+            instructions.push((instruction, more(&isa, &step)));
         }
         Ok(instructions)
     }

@@ -2,6 +2,7 @@
 
 mod check;
 mod code_object;
+pub mod details;
 mod diff;
 pub mod explain;
 mod extract;
@@ -14,13 +15,14 @@ mod launch;
 mod lint;
 mod machine;
 mod occupancy;
+pub mod patterns;
 pub(crate) mod report;
 mod saved;
 
 pub use check::{Check, Gap, Override, RocmSource, Verdict, check, check_on};
 pub use code_object::CodeObject;
 pub use diff::{Change, Diff, DiffOptions, Difference, Measure, Pairing, Part, Renamed, diff};
-pub use extract::{Extracted, extract};
+pub use extract::{Extracted, code_objects, extract};
 pub use hsaco_runtime::release::{Release, UnknownRelease};
 pub use inputs::Inputs;
 pub use instructions::Instruction;

@@ -1,6 +1,6 @@
 //! The `hsaco` program. It also answers to the names of LLVM's tools.
 //!
-//! This is a library only so that the Python package can hold the same program. It is no API: use the `hsaco` crate.
+//! The library is no API: use the `hsaco` crate.
 
 mod commands;
 mod compat;
@@ -16,10 +16,7 @@ mod table;
 mod terminal;
 
 use std::ffi::OsString;
-use std::io;
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 use commands::Command;
@@ -53,17 +50,4 @@ pub fn run(words: Vec<OsString>) -> ExitCode {
     let mut terminal = Terminal::new();
     let outcome = command.run(&mut terminal);
     terminal.finish(outcome)
-}
-
-/// The same inside an interpreter, where the program's file is the script that the first word names.
-pub fn run_as_script(words: Vec<OsString>) -> ExitCode {
-    SCRIPT.get_or_init(|| words.first().map(PathBuf::from).unwrap_or_default());
-    run(words)
-}
-
-static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
-
-/// The file that starts this program.
-fn own_file() -> io::Result<PathBuf> {
-    SCRIPT.get().cloned().map_or_else(std::env::current_exe, Ok)?.canonicalize()
 }

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use hsaco::TargetId;
 use hsaco::analysis::Inputs;
-use hsaco_abi::Functions;
-use hsaco_container::{Bundle, Entry, Found, Payload, Search};
-use hsaco_elf::{Elf, demangle};
+use hsaco_analysis::patterns::{any_matches, has_kernel};
+use hsaco_container::{Bundle, Entry, Found, Search};
 use hsaco_gpu::target;
-use wildmatch::WildMatch;
 
 use crate::progress::Progress;
 use crate::terminal::Error;
@@ -88,19 +86,8 @@ impl Selection {
 
     /// The wanted entries of a bundle, and its damage.
     pub fn entries(&self, bundle: &Bundle) -> Vec<Found<Entry>> {
-        let wanted = |entry: &Entry| self.wants_target(entry.row.target.as_ref()) && self.has_kernel(entry);
+        let wanted = |entry: &Entry| self.wants_target(entry.row.target.as_ref()) && has_kernel(&self.kernels, entry);
         bundle.entries().into_iter().filter(|found| found.as_ref().map_or(true, wanted)).collect()
-    }
-
-    fn has_kernel(&self, entry: &Entry) -> bool {
-        if self.kernels.is_empty() || entry.payload != Payload::CodeObject {
-            return self.kernels.is_empty();
-        }
-        let found = entry.read(|bytes| {
-            Functions::read(Elf::parse(bytes)?).map(|functions| functions.names().any(|name| self.wants_kernel(name)))
-        });
-        // An object whose symbols cannot be read may well have the kernel.
-        found.unwrap_or(true)
     }
 
     /// Runs `work` on the wanted code in each of several lists of paths, and shows its progress.
@@ -192,17 +179,6 @@ fn targets_of(bundle: &Bundle) -> Vec<TargetId> {
 
 fn is_stored(path: &Path) -> bool {
     path.is_file() || path.is_dir()
-}
-
-fn any_matches(patterns: &[String], mangled: &[u8]) -> bool {
-    !patterns.is_empty()
-        && (any_matches_text(patterns, &String::from_utf8_lossy(mangled))
-            || any_matches_text(patterns, &demangle(mangled)))
-}
-
-/// Both readings of a pattern are tried, because demangled names are full of `*`.
-fn any_matches_text(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|it| name.contains(it) || it.contains(['*', '?']) && WildMatch::new(it).matches(name))
 }
 
 pub fn joined(items: impl IntoIterator<Item: ToString>, between: &str) -> String {

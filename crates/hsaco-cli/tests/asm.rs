@@ -20,7 +20,7 @@ fn one_step_gives_what_two_give() {
     folder.ok("asm k.s -o one.co");
     folder.ok("asm -c k.s -o k.o");
     folder.ok("asm k.o -o two.co");
-    folder.write("flags", "-shared\r\n'k.o'\r\n");
+    folder.write("flags", "-shared\r\n\"k.o\"\r\n");
     folder.ok("ld @flags -o three.co");
     assert!(folder.read("one.co") == folder.read("two.co") && folder.read("one.co") == folder.read("three.co"));
     assert_eq!(folder.list("."), ["flags", "k.o", "k.s", "lib.so", "one.co", "three.co", "two.co"]);

@@ -11,7 +11,9 @@ mod addresses;
 mod counter;
 mod flow;
 mod high_vgprs;
+#[cfg(feature = "dwarf")]
 mod inlining;
+#[cfg(feature = "dwarf")]
 mod lines;
 mod liveness;
 mod loops;
@@ -22,6 +24,7 @@ mod step;
 pub use addresses::{Address, Form, Part, Usage, addresses};
 pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
 pub use high_vgprs::{high_vgprs, show_high_vgprs};
+#[cfg(feature = "dwarf")]
 pub use lines::{Frame, LineTable, SourceFile};
 pub use liveness::{Entry, LiveRange, Liveness, Pressure};
 pub use loops::{Loop, Loops};

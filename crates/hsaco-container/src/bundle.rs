@@ -24,6 +24,21 @@ pub enum Format {
     Kpack,
 }
 
+impl Format {
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plain => "bundle",
+            Self::Compressed(compression) if compression.method == compressed::Method::Zlib => "zlib-bundle",
+            Self::Compressed(_) => "zstd-bundle",
+            Self::OffloadBinary => "offload-binary",
+            Self::Sections => "sections",
+            Self::Bare => "none",
+            Self::Kpack => "kpack",
+        }
+    }
+}
+
 /// One line of a bundle's table. These are the file's claims: [`Bundle::entries`] checks them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
@@ -74,6 +89,17 @@ pub enum Payload {
     CodeObject,
     Bitcode,
     SpirV,
+}
+
+impl Payload {
+    /// As in JSON.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::CodeObject => "code-object",
+            Self::Bitcode => "bitcode",
+            Self::SpirV => "spirv",
+        }
+    }
 }
 
 /// A piece of GPU code.

@@ -46,16 +46,26 @@ impl<'a> Elf<'a> {
         let CompressionHeader { method, size, .. } = self.compression_header(section)?;
         let packed = &stored[CompressionHeader::size(self.encoding)..];
         let mut bytes = Vec::new();
-        let outcome = match method {
-            _ if size > LARGEST_UNPACKED => Err(io::Error::other(format!(
-                "it claims {size} bytes, and the limit is {} GiB",
-                LARGEST_UNPACKED >> 30
-            ))),
-            ELFCOMPRESS_ZLIB => flate2::read::ZlibDecoder::new(packed).take(size).read_to_end(&mut bytes),
-            ELFCOMPRESS_ZSTD => zstd::Decoder::new(packed).and_then(|it| it.take(size).read_to_end(&mut bytes)),
-            _ => Err(io::Error::other(format!("unsupported compression type ({method})"))),
+        let outcome = if size > LARGEST_UNPACKED {
+            Err(io::Error::other(format!("it claims {size} bytes, and the limit is {} GiB", LARGEST_UNPACKED >> 30)))
+        } else {
+            decoder(method, packed).and_then(|it| it.take(size).read_to_end(&mut bytes))
         };
         outcome.map_err(|cause| error!("section [index {}] cannot be unpacked: {cause}", section.index))?;
         Ok(bytes.into())
     }
+}
+
+#[cfg(feature = "compressed-sections")]
+fn decoder(method: u32, packed: &[u8]) -> io::Result<Box<dyn Read + '_>> {
+    match method {
+        ELFCOMPRESS_ZLIB => Ok(Box::new(flate2::read::ZlibDecoder::new(packed))),
+        ELFCOMPRESS_ZSTD => Ok(Box::new(zstd::Decoder::new(packed)?)),
+        _ => Err(io::Error::other(format!("unsupported compression type ({method})"))),
+    }
+}
+
+#[cfg(not(feature = "compressed-sections"))]
+fn decoder(_method: u32, _packed: &[u8]) -> io::Result<io::Empty> {
+    Err(io::Error::other("hsaco was built without its feature `compressed-sections`"))
 }

@@ -1,5 +1,6 @@
 //! Inputs, outputs and text. This crate is internal to hsaco.
 
+pub mod cancel;
 pub mod digits;
 mod expansion;
 mod fault;

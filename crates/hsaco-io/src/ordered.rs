@@ -34,6 +34,7 @@ pub fn write_in_order_with<P, S>(
         let (mut state, mut buffer) = (None, Vec::new());
         loop {
             let Some((number, piece)) = lock(&pieces).next() else { break };
+            crate::cancel::point();
             render(state.get_or_insert_with(&new_state), piece, &mut buffer);
             let Some(empty) = shared.hand_in(number, buffer, threads * LEAD_PER_THREAD) else { break };
             buffer = empty;

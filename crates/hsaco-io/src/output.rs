@@ -194,10 +194,12 @@ mod tests {
     fn an_input_outlives_being_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("both");
-        Output::write(&path, b"old").unwrap();
+        // So large that it is mapped.
+        let old = vec![7; 1 << 20];
+        Output::write(&path, &old).unwrap();
         let input = Loaded::open(&path).unwrap();
         Output::write(&path, b"new").unwrap();
-        assert_eq!(&*input, b"old");
+        assert!(*input == old);
         assert_eq!(fs::read(&path).unwrap(), b"new");
     }
 }

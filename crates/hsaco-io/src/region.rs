@@ -15,13 +15,16 @@ use std::sync::Arc;
 
 use crate::input::OpenFile;
 use crate::mapping::Mapping;
-use crate::{Fault, Kind, expansion, invalid, temporary};
+use crate::{Fault, Kind, cancel, expansion, invalid, temporary};
 
 /// Unpacked data larger than this goes to an unnamed temporary file.
 const MOST_IN_MEMORY: u64 = 48 << 20;
 /// Below this size, reading is cheaper than mapping.
 const LEAST_MAPPED: u64 = 32 << 10;
 const COPIED_AT_ONCE: usize = 256 << 10;
+/// The kernel copies no more in one call, so that the work can be cancelled.
+#[cfg(target_os = "linux")]
+const KERNEL_STEP: u64 = 64 << 20;
 
 #[derive(Clone, Debug)]
 enum Store {
@@ -160,6 +163,7 @@ impl Region {
 
     /// The bytes, in memory.
     pub fn load(&self) -> io::Result<Loaded> {
+        cancel::point();
         let size = usize::try_from(self.size).map_err(|_| io::ErrorKind::FileTooLarge)?;
         let bytes = match &self.store {
             Store::Memory(bytes) => Bytes::Shared(bytes.clone(), self.start as usize..self.start as usize + size),
@@ -192,15 +196,22 @@ impl Region {
 
     /// Appends the bytes to a file. From one file to another, the kernel copies them.
     pub fn copy_to(&self, out: &mut File) -> io::Result<()> {
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))]
         let mut left = self.clone();
         // `io::copy` would do this too, but from the file's position, which threads cannot share.
         #[cfg(target_os = "linux")]
         if let Store::File(file) = &self.store {
             let mut at = self.start;
             while left.size > 0
-                && let Ok(copied @ 1..) =
-                    rustix::fs::copy_file_range(&file.file, Some(&mut at), &*out, None, left.size as usize)
+                && let Ok(copied @ 1..) = rustix::fs::copy_file_range(
+                    &file.file,
+                    Some(&mut at),
+                    &*out,
+                    None,
+                    left.size.min(KERNEL_STEP) as usize,
+                )
             {
+                cancel::point();
                 left = left.rest(copied as u64);
             }
         }
@@ -216,6 +227,7 @@ impl Region {
 /// Reading shrinks the region from its start.
 impl Read for Region {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        cancel::point();
         let wanted = self.size.min(buffer.len() as u64) as usize;
         let count = match &self.store {
             Store::Memory(bytes) => (&bytes[self.start as usize..]).read(&mut buffer[..wanted])?,

@@ -54,7 +54,7 @@ impl Staged {
 
     pub fn rename(mut self, target: &Path) -> io::Result<()> {
         if let Some(path) = &self.0 {
-            fs::rename(path, target)?;
+            replace(path, target)?;
             list().map(|mut listed| listed.remove(path));
         }
         self.0 = None;
@@ -69,6 +69,33 @@ impl Drop for Staged {
             list().map(|mut listed| listed.remove(path));
         }
     }
+}
+
+fn replace(new: &Path, target: &Path) -> io::Result<()> {
+    match fs::rename(new, target) {
+        Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied && is_writable(target) => {
+            move_aside_and_replace(new, target)
+        }
+        renamed => renamed,
+    }
+}
+
+fn is_writable(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|it| it.is_file() && !it.permissions().readonly())
+}
+
+/// Windows may refuse to replace a file that is open or mapped, as an input is, but it lets such a file be renamed.
+fn move_aside_and_replace(new: &Path, target: &Path) -> io::Result<()> {
+    let mut aside = new.as_os_str().to_owned();
+    aside.push(".old");
+    fs::rename(target, &aside)?;
+    if let Err(error) = fs::rename(new, target) {
+        let kept = fs::rename(&aside, target).map_or(aside.as_ref(), |()| target);
+        return Err(system_error(error.kind(), format_args!("{error}; the old file is {}", kept.display())));
+    }
+    // It goes when it is closed. Only a library that a running program has loaded stays.
+    let _ = fs::remove_file(&aside);
+    Ok(())
 }
 
 fn remove(path: &Path) {

@@ -236,6 +236,14 @@ impl Options {
     }
 }
 
+/// A symbol and its value, as in `--defsym NAME=NUMBER`.
+pub fn parse_definition(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=NUMBER")?;
+    let (sign, digits) = value.strip_prefix('-').map_or((1, value), |digits| (-1, digits));
+    let number = parse_number(digits).ok_or_else(|| format!("'{value}' is not a number"))?;
+    Ok((name.into(), (number as i64).wrapping_mul(sign)))
+}
+
 /// A number in decimal, or in hexadecimal after `0x`.
 pub fn parse_number(text: &str) -> Option<u64> {
     match text.strip_prefix("0x").or(text.strip_prefix("0X")) {

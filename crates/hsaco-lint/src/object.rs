@@ -243,6 +243,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn check(&mut self, function: &Function) -> Outcome {
+        hsaco_io::cancel::point();
         let mut isa = self.isa.with_wave_size(function.wave_size);
         // However the code was written, the hardware reads halves of registers.
         let _known = isa.set_feature("real-true16", isa.processor().version.major >= 11);

@@ -6,17 +6,20 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use hsaco::TargetId;
-use hsaco::analysis::CodeObject;
-use hsaco_container::{BundleHandle, Damage, Entry, Found, Origin, Payload, Row, Search};
+use hsaco::analysis::{CodeObject, Inputs};
+use hsaco::lint::Linter;
+use hsaco_analysis::details;
+use hsaco_analysis::explain::{write_dot, write_page};
+use hsaco_container::{BundleHandle, Damage, Entry, Format, Found, Origin, Payload, Row, Search};
 use hsaco_disasm::Listing;
 use hsaco_elf::Elf;
 use hsaco_io::{Loaded, Region};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::jobs::{IN_MEMORY, Source, os_error};
+use crate::selection::{IN_MEMORY, Selection, Source};
 use crate::threads::on_all_cores;
-use crate::{ReadError, metadata};
+use crate::{ReadError, metadata, os_error};
 
 /// The code objects that a search found, by number.
 #[pyclass(frozen, module = "_hsaco.native")]
@@ -45,17 +48,21 @@ struct ObjectLocation {
     bundle: usize,
     row: Row,
     offset: Option<u64>,
+    format: Format,
+    payload: Payload,
 }
 
 /// The fields of Python's `CodeObject`.
-type Fields = (Option<String>, u64, OsString, Vec<String>, usize, Option<u64>);
+type Fields = (Option<String>, u64, OsString, Vec<String>, usize, Option<u64>, String, &'static str, &'static str);
 /// The arguments of Python's `ReadError`.
 type Complaint = (String, OsString, Option<u64>);
 /// The fields of Python's `Instruction`.
-type Instruction = (u64, Vec<u8>, String, Option<u64>);
+type Instruction = (u64, Vec<u8>, String, Option<u64>, Vec<Operand>);
+/// The fields of Python's `Operand`.
+type Operand = (&'static str, Option<String>, u64, u8, bool, bool);
 
 #[pyfunction]
-pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Complaint>)> {
+pub fn search(py: Python, source: Source, selection: &Selection) -> PyResult<(Code, Vec<Fields>, Vec<Complaint>)> {
     on_all_cores(py, || {
         let (search, is_folder) = match &source {
             Source::Bytes(bytes) => (Search::within(Origin::new(IN_MEMORY.as_ref()), bytes.to_vec().into()), false),
@@ -69,20 +76,24 @@ pub fn search(py: Python, source: Source) -> PyResult<(Code, Vec<Fields>, Vec<Co
         };
         let found = search.map_headers(|bundle| {
             let handle = Arc::new(BundleHandle::of(&bundle, is_folder));
-            let place = |(entry, found): (usize, Found<Entry>)| {
-                found.map(|Entry { origin, bundle, row, file_offset: offset, payload, .. }| {
-                    let place = ObjectLocation { handle: handle.clone(), entry, origin, bundle, row, offset };
-                    (payload == Payload::CodeObject).then_some(place)
-                })
-            };
-            bundle
-                .checking_hashes()
-                .entries()
-                .into_iter()
-                .enumerate()
-                .map(place)
-                .filter_map(Result::transpose)
-                .collect()
+            let mut places = Vec::new();
+            for (entry, found) in bundle.checking_hashes().entries().into_iter().enumerate() {
+                if found.as_ref().map_or(true, |found| selection.wants(found)) {
+                    places.push(found.map(
+                        |Entry { origin, bundle, row, file_offset: offset, format, payload, .. }| ObjectLocation {
+                            handle: handle.clone(),
+                            entry,
+                            origin,
+                            bundle,
+                            row,
+                            offset,
+                            format,
+                            payload,
+                        },
+                    ));
+                }
+            }
+            places
         });
         let damage = found.iter().filter_map(|found| found.as_ref().err()).map(complaint).collect();
         let places: Vec<ObjectLocation> = found.into_iter().flatten().collect();
@@ -101,10 +112,18 @@ impl ObjectLocation {
         if is_whole_file { hsaco_analysis::parse_file(bytes, &self.origin) } else { CodeObject::parse(bytes) }
     }
 
+    fn page(&self, bytes: &[u8], kernel: &str) -> Outcome<Vec<u8>> {
+        let inputs = Inputs::bytes(&self.origin.path.to_string_lossy(), bytes.to_vec());
+        let (findings, mut page) = (Linter::new().check(&inputs.only_kernels(&|name| name == kernel)), Vec::new());
+        write_page(self.parse(bytes)?.explain(kernel)?, &findings, &mut page)?;
+        Ok(page)
+    }
+
     fn fields(&self) -> Fields {
         let Self { origin: Origin { path, members, .. }, row, bundle, offset, .. } = self;
         let target = row.target.as_ref().map(TargetId::to_string);
-        (target, row.size, path.as_os_str().into(), members.to_vec(), *bundle, *offset)
+        let (container, kind) = (self.format.name(), self.payload.name());
+        (target, row.size, path.as_os_str().into(), members.to_vec(), *bundle, *offset, row.id.clone(), container, kind)
     }
 }
 
@@ -164,18 +183,50 @@ impl Code {
         py.detach(|| self.with_object(number, |object| Ok(serde_json::to_string(object.kernels())?)))
     }
 
+    /// Those of every kernel, by its name.
+    fn arguments(&self, py: Python, number: usize) -> PyResult<String> {
+        py.detach(|| self.with_object(number, |object| Ok(serde_json::to_string(&details::arguments(object)?)?)))
+    }
+
+    fn descriptor(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<(String, i64)>> {
+        let settings = py.detach(|| self.with_object(number, |object| Ok(details::descriptor(object, kernel))))?;
+        Ok(settings.into_iter().map(|setting| (setting.name.into(), setting.value)).collect())
+    }
+
+    /// The text, the warnings, and why the text does not give the code object back.
+    fn source(&self, py: Python, number: usize) -> PyResult<(Vec<u8>, Vec<String>, Option<String>)> {
+        let source = on_all_cores(py, || self.with_bytes(number, hsaco_source::Source::of))?;
+        Ok((source.text, source.warnings, source.mismatch))
+    }
+
     fn instructions(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<Instruction>> {
-        let instructions = py.detach(|| self.with_object(number, |object| Ok(object.instructions(kernel)?)))?;
-        Ok(instructions.into_iter().map(|it| (it.address, it.bytes, it.text, it.branch_target)).collect())
+        let instructions =
+            py.detach(|| self.with_object(number, |object| Ok(details::instructions(object, kernel)?)))?;
+        Ok(instructions.into_iter().map(instruction_fields).collect())
     }
 
     fn explain(&self, py: Python, number: usize, kernel: &str) -> PyResult<String> {
         py.detach(|| self.with_object(number, |object| Ok(serde_json::to_string(&object.explain(kernel)?)?)))
     }
 
+    fn graph(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<u8>> {
+        let mut graph = Vec::new();
+        py.detach(|| self.with_object(number, |object| Ok(write_dot(&object.explain(kernel)?, &mut graph)?)))?;
+        Ok(graph)
+    }
+
+    fn page(&self, py: Python, number: usize, kernel: &str) -> PyResult<Vec<u8>> {
+        on_all_cores(py, || self.with_bytes(number, |bytes| self.places[number].page(bytes, kernel)))
+    }
+
     fn disassemble(&self, py: Python, number: usize, kernel: Option<&str>, encoding: bool) -> PyResult<String> {
         on_all_cores(py, || self.with_bytes(number, |bytes| listing(bytes, kernel, encoding)))
     }
+}
+
+fn instruction_fields((instruction, operands): (hsaco::analysis::Instruction, Vec<details::Operand>)) -> Instruction {
+    let operands = operands.into_iter().map(|it| (it.kind, it.register, it.value, it.count, it.is_read, it.is_written));
+    (instruction.address, instruction.bytes, instruction.text, instruction.branch_target, operands.collect())
 }
 
 fn listing(bytes: &[u8], kernel: Option<&str>, encoding: bool) -> Outcome<String> {

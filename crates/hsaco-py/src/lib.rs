@@ -7,9 +7,14 @@
 mod code;
 mod jobs;
 mod metadata;
+mod rewrite;
+mod selection;
 mod threads;
 mod toolchain;
 
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
 pyo3::import_exception!(hsaco, PruneError);
@@ -20,17 +25,26 @@ fn gpu(name: &str) -> PyResult<hsaco::TargetId> {
     name.parse().map_err(|error: hsaco::UnknownTarget| UnknownGpuError::new_err(error.to_string()))
 }
 
+/// Python picks the subclass, such as `PermissionError`, by the number.
+fn os_error(cause: &std::io::Error, path: PathBuf) -> PyErr {
+    match cause.raw_os_error() {
+        Some(number) if cfg!(unix) => PyOSError::new_err((number, cause.kind().to_string(), path.into_os_string())),
+        _ => std::io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into(),
+    }
+}
+
 #[pymodule]
 mod native {
-    use std::ffi::OsString;
-    use std::process::ExitCode;
-
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use crate::code::{Code, search};
     #[pymodule_export]
-    use crate::jobs::{check, diff, lint, prune};
+    use crate::jobs::{check, diff, kernels, lint, report};
+    #[pymodule_export]
+    use crate::rewrite::{prune, replace};
+    #[pymodule_export]
+    use crate::selection::Selection;
     #[pymodule_export]
     use crate::toolchain::{assemble, link};
 
@@ -40,13 +54,5 @@ mod native {
     #[pyfunction]
     fn demangle(name: &str) -> String {
         hsaco_elf::demangle(name.as_bytes()).into_owned()
-    }
-
-    /// Runs the `hsaco` command, and returns its exit code.
-    #[pyfunction]
-    fn run(py: Python, words: Vec<OsString>) -> u8 {
-        let code = py.detach(|| hsaco_cli::run_as_script(words));
-        // An `ExitCode` does not tell its number.
-        (0..u8::MAX).find(|&number| code == ExitCode::from(number)).unwrap_or(u8::MAX)
     }
 }

@@ -1,4 +1,5 @@
 import dataclasses
+import hashlib
 import json
 import os
 import pickle
@@ -30,7 +31,7 @@ def bundle_of(*objects):
 
 def compressed(plain):
     packed = zlib.compress(plain)
-    return b"CCOB" + struct.pack("<HHII8x", 2, 0, 24 + len(packed), len(plain)) + packed
+    return b"CCOB" + struct.pack("<HHII8s", 2, 0, 24 + len(packed), len(plain), hashlib.md5(plain).digest()) + packed
 
 
 def test_objects_are_those_that_ls_lists(command, library):
@@ -175,7 +176,7 @@ def test_closing_ends_all_reading():
 def test_a_file_that_is_cut_while_it_is_open_is_an_error(tmp_path):
     source = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n.fill 99999, 4, 0xbf800000\n'
     path = tmp_path / "big.co"
-    path.write_bytes(hsaco.link(hsaco.assemble(source)))
+    path.write_bytes(hsaco.assemble(source))
     [code] = hsaco.open(path).objects
     path.write_bytes(b"")
     with pytest.raises(hsaco.ReadError, match="cut short"):

@@ -32,12 +32,18 @@ def test_help_finds_a_docstring_for_every_name():
         item = getattr(hsaco, name)
         assert item.__doc__ and not item.__doc__.startswith(f"{name}("), name
         members = {member: value for member, value in vars(item).items() if not member.startswith("_")}
-        assert [member for member, value in members.items() if not value.__doc__] == []
+        assert [
+            member for member, value in members.items() if not value.__doc__ and f"{member}:" not in item.__doc__
+        ] == []
 
 
 def test_the_module_runs_as_the_command():
     printed = subprocess.check_output([sys.executable, "-m", "hsaco", "--version"], text=True)
     assert printed == f"hsaco {hsaco.__version__}\n"
+
+
+def test_the_command_is_native(program):
+    assert Path(program).read_bytes()[:2] != b"#!"
 
 
 def test_the_command_keeps_its_exit_codes(command):

@@ -1,8 +1,10 @@
 import faulthandler
 import multiprocessing
 import os
+import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -43,14 +45,15 @@ def test_another_thread_runs_meanwhile(job, library, scale):
     """With so long a switch interval, the other thread gets a turn only when this one gives up the GIL."""
     from _hsaco import native
 
-    code, relocatable = native.search(library)[0], hsaco.assemble(scale)
+    everything = native.Selection([], [], [])
+    code, relocatable = native.search(library, everything)[0], hsaco.assemble(scale)
     kernel = hsaco.open(library).objects[0].kernels[0].name
     # The native calls themselves, since `os.stat` before one would release the GIL as well.
     work = {
-        "open": lambda: native.search(library),
-        "check": lambda: native.check(library, ["gfx942"]),
-        "diff": lambda: native.diff(library, library, [], None, False),
-        "prune": lambda: native.prune("lib.so", ["gfx942"], None, False, False),
+        "open": lambda: native.search(library, everything),
+        "check": lambda: native.check(library, ["gfx942"], None),
+        "diff": lambda: native.diff(library, library, everything, None, False, False),
+        "prune": lambda: native.prune("lib.so", ["gfx942"], (None, False), False, False),
         "assemble": lambda: hsaco.assemble(scale),
         "link": lambda: hsaco.link(relocatable),
         "kernels": lambda: code.kernels(0),
@@ -66,6 +69,35 @@ def test_another_thread_runs_meanwhile(job, library, scale):
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs a named pipe")
+def test_an_interrupt_stops_the_work_and_leaves_no_output(folder, library):
+    """The input is a pipe, which is fed only after the handler has raised. Work that went on would write its output."""
+    os.mkfifo("pipe")
+    raised, before = threading.Event(), set(folder.iterdir())
+
+    def interrupt(*_):
+        raised.set()
+        raise KeyboardInterrupt
+
+    def feed():
+        with open("pipe", "wb") as pipe:
+            os.kill(os.getpid(), signal.SIGINT)
+            raised.wait()
+            time.sleep(0.2)
+            pipe.write(library)
+
+    previous, feeder = signal.signal(signal.SIGINT, interrupt), threading.Thread(target=feed)
+    try:
+        feeder.start()
+        with pytest.raises(KeyboardInterrupt):
+            hsaco.prune("pipe", "gfx942", "small.so")
+    finally:
+        feeder.join()
+        signal.signal(signal.SIGINT, previous)
+    assert set(folder.iterdir()) == before
+    assert hsaco.prune("lib.so", "gfx942", "small.so").new_size == Path("small.so").stat().st_size
 
 
 def count_objects(path):

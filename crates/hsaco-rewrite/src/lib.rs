@@ -24,6 +24,7 @@ mod prune;
 mod repack;
 mod replace;
 mod save;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod zip;
@@ -35,8 +36,9 @@ pub use folder::{FolderOutput, PrunedFolder, prune_folder};
 use hsaco_container::{Damage, Origin, Row};
 use hsaco_io::{Fault, Region};
 pub use prune::Prune;
-pub use replace::{EntryLocation, ReplaceError, replace};
+pub use replace::{Choices, EntryLocation, ReplaceError, replace, replace_with};
 pub use save::{Rewritten, report};
+pub use summary::{Summary, TargetSummary};
 
 /// Why a file was not rewritten. In a message, `pkg.whl(pkg/libfoo.so)` names a member of a wheel.
 #[derive(Debug, thiserror::Error)]

@@ -56,6 +56,16 @@ pub fn replace(
     replace_region(open(path)?, open(object)?, choices, force)
 }
 
+/// The same with a code object that is already open, or in memory.
+pub fn replace_with(
+    path: &Path,
+    object: (Origin, Region),
+    choices: Choices,
+    force: bool,
+) -> Result<(Rewritten, EntryLocation), ReplaceError> {
+    replace_region(open(path)?, object, choices, force)
+}
+
 pub(crate) fn replace_region(
     (origin, file): (Origin, Region),
     (object_origin, object): (Origin, Region),

@@ -7,6 +7,9 @@
 //! - [`rewrite`] cuts a library down to some GPUs.
 //! - [`TargetId`] names a GPU for all of them.
 //!
+//! With `default-features = false` it only assembles and links, and still gives the findings about what it builds. The
+//! features are `analysis` (with `explain` and `Linter`), `rewrite` and `compressed-sections`.
+//!
 //! What these pages show keeps working in every later release, but for the words of messages. Reports implement serde's
 //! `Serialize`, with the fields of the commands' JSON.
 //!
@@ -15,6 +18,7 @@
 
 pub use hsaco_gpu::{TargetId, UnknownTarget};
 
+#[cfg(feature = "analysis")]
 pub mod analysis {
     //! Answers about GPU code: will it run, what does each kernel use, and what changed.
     //!
@@ -59,6 +63,7 @@ pub mod asm {
     pub use hsaco_asm::{Assembled, Assembler, Diagnostic, Error, Location, Severity};
 }
 
+#[cfg(feature = "analysis")]
 pub mod explain {
     //! What [`CodeObject::explain`](crate::analysis::CodeObject::explain) says of a kernel: its blocks and loops, its
     //! live registers, and what each instruction reads and writes.
@@ -105,10 +110,12 @@ pub mod lint {
     //! # Ok::<(), Box<dyn std::error::Error>>(())
     //! ```
 
+    #[cfg(feature = "analysis")]
     pub use hsaco_analysis::Linter;
     pub use hsaco_lint::{Finding, Kind, Report, Rule, Severity, Site, SourceLine, Unchecked, UnknownRule};
 }
 
+#[cfg(feature = "rewrite")]
 pub mod rewrite {
     //! Makes libraries smaller: see [`Prune`].
 

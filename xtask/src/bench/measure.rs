@@ -18,8 +18,8 @@ pub const OUTPUT: &str = "output";
 pub const LIBRARY: &str = "librocsparse.so";
 
 pub struct Bench<'a> {
-    options: &'a Options,
-    hsaco: PathBuf,
+    pub options: &'a Options,
+    pub hsaco: PathBuf,
     scratch: TempDir,
 }
 

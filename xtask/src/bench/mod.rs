@@ -1,6 +1,7 @@
 //! Times the program on large inputs. A job is a function in [`JOBS`].
 
 mod beside;
+mod comgr;
 mod growth;
 mod install;
 mod measure;
@@ -22,6 +23,7 @@ const JOBS: &[(&str, Job)] = &[
     ("containers", beside::containers),
     ("dumps", beside::dumps),
     ("building", beside::building),
+    ("comgr", comgr::compare),
     ("prune", rewrite::prune),
     ("packages", install::packages),
     ("prune-folder", install::prune),
@@ -46,6 +48,9 @@ pub struct Options {
     /// A folder with shipped libraries, at any depth.
     #[arg(long)]
     corpus: Option<PathBuf>,
+    /// An install of ROCm, or another prefix with comgr.
+    #[arg(long)]
+    rocm: Option<PathBuf>,
     /// How often each command runs. Its median is shown.
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,

@@ -109,7 +109,7 @@ fn most(pressures: &[Pressure]) -> Pressure {
     pressures.iter().copied().fold(Pressure::default(), Pressure::max)
 }
 
-fn arguments(signature: &Signature) -> Vec<Argument> {
+pub(crate) fn arguments(signature: &Signature) -> Vec<Argument> {
     let mut arguments = Vec::new();
     for (stated, offset) in signature.arguments.iter().zip(signature.offsets()) {
         let metadata::Argument { size, kind, name, type_name, .. } = stated.clone();

@@ -6,7 +6,7 @@ use hsaco::TargetId;
 use hsaco::asm::{Assembler, Diagnostic};
 use hsaco::link::Linker;
 use hsaco_io::{FileId, Loaded, Output, find_include, read_include};
-use hsaco_link::parse_number;
+use hsaco_link::parse_definition;
 
 use crate::terminal::{Error, Outcome, Terminal};
 
@@ -36,7 +36,7 @@ pub struct Options {
     include_folders: Vec<PathBuf>,
 
     /// Set a symbol
-    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = definition)]
+    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = parse_definition)]
     definitions: Vec<(String, i64)>,
 
     /// Assemble for waves of 64 lanes on gfx10 and later, whose default is 32
@@ -50,13 +50,6 @@ pub struct Options {
     /// Leave undefined symbols for the loader to find
     #[arg(long, conflicts_with = "no_link")]
     allow_undefined: bool,
-}
-
-pub fn definition(text: &str) -> Result<(String, i64), String> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write NAME=NUMBER")?;
-    let (sign, digits) = value.strip_prefix('-').map_or((1, value), |digits| (-1, digits));
-    let number = parse_number(digits).ok_or_else(|| format!("'{value}' is not a number"))?;
-    Ok((name.into(), (number as i64).wrapping_mul(sign)))
 }
 
 impl Options {

@@ -22,7 +22,8 @@ pub struct Options {
 
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
-        let program = crate::own_file()
+        let program = env::current_exe()
+            .and_then(fs::canonicalize)
             .map_err(|error| Error::Message(format!("cannot find this program's own file: {error}")))?;
         let names =
             TOOLS.iter().filter(|tool| self.clang || tool.command != CC.command).flat_map(|tool| tool.llvm_names);

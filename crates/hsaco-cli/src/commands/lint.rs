@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use hsaco::lint::{Finding, Linter, Report, Rule, Severity};
 use hsaco_io::text::printable;
 
-use super::asm::definition;
 use crate::sarif;
 use crate::selection::Selection;
 use crate::terminal::{Error, Outcome, Terminal, answer};
@@ -67,7 +66,7 @@ pub struct SourceFlags {
     include_folders: Vec<PathBuf>,
 
     /// Set a symbol in sources
-    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = definition)]
+    #[arg(long = "defsym", value_name = "NAME=NUMBER", value_parser = hsaco_link::parse_definition)]
     definitions: Vec<(String, i64)>,
 
     /// Assemble sources for waves of 64 lanes on gfx10 and later, whose default is 32

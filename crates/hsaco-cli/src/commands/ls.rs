@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::Style;
-use hsaco_container::compressed::Method;
-use hsaco_container::{Entry, Format, Origin, Payload, Search};
+use hsaco_container::{Entry, Origin, Payload, Search};
 use hsaco_io::text::printable;
 use serde::Serialize;
 
@@ -48,24 +47,11 @@ pub struct Item {
     pub size: u64,
 }
 
-const CODE_OBJECT: &str = "code-object";
+const CODE_OBJECT: &str = Payload::CodeObject.name();
 
 impl From<Entry> for Item {
     fn from(entry: Entry) -> Self {
-        let container = match entry.format {
-            Format::Plain => "bundle",
-            Format::Compressed(compression) if compression.method == Method::Zlib => "zlib-bundle",
-            Format::Compressed(_) => "zstd-bundle",
-            Format::OffloadBinary => "offload-binary",
-            Format::Sections => "sections",
-            Format::Bare => "none",
-            Format::Kpack => "kpack",
-        };
-        let kind = match entry.payload {
-            Payload::CodeObject => CODE_OBJECT,
-            Payload::Bitcode => "bitcode",
-            Payload::SpirV => "spirv",
-        };
+        let (container, kind) = (entry.format.name(), entry.payload.name());
         let Entry { origin, bundle, row, file_offset: offset, .. } = entry;
         let target = row.target.map(|target| target.to_string());
         Self { origin, bundle, container, id: row.id, kind, target, offset, size: row.size }

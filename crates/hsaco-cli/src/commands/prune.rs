@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +7,7 @@ use hsaco::TargetId;
 use hsaco::rewrite::Prune;
 use hsaco_container::Origin;
 use hsaco_io::text::printable;
-use hsaco_rewrite::{BundleReport, FileReport, prune_folder};
+use hsaco_rewrite::{Summary, prune_folder};
 use serde::Serialize;
 
 use crate::destination::Destination;
@@ -51,38 +50,8 @@ pub struct Options {
 struct Report<'a> {
     file: String,
     output: Option<String>,
-    old_size: u64,
-    new_size: u64,
-    targets: Vec<Target>,
-    files: Vec<File<'a>>,
-    removed: Vec<Removed<'a>>,
-    warnings: &'a [String],
-}
-
-/// The entries for one target that were all kept, or all removed.
-#[derive(Serialize)]
-struct Target {
-    target: String,
-    kept: bool,
-    objects: usize,
-    size: u64,
-}
-
-#[derive(Serialize)]
-struct Removed<'a> {
     #[serde(flatten)]
-    origin: &'a Origin,
-    size: u64,
-}
-
-#[derive(Serialize)]
-struct File<'a> {
-    #[serde(flatten)]
-    origin: &'a Origin,
-    bundles: usize,
-    empty_bundles: usize,
-    old_size: u64,
-    new_size: u64,
+    summary: Summary<'a>,
 }
 
 impl Options {
@@ -127,41 +96,9 @@ impl Options {
         Report {
             file: input.to_string_lossy().into_owned(),
             output: self.destination.path(input).map(|path| path.to_string_lossy().into_owned()),
-            old_size,
-            new_size,
-            targets: targets(done.bundles()),
-            files: done.files.iter().map(File::of).collect(),
-            removed: done.removed.iter().map(|(origin, size)| Removed { origin, size: *size }).collect(),
-            warnings: &done.warnings,
+            summary: Summary::of(old_size, new_size, done),
         }
     }
-}
-
-impl<'a> File<'a> {
-    fn of(file: &'a FileReport) -> Self {
-        Self {
-            origin: &file.origin,
-            bundles: file.bundles.len(),
-            empty_bundles: file.bundles.iter().filter(|bundle| bundle.kept.is_empty()).count(),
-            old_size: file.old_size,
-            new_size: file.new_size,
-        }
-    }
-}
-
-/// Those that were kept come first.
-fn targets<'a>(bundles: impl Iterator<Item = &'a BundleReport>) -> Vec<Target> {
-    let mut targets = BTreeMap::new();
-    for bundle in bundles {
-        for (kept, rows) in [(true, &bundle.kept), (false, &bundle.removed)] {
-            for (target, size) in rows.iter().filter_map(|row| Some((row.target.as_ref()?, row.size))) {
-                let new = || Target { target: target.to_string(), kept, objects: 0, size: 0 };
-                let sum = targets.entry((!kept, hsaco_gpu::target::listing_order(target))).or_insert_with(new);
-                (sum.objects, sum.size) = (sum.objects + 1, sum.size.saturating_add(size));
-            }
-        }
-    }
-    targets.into_values().collect()
 }
 
 impl Report<'_> {
@@ -170,33 +107,33 @@ impl Report<'_> {
             Some(output) => format!("wrote {output}"),
             None => format!("{} would go", self.file),
         };
-        let share = 100.0 * self.new_size as f64 / self.old_size as f64;
-        let (old, new) = (bytes(self.old_size), bytes(self.new_size));
+        let share = 100.0 * self.summary.new_size as f64 / self.summary.old_size as f64;
+        let (old, new) = (bytes(self.summary.old_size), bytes(self.summary.new_size));
         let joint = if self.output.is_some() { ":" } else { "" };
         writeln!(terminal.out, "{}{joint} from {old} to {new} ({share:.0}%)", printable(&heading))?;
-        let row = |it: &Target| {
+        let row = |it: &hsaco_rewrite::TargetSummary| {
             [it.target.clone(), if it.kept { "kept" } else { "removed" }.into(), it.objects.to_string(), bytes(it.size)]
         };
-        let rows: Vec<_> = self.targets.iter().map(row).collect();
+        let rows: Vec<_> = self.summary.targets.iter().map(row).collect();
         table::print(terminal, [Left("TARGET"), Left("CODE"), Right("OBJECTS"), Right("SIZE")], &rows)?;
         self.print_steps(terminal)
     }
 
     /// A dry run lists each step, and a real one counts them.
     fn print_steps(&self, terminal: &mut Terminal) -> io::Result<()> {
-        let changed = self.files.iter().filter(|file| file.old_size != file.new_size);
+        let changed = self.summary.files.iter().filter(|file| file.old_size != file.new_size);
         let mut steps = Vec::new();
         for file in changed.filter(|file| !self.name_of(file.origin).is_empty()) {
             steps.push(["rewrite".into(), bytes(file.old_size), bytes(file.new_size), self.name_of(file.origin)]);
         }
         let rewritten = counted(steps.len(), "file");
-        for removed in &self.removed {
+        for removed in &self.summary.removed {
             steps.push(["remove".into(), bytes(removed.size), "-".into(), self.name_of(removed.origin)]);
         }
         match self.output {
             _ if steps.is_empty() => Ok(()),
             None => table::print(terminal, [Left("STEP"), Right("FROM"), Right("TO"), Left("FILE")], &steps),
-            Some(_) => writeln!(terminal.out, "rewrote {rewritten}, and removed {}", self.removed.len()),
+            Some(_) => writeln!(terminal.out, "rewrote {rewritten}, and removed {}", self.summary.removed.len()),
         }
     }
 

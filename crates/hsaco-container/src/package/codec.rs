@@ -130,6 +130,7 @@ impl ReadAhead {
 
 impl Read for ReadAhead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        hsaco_io::cancel::point();
         if self.current.fill_buf()?.is_empty() && !self.has_ended {
             let lost = io::Error::new(ErrorKind::UnexpectedEof, "what follows the damage is lost");
             let chunk = self.chunks.recv().unwrap_or(Err(lost))?;

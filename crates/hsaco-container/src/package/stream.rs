@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use hsaco_io::{Fault, invalid};
+use hsaco_io::{Fault, cancel, invalid};
 
 use crate::archive::Member;
 use crate::{Found, Origin};
@@ -28,7 +28,9 @@ impl Stream {
         read: impl FnOnce(&Origin, &mut Outlet) -> Result<(), Fault> + Send + 'static,
     ) -> Result<Self, Fault> {
         let (sender, batches) = sync_channel(0);
+        let flag = cancel::watched();
         let thread = thread::Builder::new().spawn(move || {
+            cancel::watch(flag);
             let mut outlet = Outlet { sender, batch: Vec::new(), size: 0 };
             if let Err(fault) = read(&origin, &mut outlet) {
                 outlet.batch.push(Err(origin.unreadable(fault)));

@@ -1,15 +1,16 @@
 """Look inside, disassemble, assemble, link and shrink AMD GPU code, without LLVM or ROCm.
 
-`open` finds the code objects in any file. `assemble` and `link` build one. `check`, `diff`, `lint` and `prune` do
-what the commands of those names do. All of them release the GIL while they work, and any number of threads may call
-them.
+`open` finds the code objects in any file. `assemble` and `link` build one. `kernels`, `explain`, `check`, `diff`,
+`lint`, `prune`, `replace` and `report` do what the commands of those names do, and `table` makes columns of their
+results. All of them release the GIL while they work, and any number of threads may call them.
 """
 
 from _hsaco import native as _native
 
 from ._build import assemble, link
-from ._check import Check, Gap, Verdict, check
-from ._diff import Change, Diff, Difference, diff
+from ._check import Check, Gap, Override, Verdict, check
+from ._code import Argument, Instruction, Operand
+from ._diff import Change, Diff, Difference, Renamed, diff
 from ._errors import (
     AssemblyError,
     Diagnostic,
@@ -18,17 +19,37 @@ from ._errors import (
     LinkError,
     PruneError,
     ReadError,
+    ReplaceError,
     UnknownGpuError,
 )
-from ._explain import Block, Explanation, Frame, LiveRange, Loop, Operation, Spill
-from ._file import CodeObject, File, Instruction, Kernel, open
+from ._explain import (
+    Accesses,
+    Block,
+    EarlyWait,
+    Explanation,
+    Frame,
+    LiveRange,
+    LiveValue,
+    Loop,
+    OccupancyStep,
+    Operation,
+    Peak,
+    Place,
+    Spill,
+)
+from ._file import CodeObject, Entry, File, Kernel, explain, open
+from ._kernels import ListedKernel, kernels, report
 from ._lint import Finding, Lint, Unchecked, lint
-from ._prune import Pruned, prune
+from ._prune import Pruned, PrunedFile, PrunedTarget, RemovedFile, prune
+from ._replace import Replaced, replace
 from ._resources import Limit, Resources
+from ._values import table
 
 __version__: str = _native.VERSION
 
 __all__ = [
+    "Accesses",
+    "Argument",
     "AssemblyError",
     "Block",
     "Change",
@@ -37,6 +58,8 @@ __all__ = [
     "Diagnostic",
     "Diff",
     "Difference",
+    "EarlyWait",
+    "Entry",
     "Error",
     "Explanation",
     "File",
@@ -49,12 +72,25 @@ __all__ = [
     "Limit",
     "LinkError",
     "Lint",
+    "ListedKernel",
     "LiveRange",
+    "LiveValue",
     "Loop",
+    "OccupancyStep",
+    "Operand",
     "Operation",
+    "Override",
+    "Peak",
+    "Place",
     "PruneError",
     "Pruned",
+    "PrunedFile",
+    "PrunedTarget",
     "ReadError",
+    "RemovedFile",
+    "Renamed",
+    "ReplaceError",
+    "Replaced",
     "Resources",
     "Spill",
     "Unchecked",
@@ -63,10 +99,15 @@ __all__ = [
     "assemble",
     "check",
     "diff",
+    "explain",
+    "kernels",
     "link",
     "lint",
     "open",
     "prune",
+    "replace",
+    "report",
+    "table",
 ]
 
 # Tracebacks and pickles name the package, and not the private modules, which may move.

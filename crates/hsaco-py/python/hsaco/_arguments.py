@@ -6,11 +6,14 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Union
 
+from _hsaco import native
+
 Path = Union[str, "os.PathLike[str]"]
 Bytes = Union[bytes, bytearray, memoryview]
 Source = Union[Path, Bytes]
 Sources = Union[Source, Iterable[Path]]
 Gpus = Union[str, Iterable[str]]
+Patterns = Union[str, Iterable[str]]
 
 BYTES = (bytes, bytearray, memoryview)
 
@@ -40,6 +43,19 @@ def gpus(given: Gpus) -> list[str]:
     if not names:
         raise ValueError("name at least one GPU")
     return names
+
+
+def selection(gpu: Gpus | None, kernel: Patterns = (), ignore: Patterns = ()) -> native.Selection:
+    """A comma in a pattern is a part of it."""
+    wanted, ignored = ([given] if isinstance(given, str) else list(given) for given in (kernel, ignore))
+    return native.Selection([] if gpu is None else gpus(gpu), wanted, ignored)
+
+
+def destination(output: Path | None, in_place: bool, dry_run: bool) -> tuple[str | None, bool]:
+    """Where a rewritten file goes."""
+    if (output is not None) + in_place + dry_run != 1:
+        raise ValueError("give one of output, in_place and dry_run")
+    return None if output is None else path(output), in_place
 
 
 def folders(given: Path | Iterable[Path] | None) -> list[str] | None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from _hsaco import native
 
 from . import _arguments
 from ._errors import ReadError, warn
+from ._values import make, make_all
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Verdict:
         gaps: The bundles that lack code. Those that hold the same share one gap.
         rocm: The release whose runtime this is the verdict of, such as `"6.4"`.
         oldest_rocm: The oldest release that loads the code, if any does.
+        rocm_source: Why that release was taken, by the words of `hsaco check --json`, such as `"newest"`.
     """
 
     file: str
@@ -60,9 +62,25 @@ class Verdict:
     gaps: tuple[Gap, ...]
     rocm: str
     oldest_rocm: str | None
+    rocm_source: str
 
     def __bool__(self) -> bool:
         return self.runs
+
+
+@dataclass(frozen=True)
+class Override:
+    """A GPU that lacks code, but could pass for a sibling that has it.
+
+    Attributes:
+        gpu: A target ID.
+        sibling: The GPU whose code it would load.
+        version: The value of `HSA_OVERRIDE_GFX_VERSION` for that.
+    """
+
+    gpu: str
+    sibling: str
+    version: str
 
 
 @dataclass(frozen=True)
@@ -73,24 +91,20 @@ class Check:
         passes: Whether every input holds GPU code, and runs on every GPU.
         verdicts: For each file that holds GPU code, one for each GPU.
         without_code: The inputs in which there is no code for any AMD GPU.
+        overrides: Ways around a no.
     """
 
     passes: bool
     verdicts: tuple[Verdict, ...]
     without_code: tuple[str, ...]
+    overrides: tuple[Override, ...]
 
     def __bool__(self) -> bool:
         return self.passes
 
 
-def _fields(kind: type[Gap | Verdict], report: dict[str, Any]) -> dict[str, Any]:
-    values = ((field.name, report[field.name]) for field in fields(kind))
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in values}
-
-
 def _verdict(report: dict[str, Any]) -> Verdict:
-    gaps = [Gap(**_fields(Gap, gap)) for gap in report["gaps"]]
-    return Verdict(**_fields(Verdict, {**report, "gaps": gaps}))
+    return make(Verdict, report, gaps=make_all(Gap, report["gaps"]))
 
 
 def check(source: _arguments.Sources, gpu: _arguments.Gpus | None = None, *, rocm: str | None = None) -> Check:
@@ -113,4 +127,5 @@ def check(source: _arguments.Sources, gpu: _arguments.Gpus | None = None, *, roc
     if report["damage"]:
         raise ReadError("\n".join(report["damage"]))
     warn(report["unread"])
-    return Check(passes, tuple(map(_verdict, report["verdicts"])), tuple(report["without_code"]))
+    verdicts, overrides = tuple(map(_verdict, report["verdicts"])), make_all(Override, report["overrides"])
+    return make(Check, report, passes=passes, verdicts=verdicts, overrides=overrides)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from _hsaco import native
 
 from . import _arguments
 from ._resources import Resources, figures
+from ._values import make_all
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Change:
         instructions: If asked for, the lines of a unified diff of its code and of what that reaches.
         differences: What differs beside its figures.
         paired_by: If it has two names, why they were paired: `"build_hash"`, `"signature"` or `"code"`.
+        old_hottest_loop: With `loops=True`, how many instructions of each class its hottest loop had.
+        new_hottest_loop: And has.
     """
 
     name: str
@@ -56,11 +59,41 @@ class Change:
     instructions: tuple[str, ...]
     differences: tuple[Difference, ...]
     paired_by: str | None
+    old_hottest_loop: dict[str, int] | None = field(hash=False)
+    new_hottest_loop: dict[str, int] | None = field(hash=False)
+
+    _COLUMNS = ("status", "demangled")
+
+    @property
+    def status(self) -> str:
+        """`"added"`, `"removed"` or `"changed"`."""
+        return "added" if self.old is None else "removed" if self.new is None else "changed"
+
+    @property
+    def demangled(self) -> str:
+        """Its name as it was written in C++."""
+        return native.demangle(self.name)
 
     def __repr__(self) -> str:
-        kind = "added" if self.old is None else "removed" if self.new is None else "changed"
         worse = f", worse in {', '.join(self.worse)}" if self.worse else ""
-        return f"<Change {native.demangle(self.name)!r} on {self.target}: {kind}{worse}>"
+        return f"<Change {self.demangled!r} on {self.target}: {self.status}{worse}>"
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """A kernel of which only the name changed.
+
+    Attributes:
+        old: Its mangled name before.
+        new: And now.
+        target: A target ID.
+        paired_by: Why the two were paired: `"build_hash"`, `"signature"` or `"code"`.
+    """
+
+    old: str
+    new: str
+    target: str | None
+    paired_by: str
 
 
 @dataclass(frozen=True)
@@ -71,11 +104,13 @@ class Diff:
         changes: By target, then in the order of the new side, with the removed kernels last.
         unchanged: How many kernels are the same on both sides.
         code_compared: False if a side is saved JSON, which has no code.
+        renamed: The kernels that are the same under another name.
     """
 
     changes: tuple[Change, ...]
     unchanged: int
     code_compared: bool
+    renamed: tuple[Renamed, ...]
 
     def __bool__(self) -> bool:
         return bool(self.changes)
@@ -85,8 +120,9 @@ def _change(report: dict[str, Any], worse: list[str]) -> Change:
     old, new = (report[side] and Resources(**figures(report[side])) for side in ("old", "new"))
     place = report["file"], tuple(report["members"]), report["target"]
     lines = tuple(report["instructions"])
-    differences = tuple(Difference(it["part"], it["name"], it["old"], it["new"]) for it in report["differences"])
-    return Change((new or old).name, *place, old, new, tuple(worse), lines, differences, report["paired_by"])
+    details = make_all(Difference, report["differences"]), report["paired_by"]
+    loops = report["old_hottest_loop"], report["new_hottest_loop"]
+    return Change((new or old).name, *place, old, new, tuple(worse), lines, *details, *loops)
 
 
 def diff(
@@ -96,6 +132,9 @@ def diff(
     gpu: _arguments.Gpus | None = None,
     across: tuple[str, str] | None = None,
     instructions: bool = False,
+    loops: bool = False,
+    kernel: _arguments.Patterns = (),
+    ignore: _arguments.Patterns = (),
 ) -> Diff:
     """Compare the kernels of two builds: their resources, then their instructions, free of address noise.
 
@@ -105,13 +144,16 @@ def diff(
         gpu: Compare only the code that runs on one of these.
         across: Compare the old code for the first GPU with the new code for the second.
         instructions: Fill in `Change.instructions`.
+        loops: Fill in the hottest loops.
+        kernel: Only those whose name, mangled or not, holds one of these texts or matches it as a glob.
+        ignore: Leave out those that match in the same way.
 
     Raises:
         ReadError: A part is damaged, or there is nothing to compare.
         UnknownGpuError: `gpu` or `across` names none.
     """
-    gpus = [] if gpu is None else _arguments.gpus(gpu)
-    report, worse = json.loads(
-        native.diff(_arguments.sources(old), _arguments.sources(new), gpus, across, instructions)
-    )
-    return Diff(tuple(map(_change, report["changes"], worse)), report["unchanged"], report["code_compared"])
+    sides = _arguments.sources(old), _arguments.sources(new)
+    selection = _arguments.selection(gpu, kernel, ignore)
+    report, worse = json.loads(native.diff(*sides, selection, across, instructions, loops))
+    changes = tuple(map(_change, report["changes"], worse))
+    return Diff(changes, report["unchanged"], report["code_compared"], make_all(Renamed, report["renamed"]))

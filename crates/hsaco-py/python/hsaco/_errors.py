@@ -98,6 +98,10 @@ class PruneError(Error):
     """A sound file cannot be pruned, or not safely. Nothing was written."""
 
 
+class ReplaceError(Error):
+    """A code object cannot be put into a sound file, or not safely. Nothing was written."""
+
+
 def warn(messages: Iterable[object]) -> None:
     """Warn in the name of whoever called the public function that calls this."""
     for message in messages:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from _hsaco import native
 
 from . import _arguments
 from ._errors import ReadError
+from ._values import make, make_all
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,6 @@ class Lint:
         return self.passes
 
 
-def _fields(kind: type[Finding | Unchecked], report: dict[str, Any]) -> dict[str, Any]:
-    return {**{each.name: report[each.name] for each in fields(kind)}, "members": tuple(report["members"])}
-
-
 def _names(given: str | Iterable[str]) -> list[str]:
     return given.split(",") if isinstance(given, str) else list(given)
 
@@ -113,6 +110,7 @@ def lint(
     source: _arguments.Sources,
     gpu: _arguments.Gpus | None = None,
     *,
+    kernel: _arguments.Patterns = (),
     pedantic: bool = False,
     allow: str | Iterable[str] = (),
     deny: str | Iterable[str] = (),
@@ -125,6 +123,7 @@ def lint(
     Args:
         source: A path, several, or the bytes of a file. To check source text, pass `text.encode()`.
         gpu: Only code that runs on these. A source without `.amdgcn_target` is checked for each.
+        kernel: Only those whose name, mangled or not, holds one of these texts or matches it as a glob.
         pedantic: Report notes too.
         allow: Rules to silence.
         deny: Rules whose findings are all errors.
@@ -139,7 +138,7 @@ def lint(
     """
     answer = native.lint(
         _arguments.sources(source),
-        [] if gpu is None else _arguments.gpus(gpu),
+        _arguments.selection(gpu, kernel),
         (pedantic, _names(allow), _names(deny)),
         _arguments.symbols(defines),
         _arguments.folders(include_dirs),
@@ -148,6 +147,5 @@ def lint(
     report, texts, passes = json.loads(answer)
     if not any(report.values()) or report["damage"]:
         raise ReadError("\n".join(report["damage"]) or "there is no AMD GPU code to check")
-    findings = (Finding(**_fields(Finding, {**each, "_text": text})) for each, text in zip(report["findings"], texts))
-    unchecked = (Unchecked(**_fields(Unchecked, each)) for each in report["unchecked"])
-    return Lint(passes, tuple(findings), tuple(unchecked), report["checked"])
+    findings = tuple(make(Finding, each, _text=text) for each, text in zip(report["findings"], texts))
+    return Lint(passes, findings, make_all(Unchecked, report["unchecked"]), report["checked"])

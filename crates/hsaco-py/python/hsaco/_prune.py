@@ -2,12 +2,67 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 
 from _hsaco import native
 
 from . import _arguments
 from ._errors import warn
+from ._values import make, make_all
+
+
+@dataclass(frozen=True)
+class PrunedTarget:
+    """The code for one target that was kept, or that was removed.
+
+    Attributes:
+        target: A target ID.
+        kept: Which of the two.
+        objects: How many code objects.
+        size: Their bytes, unpacked.
+    """
+
+    target: str
+    kept: bool
+    objects: int
+    size: int
+
+
+@dataclass(frozen=True)
+class PrunedFile:
+    """A file that holds bundles.
+
+    Attributes:
+        file: The file on disk.
+        members: The way from there through zips, outermost first.
+        bundles: How many it has.
+        empty_bundles: In how many no code is left.
+        old_size: In bytes.
+        new_size: In bytes.
+    """
+
+    file: str
+    members: tuple[str, ...]
+    bundles: int
+    empty_bundles: int
+    old_size: int
+    new_size: int
+
+
+@dataclass(frozen=True)
+class RemovedFile:
+    """A file, link or folder that is only for other GPUs, and goes as a whole.
+
+    Attributes:
+        file: The file on disk.
+        members: The way from there through zips, outermost first.
+        size: In bytes.
+    """
+
+    file: str
+    members: tuple[str, ...]
+    size: int
 
 
 @dataclass(frozen=True)
@@ -18,11 +73,17 @@ class Pruned:
         old_size: In bytes.
         new_size: In bytes.
         warnings: What to know before using the new file, such as a bundle that has no code for a GPU.
+        targets: Those that were kept come first.
+        files: Each that holds bundles.
+        removed: What goes as a whole.
     """
 
     old_size: int
     new_size: int
     warnings: tuple[str, ...]
+    targets: tuple[PrunedTarget, ...] = field(repr=False)
+    files: tuple[PrunedFile, ...] = field(repr=False, compare=False)
+    removed: tuple[RemovedFile, ...] = field(repr=False, compare=False)
 
 
 def prune(
@@ -55,10 +116,13 @@ def prune(
     """
     if isinstance(file, _arguments.BYTES):
         raise TypeError("prune takes a path, not the bytes of a file")
-    if (output is not None) + in_place + dry_run != 1:
-        raise ValueError("give one of output, in_place and dry_run")
-    target = None if output is None else _arguments.path(output)
-    path, gpus = _arguments.existing(file), _arguments.gpus(keep)
-    old, new, warnings = native.prune(path, gpus, target, in_place, compress, force)
-    warn(warnings)
-    return Pruned(old, new, tuple(warnings))
+    destination = _arguments.destination(output, in_place, dry_run)
+    report = json.loads(native.prune(_arguments.existing(file), _arguments.gpus(keep), destination, compress, force))
+    warn(report["warnings"])
+    return make(
+        Pruned,
+        report,
+        targets=make_all(PrunedTarget, report["targets"]),
+        files=make_all(PrunedFile, report["files"]),
+        removed=make_all(RemovedFile, report["removed"]),
+    )

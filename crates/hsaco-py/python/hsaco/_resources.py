@@ -44,6 +44,8 @@ class Resources:
         has_metadata: If not, the figures are the descriptor's, which counts registers in whole blocks.
         dynamic_lds_bytes: What a launch adds to `lds_bytes`, if Triton has recorded that beside the file.
         workgroup_size: The work-items in a work-group, if the kernel requires a size or its launch is known.
+        matrix_instructions: How many it has, after `kernels` with `loops=True`.
+        loop_spills: How many spills and reloads it has inside loops, after the same.
     """
 
     name: str
@@ -64,6 +66,10 @@ class Resources:
     has_metadata: bool
     dynamic_lds_bytes: int | None
     workgroup_size: int | None
+    matrix_instructions: int | None
+    loop_spills: int | None
+
+    _COLUMNS = ("demangled",)
 
     @property
     def demangled(self) -> str:
