@@ -15,6 +15,8 @@ libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let style = Style { show_encoding: true, comment_column: 40, preserve_comments: true };
     for product in [Product::Listing(style), Product::Object] {
         let job = Job {
+            describes_source: matches!(product, Product::Object),
+            preprocessor: hsaco_asm::Preprocessor::Unexpected,
             target: Target::new(&format!("amdgcn-amd-{}", choose(&SYSTEMS)), isa),
             definitions: &[],
             includes: &|name| Ok((name.into(), name.into())),
