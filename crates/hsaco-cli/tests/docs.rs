@@ -80,7 +80,7 @@ fn commands_do_what_the_pages_say() {
     let mut count = 0;
     for page in pages() {
         let folder = Folder::new();
-        for file in files_in("examples") {
+        for file in files_in("examples").filter(|path| path.is_file()) {
             folder.write(&format!("examples/{}", file.file_name().unwrap().display()), fs::read(&file).unwrap());
         }
         let ran = shell(&folder, STAND_INS);
