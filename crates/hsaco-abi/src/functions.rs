@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use hsaco_elf::{Elf, Result, Section, Symbol, error};
 use hsaco_gpu::{Processor, WaveSize, target};
-use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC, STT_SECTION};
+use object::elf::{ET_REL, SHT_DYNSYM, SHT_SYMTAB, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_SECTION};
 
 use crate::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use crate::descriptor::{self, Descriptor};
@@ -42,10 +42,20 @@ struct Defined<'a> {
     at: SectionOffset,
 }
 
+impl Defined<'_> {
+    fn is_block_label(&self) -> bool {
+        let Self { name, symbol, .. } = self;
+        (symbol.kind(), symbol.binding(), symbol.size) == (STT_NOTYPE, STB_LOCAL, 0)
+            && !name.ends_with(descriptor::SUFFIX)
+    }
+}
+
 pub struct Functions<'a> {
     elf: Elf<'a>,
     sections: Vec<Section>,
-    /// In the order of their places.
+    /// `SHT_SYMTAB` or `SHT_DYNSYM`.
+    table: u32,
+    /// In the order of their places, without the labels of blocks, of which there can be a hundred for each function.
     symbols: Vec<Defined<'a>>,
     kernels: Vec<KernelSymbol<'a>>,
     /// Each kernel's entry and index, in order.
@@ -70,11 +80,11 @@ impl<'a> Functions<'a> {
     fn read_table(elf: Elf<'a>, table: u32) -> Result<Self> {
         let processor = target_of(&elf).as_ref().and_then(target::processor).unwrap_or(Processor::unknown());
         let sections: Vec<Section> = elf.sections()?.collect();
-        let symbols = defined_symbols(&elf, &sections, table)?;
+        let symbols = defined_symbols(&elf, &sections, table, |defined| !defined.is_block_label())?;
         let (kernels, entries, starts) = Default::default();
         let callee_wave_size = processor.wave_size(true);
-        let mut functions = Self { elf, sections, symbols, kernels, entries, starts, callee_wave_size };
-        functions.kernels = functions.find_kernels(processor);
+        let mut functions = Self { elf, sections, table, symbols, kernels, entries, starts, callee_wave_size };
+        functions.kernels = functions.find_kernels(processor)?;
         functions.index_starts();
         // A function that is no kernel runs in the waves of the kernels that call it.
         let mut sizes = functions.kernels.iter().filter_map(|kernel| Some(kernel.setup?.wave_size())).peekable();
@@ -86,7 +96,7 @@ impl<'a> Functions<'a> {
 
     /// In a linked file a kernel starts where its descriptor says, as it does for the GPU. Where that is not known yet,
     /// or is no code, it starts at the symbol of its name.
-    fn find_kernels(&self, processor: &'static Processor) -> Vec<KernelSymbol<'a>> {
+    fn find_kernels(&self, processor: &'static Processor) -> Result<Vec<KernelSymbol<'a>>> {
         let is_linked = self.elf.header.kind != ET_REL;
         let code = AddressMap::new(self.sections.iter().copied().filter(|section| is_linked && section.is_code()));
         let (mut kernels, mut by_name) = (Vec::new(), None);
@@ -96,19 +106,21 @@ impl<'a> Functions<'a> {
                 kernels.push(KernelSymbol { name, symbol, setup, entry: Some(at) });
             } else if let Some(name) = name.strip_suffix(descriptor::SUFFIX).filter(|_| symbol.kind() != STT_FUNC) {
                 let descriptor = self.record(defined).map(|bytes| Descriptor { bytes, processor });
-                let entry = match descriptor.and_then(|it| code.place_of(it.entry(symbol.value))) {
-                    None => by_name.get_or_insert_with(|| self.code_by_name()).get(name).copied(),
-                    stated => stated,
-                };
+                let stated = descriptor.and_then(|it| code.place_of(it.entry(symbol.value)));
+                if stated.is_none() && by_name.is_none() {
+                    by_name = Some(self.code_by_name()?);
+                }
+                let entry = stated.or_else(|| by_name.as_ref()?.get(name).copied());
                 kernels.push(KernelSymbol { name, symbol, setup: descriptor.map(Setup::Descriptor), entry });
             }
         }
-        kernels
+        Ok(kernels)
     }
 
-    fn code_by_name(&self) -> HashMap<&'a [u8], SectionOffset> {
-        let in_code = self.symbols.iter().filter(|defined| self.sections[defined.at.section].is_code());
-        in_code.map(|defined| (defined.name, defined.at)).collect()
+    fn code_by_name(&self) -> Result<HashMap<&'a [u8], SectionOffset>> {
+        let is_code = |defined: &Defined| self.sections[defined.at.section].is_code();
+        let in_code = defined_symbols(&self.elf, &self.sections, self.table, is_code)?;
+        Ok(in_code.iter().map(|defined| (defined.name, defined.at)).collect())
     }
 
     fn index_starts(&mut self) {
@@ -135,8 +147,13 @@ impl<'a> Functions<'a> {
 
     /// The kernel that starts at a place.
     pub fn kernel_at(&self, at: SectionOffset) -> Option<&KernelSymbol<'a>> {
-        let &(entry, index) = self.entries.get(self.entries.partition_point(|&(entry, _)| entry < at))?;
-        (entry == at).then(|| &self.kernels[index])
+        self.entries_from(at).next().filter(|&(entry, _)| entry == at).map(|(_, kernel)| kernel)
+    }
+
+    /// The kernels that start at a place or after it, in order, each with its start.
+    pub fn entries_from(&self, at: SectionOffset) -> impl Iterator<Item = (SectionOffset, &KernelSymbol<'a>)> {
+        let later = &self.entries[self.entries.partition_point(|&(entry, _)| entry < at)..];
+        later.iter().map(|&(entry, index)| (entry, &self.kernels[index]))
     }
 
     /// The size of the waves that run the function that starts at a place.
@@ -196,17 +213,22 @@ impl<'a> Functions<'a> {
     }
 }
 
-fn defined_symbols<'a>(elf: &Elf<'a>, sections: &[Section], table: u32) -> Result<Vec<Defined<'a>>> {
+fn defined_symbols<'a>(
+    elf: &Elf<'a>,
+    sections: &[Section],
+    table: u32,
+    is_wanted: impl Fn(&Defined) -> bool,
+) -> Result<Vec<Defined<'a>>> {
     let table = elf.symbols(table)?;
     let mut symbols = Vec::new();
     for symbol in table.iter().filter(|symbol| symbol.kind() != STT_SECTION) {
         let Some(section) = table.section_index(&symbol)?.and_then(|index| sections.get(index)) else { continue };
         let offset = symbol.value.wrapping_sub(if elf.header.kind == ET_REL { 0 } else { section.address }) as usize;
-        symbols.push(Defined {
-            name: table.name(&symbol)?,
-            symbol,
-            at: SectionOffset { section: section.index, offset },
-        });
+        let defined =
+            Defined { name: table.name(&symbol)?, symbol, at: SectionOffset { section: section.index, offset } };
+        if is_wanted(&defined) {
+            symbols.push(defined);
+        }
     }
     symbols.sort_unstable_by_key(|defined| (defined.at, defined.symbol.index));
     Ok(symbols)

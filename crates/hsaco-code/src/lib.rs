@@ -18,7 +18,6 @@ mod lines;
 mod liveness;
 mod loops;
 mod program;
-mod recent;
 mod step;
 
 pub use addresses::{Address, Form, Part, Usage, addresses};
@@ -29,5 +28,4 @@ pub use lines::{Frame, LineTable, SourceFile};
 pub use liveness::{Entry, LiveRange, Liveness, Pressure};
 pub use loops::{Loop, Loops};
 pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
-pub use recent::{Known, RecentTexts};
-pub use step::{FILLERS, NOP, Step, index_at, print_data, print_encoding, steps};
+pub use step::{FILLERS, NOP, Step, branch_target, index_at, print_data, print_encoding, steps};

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
-use hsaco_isa::Isa;
+use hsaco_isa::{Isa, Stencils};
 use object::elf::*;
 
 use crate::{Address, Step, addresses, index_at, steps};
@@ -45,6 +45,11 @@ pub struct Reference<'a> {
 }
 
 impl Reference<'_> {
+    /// No instruction that a stencil prints reaches the reference, if it starts before this offset, which is at most `end`.
+    pub fn clear_end(&self, end: usize) -> usize {
+        self.relocation.offset.saturating_sub(Stencils::LONGEST_INSTRUCTION as u64).min(end as u64) as usize
+    }
+
     /// Appends `+0x4` or `-0x8`, or nothing for 0.
     pub fn print_addend(&self, out: &mut Vec<u8>) {
         if let Some(addend) = self.relocation.addend.filter(|&addend| addend != 0) {
@@ -253,11 +258,8 @@ impl<'a> Program<'a> {
         program.add_labels(SHT_SYMTAB)?;
         if program.sections.iter().all(|section| section.labels.is_empty()) {
             program.add_labels(SHT_DYNSYM)?;
+            program.absolute.sort_unstable();
         }
-        for section in &mut program.sections {
-            section.labels.sort_unstable();
-        }
-        program.absolute.sort_unstable();
         Ok(program)
     }
 
@@ -267,18 +269,26 @@ impl<'a> Program<'a> {
 
     fn add_labels(&mut self, table: u32) -> Result<()> {
         let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
+        // A number for each label is quicker to sort than the labels: its section, its address and its symbol.
+        let (mut order, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
         for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
-            let name = symbols.name(&symbol)?.into();
-            let (base, labels) = match symbols.section_index(&symbol)?.and_then(|index| self.sections.get_mut(index)) {
-                Some(section) => (if is_relocatable { section.header.address } else { 0 }, &mut section.labels),
-                None => (0, &mut self.absolute),
-            };
-            labels.push(Label {
-                address: base.wrapping_add(symbol.value),
-                name,
-                kind: symbol.kind(),
-                size: symbol.size,
-            });
+            let section = symbols.section_index(&symbol)?.map_or(absolute, |index| index.min(absolute));
+            let base = self.sections.get(section).filter(|_| is_relocatable).map_or(0, |it| it.header.address);
+            let address = base.wrapping_add(symbol.value);
+            order.push((section as u128) << 96 | u128::from(address) << 32 | u128::from(symbol.index as u32));
+        }
+        order.sort_unstable();
+        for keys in order.chunk_by(|a, b| a >> 96 == b >> 96) {
+            let labels =
+                self.sections.get_mut((keys[0] >> 96) as usize).map_or(&mut self.absolute, |it| &mut it.labels);
+            // One more, for the start of the section.
+            labels.reserve(keys.len() + 1);
+            for &key in keys {
+                let symbol = symbols.get(key as u32)?;
+                let (address, name) = ((key >> 32) as u64, symbols.name(&symbol)?.into());
+                labels.push(Label { address, name, kind: symbol.kind(), size: symbol.size });
+            }
+            labels.chunk_by_mut(|a, b| a.address == b.address).for_each(<[Label]>::sort_unstable);
         }
         Ok(())
     }

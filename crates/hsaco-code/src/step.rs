@@ -35,8 +35,7 @@ impl<'a> Step<'a> {
     /// Where it branches to, if the code starts at `base`.
     #[inline]
     pub fn target(&self, base: u64) -> Option<u64> {
-        let words = self.instruction.as_ref()?.branch_offset()?;
-        Some(base.wrapping_add(self.offset as u64 + 4).wrapping_add_signed(i64::from(words) * 4))
+        Some(branch_target(base.wrapping_add(self.offset as u64), self.instruction.as_ref()?.branch_offset()?))
     }
 
     /// Has it printed with the register that each operand really is.
@@ -78,6 +77,12 @@ impl<'a> Step<'a> {
     pub fn print_naming(&self, isa: &Isa, argument: Option<usize>, name: impl FnMut(&mut Vec<u8>), out: &mut Vec<u8>) {
         self.print_with(isa, &mut OneName { argument, name }, out);
     }
+}
+
+/// Where a branch at `address` goes.
+#[inline]
+pub fn branch_target(address: u64, branch_offset: i16) -> u64 {
+    address.wrapping_add_signed(4 + i64::from(branch_offset) * 4)
 }
 
 /// Appends the words of an instruction in hexadecimal, each after a space.

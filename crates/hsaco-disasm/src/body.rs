@@ -9,13 +9,14 @@ use std::ops::Range;
 
 use hsaco_abi::amdgpu::relocation_name;
 use hsaco_code::{
-    CodeSection, ControlFlow, Label, Liveness, Pressure, RecentTexts, Reference, Step, high_vgprs, print_data,
+    CodeSection, ControlFlow, Label, Liveness, Pressure, Reference, Step, branch_target, high_vgprs, print_data,
     print_encoding, steps,
 };
 use hsaco_elf::demangle;
 use hsaco_io::digits;
+use hsaco_io::line_buffer::{LineBuffer, part_of};
 use hsaco_io::text::printable;
-use hsaco_isa::{HighVgprs, Isa, OddBits};
+use hsaco_isa::{HighVgprs, Isa, OddBits, Stencils};
 
 use crate::{DIM, Function, Listing, RESET, push_name};
 
@@ -29,27 +30,30 @@ const MAGENTA: &[u8] = b"\x1b[35m";
 const CYAN: &[u8] = b"\x1b[36m";
 
 /// What a thread keeps from one function to the next.
+#[derive(Default)]
 pub struct Workspace<'a> {
-    code_size: usize,
     /// For each size of wave.
-    recent: [Option<RecentTexts>; 2],
+    stencils: [Option<Stencils>; 2],
     draft: Draft<'a>,
-}
-
-impl Workspace<'_> {
-    pub fn for_code(code_size: usize) -> Self {
-        Self { code_size, recent: [None, None], draft: Draft::default() }
-    }
 }
 
 #[derive(Default)]
 struct Draft<'a> {
     text: Vec<u8>,
+    /// Lines on their way to the text.
+    pending: LineBuffer,
     /// For each word of the code, where its line starts in the text, if an instruction starts at it.
     lines: Vec<Option<NonZeroUsize>>,
-    /// Each with the place of its gap.
-    branches: Vec<(usize, Step<'a>)>,
+    branches: Vec<Branch>,
     locals: Vec<LocalLabel<'a>>,
+}
+
+struct Branch {
+    /// The place of its gap in the text.
+    gap: usize,
+    target: u64,
+    /// Its offset, if the gap is for the whole instruction and not only for the target.
+    unprinted: Option<usize>,
 }
 
 /// An instruction that has a label, or is branched to.
@@ -68,39 +72,37 @@ pub struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn print(&self, workspace: &mut Workspace<'a>, out: &mut Vec<u8>) {
-        let Workspace { code_size, recent, draft } = workspace;
-        let recent = recent[self.function.wave_size as usize].get_or_insert_with(|| RecentTexts::for_code(*code_size));
-        self.draft(recent, draft);
+        let Workspace { stencils, draft } = workspace;
+        let stencils =
+            stencils[self.function.wave_size as usize].get_or_insert_with(|| Stencils::of_canonical(self.isa));
+        self.draft(stencils, draft);
         self.find_labels(draft);
         self.copy_out(draft, out);
     }
 
-    fn draft(&self, recent: &mut RecentTexts, draft: &mut Draft<'a>) {
+    fn draft(&self, stencils: &mut Stencils, draft: &mut Draft<'a>) {
         let Self { listing, section, range, .. } = self;
-        let Draft { text, lines, branches, .. } = draft;
         // No line starts at 0.
-        text.resize(1, 0);
-        lines.clear();
-        lines.resize(range.len().div_ceil(4), None);
-        branches.clear();
+        draft.text.resize(1, 0);
+        draft.lines.clear();
+        draft.lines.resize(range.len().div_ceil(4), None);
+        draft.branches.clear();
         let (high_vgprs, pressures) = self.analyse();
         let (mut references, mut last_frames) = (section.references_from(range.start), Vec::new());
         let address_width = (16 - section.address_of(range.end).leading_zeros() as usize / 4).max(4);
         let (mut at, mut index) = (range.start, 0);
-        let is_bare =
-            listing.source_lines.is_none() && !listing.colour && high_vgprs.is_empty() && pressures.is_empty();
+        let has_extras = listing.source_lines.is_some() || listing.colour || listing.encodings;
+        let is_bare = !has_extras && high_vgprs.is_empty() && pressures.is_empty() && address_width <= 8;
         while at < range.end {
-            if is_bare && address_width <= 8 {
-                let stop = references
-                    .first()
-                    .map_or(range.end, |next| next.relocation.offset.saturating_sub(8).min(range.end as u64) as usize);
-                at = self.draft_known(at..stop, address_width, recent, text, lines);
+            let clear_end = references.first().map_or(range.end, |next| next.clear_end(range.end));
+            if is_bare {
+                at = self.draft_bare(at..clear_end, address_width, stencils, draft);
                 if at >= range.end {
                     break;
                 }
             }
-            let address = section.address_of(at);
-            lines[(at - range.start) / 4] = NonZeroUsize::new(text.len());
+            let (address, text) = (section.address_of(at), &mut draft.text);
+            draft.lines[(at - range.start) / 4] = NonZeroUsize::new(text.len());
             if let Some(source) = &listing.source_lines {
                 let frames = source.frames(&section.header, address);
                 if !frames.is_empty() && frames != last_frames {
@@ -116,56 +118,67 @@ impl<'a> Body<'a> {
             }
             text.extend_from_slice(b"  ");
             let high = high_vgprs.get(index).copied().unwrap_or_default();
-            let is_plain = high == HighVgprs::default()
-                && references.first().is_none_or(|next| next.relocation.offset >= at as u64 + 8);
-            if is_plain && let Some(known) = recent.find(&section.bytes[at..]) {
-                known.push_text(text);
-                at += known.size;
-            } else {
-                let mut step = Step::at(&self.isa, section.bytes, at);
-                step.show_high_vgprs(high);
-                at = step.end();
-                let count = references.iter().take_while(|reference| reference.relocation.offset < at as u64).count();
-                let (here, start) = (references.split_off(..count).unwrap_or_default(), text.len());
-                // A branch with a relocation has no distance yet.
-                if step.target(0).is_some() && here.is_empty() {
-                    branches.push((start, step));
-                } else {
-                    self.print_step(&mut step, here, None, text);
-                    if is_plain {
-                        recent.keep(&step, &text[start..]);
-                    }
-                }
-            }
+            let may_stencil = !is_bare && high == HighVgprs::default() && at < clear_end;
+            at += match may_stencil.then(|| self.draft_stencilled(at, stencils, draft)).flatten() {
+                Some(size) => size,
+                None => self.draft_decoded(at, high, &mut references, draft),
+            };
             index += 1;
         }
     }
 
-    /// Drafts lines with nothing but address and text, as long as they are repeats. Returns where it stopped.
+    /// Drafts lines with nothing but address and text, as long as stencils give them. Returns where it stopped.
     #[inline(never)]
-    fn draft_known(
+    fn draft_bare(
         &self,
         Range { start: mut at, end }: Range<usize>,
         width: usize,
-        recent: &mut RecentTexts,
-        text: &mut Vec<u8>,
-        lines: &mut [Option<NonZeroUsize>],
+        stencils: &mut Stencils,
+        Draft { text, pending, lines, branches, .. }: &mut Draft,
     ) -> usize {
-        let (code, base, first) = (self.section.bytes, self.section.header.address as u32, self.range.start);
-        while at < end
-            && let Some(known) = recent.find(&code[at..])
-        {
-            let line = text.len();
-            lines[(at - first) / 4] = NonZeroUsize::new(line);
-            text.extend_from_slice(&[b' '; 12]);
-            let margin = &mut text[line..][..12];
-            margin[2..10].copy_from_slice(&digits::lower(base.wrapping_add(at as u32) << (32 - 4 * width)));
-            margin[2 + width..][..2].fill(b' ');
-            text.truncate(line + width + 4);
-            known.push_text(text);
-            at += known.size;
+        let (code, first, width) = (self.section.bytes, self.range.start, width.min(8));
+        while at < end {
+            let (start, line, address) = (pending.position(text), pending.room(text), self.section.address_of(at));
+            *part_of(line, 0) = *b"  ";
+            *part_of(line, 2) = digits::lower((address as u32) << (32 - 4 * width));
+            *part_of(line, 2 + width) = *b"  ";
+            let Some(printed) = stencils.print(&code[at..], part_of(line, width + 4)) else { break };
+            let length = width + 4 + usize::from(printed.length);
+            line[length] = b'\n';
+            lines[(at - first) / 4] = NonZeroUsize::new(start);
+            if let Some(offset) = printed.branch_offset {
+                branches.push(Branch { gap: start + length, target: branch_target(address, offset), unprinted: None });
+            }
+            pending.keep(length + 1);
+            at += printed.size;
         }
+        pending.flush(text);
         at
+    }
+
+    /// Drafts a line from its instruction on, if a stencil gives that. Returns the instruction's size.
+    fn draft_stencilled(&self, at: usize, stencils: &mut Stencils, draft: &mut Draft) -> Option<usize> {
+        let (Draft { text, pending, .. }, code) = (draft, &self.section.bytes[at..]);
+        let printed = stencils.print(code, part_of(pending.room(text), 0)).filter(|it| it.branch_offset.is_none())?;
+        let start = text.len();
+        pending.keep(printed.length.into());
+        pending.flush(text);
+        self.finish_line(&code[..printed.size], start, &[], text);
+        Some(printed.size)
+    }
+
+    /// Drafts any line from its instruction on, and takes the references into that. Returns the instruction's size.
+    fn draft_decoded(&self, at: usize, high: HighVgprs, references: &mut &[Reference], draft: &mut Draft) -> usize {
+        let mut step = Step::at(&self.isa, self.section.bytes, at);
+        step.show_high_vgprs(high);
+        let count = references.iter().take_while(|reference| reference.relocation.offset < step.end() as u64).count();
+        let here = references.split_off(..count).unwrap_or_default();
+        // A branch with a relocation has no distance yet.
+        match step.target(self.section.header.address).filter(|_| here.is_empty()) {
+            Some(target) => draft.branches.push(Branch { gap: draft.text.len(), target, unprinted: Some(at) }),
+            None => self.print_step(&mut step, here, None, &mut draft.text),
+        }
+        step.bytes.len()
     }
 
     /// For each step, the high bits of its VGPRs and the live registers. Each is empty where it is not needed.
@@ -192,9 +205,7 @@ impl<'a> Body<'a> {
         locals.extend(
             later.take_while(|label| label.address < end).map(|it| LocalLabel { address: it.address, label: Some(it) }),
         );
-        for (_, step) in &*branches {
-            locals.extend(step.target(section.header.address).map(|address| LocalLabel { address, label: None }));
-        }
+        locals.extend(branches.iter().map(|branch| LocalLabel { address: branch.target, label: None }));
         locals.retain(|local| self.line_at(local.address, lines).is_some());
         locals.sort_by_key(|local| local.address);
         locals.dedup_by_key(|local| local.address);
@@ -206,15 +217,20 @@ impl<'a> Body<'a> {
         Some(lines.get(offset / 4).filter(|_| offset.is_multiple_of(4))?.as_ref()?.get())
     }
 
-    fn copy_out(&self, Draft { text, lines, branches, locals }: &mut Draft<'a>, out: &mut Vec<u8>) {
-        let (mut copied, mut branches) = (1, branches.iter_mut().peekable());
+    fn copy_out(&self, Draft { text, lines, branches, locals, .. }: &Draft<'a>, out: &mut Vec<u8>) {
+        let (mut copied, mut branches) = (1, branches.iter().peekable());
         for index in 0..=locals.len() {
             let line = locals.get(index).and_then(|local| self.line_at(local.address, lines)).unwrap_or(text.len());
             // A gap is at the end of its line, which is where the next line starts.
-            while let Some((gap, step)) = branches.next_if(|(gap, _)| *gap <= line) {
-                out.extend_from_slice(&text[copied..*gap]);
-                self.print_step(step, &[], Some(locals), out);
-                copied = *gap;
+            while let Some(&Branch { gap, target, unprinted }) = branches.next_if(|branch| branch.gap <= line) {
+                out.extend_from_slice(&text[copied..gap]);
+                match unprinted {
+                    Some(at) => {
+                        self.print_step(&mut Step::at(&self.isa, self.section.bytes, at), &[], Some(locals), out)
+                    }
+                    None => self.print_target(locals, target, out),
+                }
+                copied = gap;
             }
             out.extend_from_slice(&text[copied..line]);
             copied = line;
@@ -247,7 +263,7 @@ impl<'a> Body<'a> {
         if let Some(odd_bits) = odd_bits.filter(|&bits| bits != OddBits::default()) {
             odd_bits.print(out);
         }
-        self.finish_line(step, text, references, out);
+        self.finish_line(step.bytes, text, references, out);
     }
 
     fn print_target(&self, locals: &[LocalLabel], target: u64, out: &mut Vec<u8>) {
@@ -273,7 +289,7 @@ impl<'a> Body<'a> {
     }
 
     /// Colours the instruction that starts at `text`, and appends the comments.
-    fn finish_line(&self, step: &Step, text: usize, references: &[Reference], out: &mut Vec<u8>) {
+    fn finish_line(&self, bytes: &[u8], text: usize, references: &[Reference], out: &mut Vec<u8>) {
         if self.listing.encodings || !references.is_empty() {
             digits::pad(out, text, ENCODING_COLUMN);
         }
@@ -286,7 +302,7 @@ impl<'a> Body<'a> {
         if self.listing.encodings {
             self.listing.styled(DIM, out, |out| {
                 out.extend_from_slice(b" ;");
-                print_encoding(step.bytes, out);
+                print_encoding(bytes, out);
             });
         }
         for reference in references {

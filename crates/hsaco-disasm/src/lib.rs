@@ -15,7 +15,7 @@ use hsaco_abi::{Functions, SectionOffset, kernel_header};
 use hsaco_code::{CodeSection, Entry, Label, Program};
 use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
-use hsaco_io::text::printable;
+use hsaco_io::text::{is_plain, printable, printable_bytes};
 use hsaco_io::write_in_order_with;
 use hsaco_isa::Isa;
 pub use lines::SourceLines;
@@ -73,7 +73,7 @@ impl<'a> Listing<'a> {
         let size: usize = self.functions.iter().map(|function| function.range.len()).sum();
         write_in_order_with(
             self.functions.iter(),
-            || Workspace::for_code(size),
+            Workspace::default,
             |workspace, function, out| self.print_function(function, workspace, out),
             size >= LEAST_PARALLEL,
             out,
@@ -120,7 +120,10 @@ impl<'a> Listing<'a> {
 }
 
 fn push_name(name: &[u8], out: &mut Vec<u8>) {
-    out.extend_from_slice(printable(&String::from_utf8_lossy(name)).as_bytes());
+    if is_plain(name) {
+        return out.extend_from_slice(name);
+    }
+    out.extend_from_slice(printable_bytes(name).as_bytes());
 }
 
 /// Cuts a section so that all of it is listed, also what no function covers. A part goes from a kernel's or function's
@@ -129,17 +132,19 @@ fn cut(section: &CodeSection, symbols: &Functions) -> Vec<Function> {
     let mut functions: Vec<Function> = Vec::new();
     // Where the last function says that it ends.
     let mut stated_end = None;
+    let mut entries = symbols.entries_from(SectionOffset { section: section.header.index, offset: 0 }).peekable();
     for run in section.labelled_ranges().filter(|run| run.range.end <= section.bytes.len()) {
         let start = SectionOffset { section: section.header.index, offset: run.range.start };
-        let kernel = symbols.kernel_at(start).and_then(|it| run.labels.iter().position(|label| label.name == it.name));
-        let heading = kernel.or_else(|| run.labels.iter().position(Label::is_function));
+        while entries.next_if(|&(entry, _)| entry < start).is_some() {}
+        let kernel = entries.peek().filter(|&&(entry, _)| entry == start).map(|&(_, kernel)| kernel);
+        let named = kernel.and_then(|it| run.labels.iter().position(|label| label.name == it.name));
+        let heading = named.or_else(|| run.labels.iter().position(Label::is_function));
         if heading.is_some() || functions.is_empty() || stated_end.is_some_and(|end| end <= run.range.start) {
             let (index, range) = (heading.unwrap_or(0), run.range.clone());
             let label = &run.labels[index];
             stated_end = (label.size > 0).then(|| range.start.saturating_add(label.size as usize));
             let label = section.labels.partition_point(|other| other.address < label.address) + index;
-            let (wave_size, entry) =
-                (symbols.wave_size_at(start), Entry::of(symbols.kernel_at(start).and_then(|it| it.setup)));
+            let (wave_size, entry) = (symbols.wave_size_at(start), Entry::of(kernel.and_then(|it| it.setup)));
             functions.push(Function { section: start.section, label, range, wave_size, entry });
         }
         if let Some(function) = functions.last_mut() {

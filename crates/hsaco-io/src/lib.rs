@@ -6,6 +6,7 @@ mod expansion;
 mod fault;
 mod input;
 pub mod kind;
+pub mod line_buffer;
 mod mapping;
 mod ordered;
 mod output;

@@ -25,10 +25,15 @@ fn is_unsafe(character: char) -> bool {
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Whether `text` is only printable ASCII.
+pub fn is_plain(text: &[u8]) -> bool {
+    // Without an early exit, this takes many bytes at a time.
+    text.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
+}
+
 /// `text` with every character escaped that a terminal would act on.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    // Without an early exit, the first test takes many bytes at a time.
-    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) || !text.contains(is_unsafe) {
+    if is_plain(text.as_bytes()) || !text.contains(is_unsafe) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len());

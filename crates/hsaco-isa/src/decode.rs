@@ -11,28 +11,6 @@ use crate::register::{EXEC_HI, sgpr_count};
 use crate::symbolic::{counters, delay};
 use crate::{File, Instruction, Isa, Processor, Register, table};
 
-/// A guess at an instruction's size from its first word, with no branch: 4 or 8 bytes.
-#[inline]
-pub fn likely_size(first: u32) -> usize {
-    let [mask, bits] = LONG_IF[(first >> 23) as usize].map(u32::from);
-    4 << u32::from((first & mask == bits) | (first >> 29 == 0b100) & (first & 0xff00 == 0xff00))
-}
-
-/// By the top nine bits: a mask for the low ones, and what it leaves of an instruction that has a second word.
-static LONG_IF: [[u16; 2]; 512] = {
-    let (mut table, mut top) = ([[0; 2]; 512], 0);
-    while top < 0x180 {
-        table[top] = match top {
-            // A vector source that is a literal, SDWA or DPP.
-            ..0x100 => [0x1f8, 0xf8],
-            0x100..0x160 | 0x17d | 0x17e => [0xff, 0xff],
-            _ => [0, 1],
-        };
-        top += 1;
-    }
-    table
-};
-
 impl Isa {
     /// As [`Isa::decode`], and also what compilers and other assemblers emit that LLVM does not decode with these features.
     #[inline]
@@ -41,6 +19,11 @@ impl Isa {
             Some(instruction) if instruction.origin == Origin::Decoded => Some(instruction),
             doubtful => self.decode_as_relative(bytes).or(doubtful),
         }
+    }
+
+    /// As [`Isa::decode_compiled`], if that gives an instruction of this mode with nothing irregular in it.
+    pub(crate) fn decode_regular(&self, bytes: &[u8]) -> Option<Instruction> {
+        self.decode_in::<true>(self.mode(), bytes).filter(|instruction| instruction.origin == Origin::Decoded)
     }
 
     #[cold]
@@ -144,7 +127,7 @@ impl Instruction {
     }
 
     #[inline(always)]
-    fn read_value(&mut self, value: &Value) -> Option<()> {
+    pub(crate) fn read_value(&mut self, value: &Value) -> Option<()> {
         let (code, count) = (self.code(value), self.count(value));
         let is_regular = if count == 0 {
             self.is_doubtful |= self.words.get(value.field) != 0;

@@ -4,7 +4,7 @@
 //! [`Isa::decode`] and [`Isa::parse`] make an [`Instruction`], which [`Isa::print`] and
 //! [`Isa::encode`] turn back into text and bytes. `table/effects.txt` says what each one does, for
 //! [`Instruction::class`], [`Instruction::flow`] and [`Instruction::accesses`]. Where releases of LLVM differ,
-//! the [`Dialect`] of the `Isa` decides.
+//! the [`Dialect`] of the `Isa` decides. [`Stencils`] give the same text for long runs of code, several times as fast.
 
 mod canonical;
 mod constant;
@@ -20,10 +20,10 @@ mod odd_bits;
 mod parse;
 mod print;
 mod register;
+mod stencil;
 mod symbolic;
 mod table;
 
-pub use decode::likely_size;
 pub use effects::{Access, AccessKind, Accesses, Location, RegisterHalf};
 pub use encode::Encoding;
 pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError, Value};
@@ -35,3 +35,4 @@ pub use isa::Isa;
 pub use odd_bits::OddBits;
 pub use print::Symbolizer;
 pub use register::{File, Register};
+pub use stencil::{StencilText, Stencilled, Stencils};

@@ -93,13 +93,22 @@ mod generated {
 }
 use generated::*;
 
+pub fn cell_count() -> usize {
+    CELLS.len()
+}
+
+/// A number that the words with the same candidates share.
+#[inline]
+pub fn cell(set: Set, word: u32) -> usize {
+    // The words that share their top nine bits are told apart by one field.
+    let [at, width, first_cell @ ..] = BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
+    (u32::from_le_bytes(first_cell) + (word >> at & Field { at, width }.largest())) as usize
+}
+
 /// The forms that may start with this word, in the order to try them.
 #[inline]
 pub fn candidates(set: Set, word: u32) -> impl Iterator<Item = &'static Form> {
-    // The words that share their top nine bits are told apart by one field, which picks a cell.
-    let [at, width, first_cell @ ..] = BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
-    let cell = u32::from_le_bytes(first_cell) + (word >> at & Field { at, width }.largest());
-    Span(u32::from_le_bytes(CELLS[cell as usize])).through(&CANDIDATES, &FORMS)
+    Span(u32::from_le_bytes(CELLS[cell(set, word)])).through(&CANDIDATES, &FORMS)
 }
 
 impl Name {

@@ -10,13 +10,13 @@ use hsaco_abi::amdgpu::{
 };
 use hsaco_abi::{descriptor, kernel_header};
 use hsaco_asm::{Os, Target};
-use hsaco_code::{CodeSection, Label, LabelledRange, Program, RecentTexts, steps};
+use hsaco_code::{CodeSection, Label, LabelledRange, Program, steps};
 use hsaco_gpu::target;
 use hsaco_io::write_in_order_with;
 use hsaco_isa::{Habits, HighVgprs, Isa, Processor};
 use object::elf::SHT_NOBITS;
 
-use super::listing::Listing;
+use super::listing::{Listing, Workspace};
 use super::options::{Settings, View};
 use super::source::Source;
 use super::{Dump, failure};
@@ -86,8 +86,8 @@ impl<'a> Dump<'a, '_> {
         let is_parallel = size > 2 * BATCH_SIZE && listing.source.is_none();
         write_in_order_with(
             batches(pieces),
-            || RecentTexts::for_code(size),
-            |recent, batch: Vec<Piece>, out| batch.iter().for_each(|piece| listing.print(piece, recent, out)),
+            || Workspace::new(isa),
+            |workspace, batch: Vec<Piece>, out| batch.iter().for_each(|piece| listing.print(piece, workspace, out)),
             is_parallel,
             self.console.out,
         )?;

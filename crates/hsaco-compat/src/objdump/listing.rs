@@ -6,9 +6,10 @@ use std::sync::{Mutex, PoisonError};
 
 use hsaco_abi::amdgpu::AmdHeader;
 use hsaco_abi::{descriptor, kernel_header};
-use hsaco_code::{CodeSection, Label, Program, RecentTexts, Reference, Step, print_encoding};
+use hsaco_code::{CodeSection, Label, Program, Reference, Step, branch_target, print_encoding};
 use hsaco_io::digits;
-use hsaco_isa::{HighVgprs, Isa};
+use hsaco_io::line_buffer::{LineBuffer, LineRoom, part_of};
+use hsaco_isa::{HighVgprs, Isa, Stencils};
 use object::elf::SHT_NOBITS;
 
 use super::code::Piece;
@@ -29,8 +30,20 @@ pub struct Listing<'a> {
     pub source: Option<Mutex<Source<'a>>>,
 }
 
+/// What a thread keeps from one piece to the next.
+pub struct Workspace {
+    stencils: Stencils,
+    lines: LineBuffer,
+}
+
+impl Workspace {
+    pub fn new(isa: Isa) -> Self {
+        Self { stencils: Stencils::new(isa), lines: LineBuffer::default() }
+    }
+}
+
 impl Listing<'_> {
-    pub fn print(&self, piece: &Piece, recent: &mut RecentTexts, out: &mut Vec<u8>) {
+    pub fn print(&self, piece: &Piece, workspace: &mut Workspace, out: &mut Vec<u8>) {
         let section = piece.section;
         if piece.opens_section {
             out.extend([b"\nDisassembly of section ", section.name, b":\n"].concat());
@@ -51,7 +64,11 @@ impl Listing<'_> {
             self.print_record(label, &section.bytes[piece.range.clone()], out);
         }
         let body = piece.body_start()..piece.range.end;
-        if piece.is_data { print_data(section, body, out) } else { self.print_instructions(section, body, recent, out) }
+        if piece.is_data {
+            print_data(section, body, out)
+        } else {
+            self.print_instructions(section, body, workspace, out)
+        }
     }
 
     fn print_address(&self, address: u64, after: &[u8], out: &mut Vec<u8>) {
@@ -93,7 +110,7 @@ impl Listing<'_> {
         &self,
         section: &CodeSection,
         Range { start: mut at, end }: Range<usize>,
-        recent: &mut RecentTexts,
+        workspace: &mut Workspace,
         out: &mut Vec<u8>,
     ) {
         let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
@@ -103,10 +120,8 @@ impl Listing<'_> {
         let is_plain = source.is_none() && base.checked_add(end as u64).is_some_and(|last| last >> 32 == 0);
         while at < end {
             if is_plain && high == HighVgprs::default() {
-                let stop = references
-                    .first()
-                    .map_or(end, |next| next.relocation.offset.saturating_sub(8).min(end as u64) as usize);
-                at = print_known(code, at..stop, base as u32, recent, out);
+                let stop = references.first().map_or(end, |next| next.clear_end(end));
+                at = self.print_stencilled(section, at..stop, base as u32, workspace, out);
                 if at >= end {
                     break;
                 }
@@ -124,7 +139,7 @@ impl Listing<'_> {
                 source.print(section, section.address_of(at), out);
             }
             let address = base.wrapping_add(at as u64);
-            at += self.print_step(section, at, address, &mut high, recent, out);
+            at += self.print_step(section, at, address, &mut high, out);
             while let [reference, rest @ ..] = references
                 && reference.relocation.offset < at as u64
             {
@@ -132,6 +147,62 @@ impl Listing<'_> {
                 references = rest;
             }
         }
+    }
+
+    /// Appends lines as long as stencils give them, and returns the offset of the first that they do not.
+    #[inline(never)]
+    fn print_stencilled(
+        &self,
+        section: &CodeSection,
+        Range { start: mut at, end }: Range<usize>,
+        base: u32,
+        Workspace { stencils, lines }: &mut Workspace,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        while at < end {
+            let (code, line, address) = (&section.bytes[at..], lines.room(out), base + at as u32);
+            // Zeros may start a run that is left out.
+            let Some(words) = code.first_chunk().filter(|it| !it.starts_with(&[0; FEWEST_SKIPPED_ZEROS])) else {
+                break;
+            };
+            line[0] = b'\t';
+            let Some(text) = stencils.print(code, part_of(line, 1)) else { break };
+            let length = 1 + usize::from(text.length);
+            if let Some(offset) = text.branch_offset {
+                lines.keep(length);
+                lines.flush(out);
+                let target = branch_target(section.address_of(at), offset);
+                self.finish_branch(section, out.len() - length, (address, &code[..text.size]), (offset, target), out);
+            } else {
+                let length = put_comment(line, length, address, words, text.size);
+                lines.keep(length);
+            }
+            at += text.size;
+        }
+        lines.flush(out);
+        at
+    }
+
+    /// Appends what follows the mnemonic of a branch, to the line that starts at `line`.
+    #[inline(never)]
+    fn finish_branch(
+        &self,
+        section: &CodeSection,
+        line: usize,
+        (address, bytes): (u32, &[u8]),
+        (offset, target): (i16, u64),
+        out: &mut Vec<u8>,
+    ) {
+        let label = section.branch_label(target);
+        match label {
+            Some(label) => push_label(label, out),
+            None => digits::push_decimal(out, offset.cast_unsigned().into()),
+        }
+        push_comment(line, address.into(), bytes, out);
+        if label.is_none() {
+            self.print_target(section, target, out);
+        }
+        out.push(b'\n');
     }
 
     /// Appends the line of the instruction at offset `at`, and returns its size.
@@ -142,22 +213,17 @@ impl Listing<'_> {
         at: usize,
         address: u64,
         high: &mut HighVgprs,
-        recent: &mut RecentTexts,
         out: &mut Vec<u8>,
     ) -> usize {
-        let (mut step, line, before) = (Step::at(&self.isa, section.bytes, at), out.len(), *high);
-        step.show_high_vgprs(before);
-        *high = step.instruction.as_ref().map_or(HighVgprs::default(), |it| before.after_as_llvm(it));
+        let (mut step, line) = (Step::at(&self.isa, section.bytes, at), out.len());
+        step.show_high_vgprs(*high);
+        *high = step.instruction.as_ref().map_or(HighVgprs::default(), |it| high.after_as_llvm(it));
         let branch = step.target(section.header.address);
         let label = branch.and_then(|target| section.branch_label(target));
         out.push(b'\t');
         match label {
             Some(label) => step.print_naming(&self.isa, None, |out| push_label(label, out), out),
             None => step.print(&self.isa, out),
-        }
-        // Zeros may start a run that is left out.
-        if branch.is_none() && [before, *high] == [HighVgprs::default(); 2] && !step.bytes.starts_with(&[0; 4]) {
-            recent.keep(&step, &out[line..]);
         }
         push_comment(line, address, step.bytes, out);
         // LLVM gives no comment on the target where the distance is not the only operand.
@@ -201,40 +267,26 @@ fn push_label(label: &Label, out: &mut Vec<u8>) {
     }
 }
 
-/// Appends the lines of instructions as long as they are repeats, and returns the offset of the first that is not.
-#[inline(never)]
-fn print_known(
-    code: &[u8],
-    Range { start: mut at, end }: Range<usize>,
-    base: u32,
-    recent: &mut RecentTexts,
-    out: &mut Vec<u8>,
-) -> usize {
-    const LINE: &[u8; 96] =
-        b"                                                            // 000000000000: 00000000 00000000\n ";
-    while at < end
-        && let Some(known) = recent.find(&code[at..])
-    {
-        let (line, address) = (out.len(), base + at as u32);
-        if let Some(text) = known.padded_text() {
-            out.extend_from_slice(LINE);
-            let [address, first] = digits::upper_pair(address, known.words as u32);
-            let (fields, length) = (&mut out[line..][..LINE.len()], COMMENT_COLUMN + 16 + known.size / 4 * 9);
-            fields[..text.len()].copy_from_slice(text);
-            fields[COMMENT_COLUMN + 7..][..8].copy_from_slice(&address);
-            fields[COMMENT_COLUMN + 17..][..8].copy_from_slice(&first);
-            // Whether there is a second word is too hard to predict for a branch.
-            fields[COMMENT_COLUMN + 26..][..8].copy_from_slice(&digits::upper_pair((known.words >> 32) as u32, 0)[0]);
-            fields[length] = b'\n';
-            out.truncate(line + length + 1);
-        } else {
-            known.push_text(out);
-            push_comment(line, address.into(), &code[at..at + known.size], out);
-            out.push(b'\n');
-        }
-        at += known.size;
+/// As [`push_comment`] and a newline, for whole words at a short address. Returns the line's new length.
+#[inline(always)]
+fn put_comment(line: &mut LineRoom, length: usize, address: u32, words: &[u8; 16], size: usize) -> usize {
+    const COMMENT: [u8; 64] = *b"// 000000000000: 00000000 00000000 00000000 00000000            ";
+    let [first, second, third, fourth] = [0, 1, 2, 3].map(|index| u32::from_le_bytes(words.as_chunks().0[index]));
+    *part_of(line, length) = [b' '; COMMENT_COLUMN];
+    let column = length.max(COMMENT_COLUMN);
+    let comment = part_of::<64>(line, column);
+    *comment = COMMENT;
+    // The number of words is too hard to predict for a branch, so the line is cut afterwards.
+    let ([address, first], [second, third]) = (digits::upper_pair(address, first), digits::upper_pair(second, third));
+    for (at, digits) in [(7, address), (17, first), (26, second), (35, third)] {
+        comment[at..][..8].copy_from_slice(&digits);
     }
-    at
+    if size > 12 {
+        comment[44..][..8].copy_from_slice(&digits::upper(fourth));
+    }
+    let end = 16 + size / 4 * 9;
+    comment[end % 64] = b'\n';
+    column + end + 1
 }
 
 /// Appends `// 000000001900: BF810000` to the line that starts at `line`.

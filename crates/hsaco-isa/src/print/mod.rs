@@ -18,7 +18,7 @@ use crate::{Instruction, Isa, constant};
 /// Appends the expression that the assembler knows by a number.
 type Deferred<'a> = &'a dyn Fn(u32, &mut Vec<u8>);
 
-fn no_expressions(_: u32, _: &mut Vec<u8>) {}
+pub(crate) fn no_expressions(_: u32, _: &mut Vec<u8>) {}
 
 /// Each variant's suffix, padded, and its length.
 const SUFFIXES: [([u8; 8], usize); 5] =
@@ -56,14 +56,14 @@ impl Isa {
 }
 
 /// What stands before an operand: two bytes, and how many of them count.
-type Separator = (&'static [u8; 2], usize);
+pub(crate) type Separator = (&'static [u8; 2], usize);
 const SPACE: Separator = (b"  ", 1);
-const COMMA: Separator = (b", ", 2);
+pub(crate) const COMMA: Separator = (b", ", 2);
 
 impl Instruction {
     /// Returns what goes before the first operand.
     #[inline(always)]
-    fn print_mnemonic(&self, shape: &Shape, out: &mut Vec<u8>) -> Separator {
+    pub(crate) fn print_mnemonic(&self, shape: &Shape, out: &mut Vec<u8>) -> Separator {
         let (name, length) = self.form.padded_name();
         out.leading(name, length);
         let (suffix, length) = &SUFFIXES[shape.variant as usize];
@@ -73,7 +73,7 @@ impl Instruction {
 
     /// Returns what goes before the next operand.
     #[inline(always)]
-    fn print_operand(
+    pub(crate) fn print_operand(
         &self,
         operand: &Operand,
         separator: Separator,
@@ -87,7 +87,7 @@ impl Instruction {
     }
 
     #[inline(always)]
-    fn print_any_modifiers(&self, shape: &Shape, out: &mut Vec<u8>) {
+    pub(crate) fn print_any_modifiers(&self, shape: &Shape, out: &mut Vec<u8>) {
         if shape.shows_modifiers || (self.words.bits() ^ self.form.fixed()) & shape.modifier_bits != 0 {
             if shape.operands().is_empty() && shape.rules.contains(Rules::GAP) {
                 out.push(b' ');

@@ -94,7 +94,7 @@ pub fn print_inline(code: u16, number: Number, out: &mut Vec<u8>) {
 
 impl Instruction {
     #[inline(always)]
-    pub(super) fn print_value(&self, value: &Value, out: &mut Vec<u8>, deferred: Deferred) {
+    pub(crate) fn print_value(&self, value: &Value, out: &mut Vec<u8>, deferred: Deferred) {
         let (code, count) = (self.code(value), self.count(value));
         let has_signs = self.words.has(value.neg) | self.words.has(value.abs) | self.words.has(value.sext);
         if let (1 | 2 | 4, ..512, Half::Whole | Half::Below128) = (count, code, value.half) {
