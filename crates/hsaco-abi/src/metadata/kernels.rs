@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use hsaco_elf::{Elf, Result, error};
 
+use super::repeats::Repeats;
 use super::{Reader, Token, read_yaml};
 use crate::amdgpu::{NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA};
 use crate::{AmdNote, amd_notes, descriptor};
@@ -36,9 +37,9 @@ impl KernelMetadata {
         self.symbol.as_deref().unwrap_or(&self.name)
     }
 
-    fn read(reader: &mut Reader) -> Result<Self> {
+    fn read<'a>(reader: &mut Reader<'a>, lists: &mut Repeats<'a>) -> Result<Self> {
         let (mut kernel, mut symbol) = (Self::default(), None);
-        kernel.add_fields(reader, &mut symbol, true)?;
+        kernel.add_fields(reader, lists, &mut symbol, true)?;
         kernel.lacks_suffix = symbol.is_some_and(|symbol| !symbol.ends_with(descriptor::SUFFIX));
         let symbol = symbol
             .map(|symbol| symbol.strip_suffix(descriptor::SUFFIX).or(symbol.strip_suffix(b"@kd")).unwrap_or(symbol));
@@ -49,7 +50,13 @@ impl KernelMetadata {
         Ok(kernel)
     }
 
-    fn add_fields<'a>(&mut self, reader: &mut Reader<'a>, symbol: &mut Option<&'a [u8]>, is_top: bool) -> Result<()> {
+    fn add_fields<'a>(
+        &mut self,
+        reader: &mut Reader<'a>,
+        lists: &mut Repeats<'a>,
+        symbol: &mut Option<&'a [u8]>,
+        is_top: bool,
+    ) -> Result<()> {
         for _ in 0..reader.map()? {
             match text(reader)?.unwrap_or_default() {
                 b".name" | b"Name" => self.name = text(reader)?.unwrap_or_default().into(),
@@ -74,11 +81,12 @@ impl KernelMetadata {
                     }
                     self.required_workgroup_size = (size > 0).then_some(size);
                 }
-                b"Attrs" if is_top => self.add_fields(reader, symbol, false)?,
+                b".args" => lists.skip(reader)?,
+                b"Attrs" if is_top => self.add_fields(reader, lists, symbol, false)?,
                 b"CodeProps" if is_top => {
                     // Version 2 leaves out a count of 0.
                     (self.vgpr_spills, self.sgpr_spills) = (Some(0), Some(0));
-                    self.add_fields(reader, symbol, false)?;
+                    self.add_fields(reader, lists, symbol, false)?;
                 }
                 _ => reader.skip()?,
             }
@@ -178,8 +186,8 @@ impl Signature {
     }
 
     /// With the kernel's name.
-    fn read(reader: &mut Reader) -> Result<(Vec<u8>, Self)> {
-        let name = KernelMetadata::read(&mut reader.clone())?.name;
+    fn read<'a>(reader: &mut Reader<'a>, lists: &mut Repeats<'a>) -> Result<(Vec<u8>, Self)> {
+        let name = KernelMetadata::read(&mut reader.clone(), lists)?.name;
         let mut signature = Self::default();
         for _ in 0..reader.map()? {
             match text(reader)?.unwrap_or_default() {
@@ -211,7 +219,7 @@ pub struct Note<K = KernelMetadata> {
     pub kernels: Vec<K>,
 }
 
-type ReadKernel<K> = fn(&mut Reader) -> Result<K>;
+type ReadKernel<K> = for<'a> fn(&mut Reader<'a>, &mut Repeats<'a>) -> Result<K>;
 
 impl<K> Note<K> {
     fn read(document: &[u8], read_kernel: ReadKernel<K>) -> Result<Self> {
@@ -220,8 +228,9 @@ impl<K> Note<K> {
         for _ in 0..reader.map()? {
             let (key, start) = (reader.token()?, reader.offset());
             if let Token::String(b"amdhsa.kernels" | b"Kernels") = key {
+                let mut lists = Repeats::new();
                 for _ in 0..reader.array()? {
-                    note.kernels.push(read_kernel(&mut reader)?);
+                    note.kernels.push(read_kernel(&mut reader, &mut lists)?);
                 }
                 continue;
             }

@@ -6,6 +6,7 @@
 mod kernels;
 mod read_yaml;
 mod reader;
+mod repeats;
 pub mod scalar;
 mod schema;
 mod value;

@@ -2,6 +2,8 @@
 
 use hsaco_elf::{Error, Result, error};
 
+use super::repeats::{LIST_DEPTH, OpenList, Repeats};
+
 /// How deep maps and arrays may nest. Real metadata reaches 6.
 pub(super) const MAX_DEPTH: usize = 200;
 
@@ -38,6 +40,15 @@ impl<'a> Reader<'a> {
     /// How many bytes have been read.
     pub fn offset(&self) -> usize {
         self.size - self.rest.len()
+    }
+
+    pub(super) fn bytes_until(&self, later: &Reader) -> &'a [u8] {
+        &self.rest[..self.rest.len() - later.rest.len()]
+    }
+
+    /// Steps over these bytes, if they come next.
+    pub(super) fn skip_bytes(&mut self, bytes: &[u8]) -> bool {
+        self.rest.strip_prefix(bytes).map(|rest| self.rest = rest).is_some()
     }
 
     /// The next token, if it is a string of under 32 bytes, as nearly every key is.
@@ -175,10 +186,14 @@ impl<'a> Reader<'a> {
     pub(super) fn has_ordered_keys(mut self) -> Result<bool> {
         let Some(mut current) = Collection::opened_by(self.token()?) else { return Ok(true) };
         let (mut previous_key, mut outer) = (None, Vec::new());
+        let (mut ordered_lists, mut list) = (Repeats::<()>::new(), None);
         loop {
             if current.remaining == 0 {
                 let Some(parent) = outer.pop() else { return Ok(true) };
                 (current, previous_key) = parent;
+                if let Some(list) = list.take_if(|_| outer.len() + 1 == LIST_DEPTH) {
+                    ordered_lists.keep(list, &self);
+                }
                 continue;
             }
             current.remaining -= 1;
@@ -193,6 +208,12 @@ impl<'a> Reader<'a> {
                 return Ok(false);
             }
             if let Some(inner) = Collection::opened_by(self.token()?) {
+                if !inner.is_map && outer.len() + 1 == LIST_DEPTH {
+                    if ordered_lists.take(inner.remaining, &mut self).is_some() {
+                        continue;
+                    }
+                    list = Some(OpenList { length: inner.remaining, start: self });
+                }
                 outer.push((current, previous_key));
                 (current, previous_key) = (inner, None);
             }

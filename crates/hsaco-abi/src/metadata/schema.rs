@@ -1,8 +1,9 @@
 //! What HSA metadata must look like. Keys that are not listed may hold anything.
 
-use Shape::{Array, ArrayOf, Boolean, Integer, Map, OneOf, Text};
+use Shape::{Arguments, Array, ArrayOf, Boolean, Integer, Map, OneOf, Text};
 use hsaco_elf::{Result, error};
 
+use super::repeats::{OpenList, Repeats};
 use super::{Reader, Token, is_same};
 
 enum Shape {
@@ -13,6 +14,7 @@ enum Shape {
     /// This many integers.
     Array(u32),
     ArrayOf(&'static Shape),
+    Arguments,
     Map {
         required: &'static [Field],
         optional: &'static [Field],
@@ -40,7 +42,7 @@ const KERNEL: Shape = Map {
         (".max_flat_workgroup_size", Integer),
     ],
     optional: &[
-        (".args", ArrayOf(&ARGUMENT)),
+        (".args", Arguments),
         (".language", OneOf(&["OpenCL C", "OpenCL C++", "HCC", "HIP", "OpenMP", "Assembler"])),
         (".language_version", Array(2)),
         (".reqd_workgroup_size", Array(3)),
@@ -106,7 +108,7 @@ fn inside(step: impl ToString, mut fault: Box<Fault>) -> Box<Fault> {
 }
 
 pub(super) fn verify(mut reader: Reader) -> Result<()> {
-    DOCUMENT.check(&mut reader).map_err(|fault| match fault.path.as_str() {
+    DOCUMENT.check(&mut reader, &mut Repeats::new()).map_err(|fault| match fault.path.as_str() {
         "" => error!("the metadata {}", fault.cause),
         path => error!("{path} {}", fault.cause),
     })
@@ -114,19 +116,21 @@ pub(super) fn verify(mut reader: Reader) -> Result<()> {
 
 impl Shape {
     #[inline(always)]
-    fn check(&self, reader: &mut Reader) -> Checked {
+    fn check<'a>(&self, reader: &mut Reader<'a>, sound: &mut Repeats<'a>) -> Checked {
         match (self, reader.token().map_err(fault)?) {
             (Integer, Token::Int(_) | Token::UInt(_)) | (Boolean, Token::Bool(_)) | (Text, Token::String(_)) => Ok(()),
             (OneOf(words), Token::String(text)) if words.iter().any(|word| is_same(word.as_bytes(), text)) => Ok(()),
-            (Array(length), Token::Array(count)) if count == *length => Integer.check_items(count, reader),
-            (ArrayOf(item), Token::Array(count)) => item.check_items(count, reader),
-            (Map { required, optional }, Token::Map(count)) => check_entries(required, optional, count, reader),
+            (Array(length), Token::Array(count)) if count == *length => Integer.check_items(count, reader, sound),
+            (ArrayOf(item), Token::Array(count)) => item.check_items(count, reader, sound),
+            (Arguments, Token::Array(length)) => check_arguments(length, reader, sound),
+            (Map { required, optional }, Token::Map(count)) => check_entries(required, optional, count, reader, sound),
             _ => Err(self.mismatch()),
         }
     }
 
-    fn check_items(&self, count: u32, reader: &mut Reader) -> Checked {
-        (0..count).try_for_each(|index| self.check(reader).map_err(|fault| inside(format_args!("[{index}]"), fault)))
+    fn check_items<'a>(&self, count: u32, reader: &mut Reader<'a>, sound: &mut Repeats<'a>) -> Checked {
+        (0..count)
+            .try_for_each(|index| self.check(reader, sound).map_err(|fault| inside(format_args!("[{index}]"), fault)))
     }
 
     #[cold]
@@ -137,13 +141,29 @@ impl Shape {
             Text => fault("must be a string"),
             OneOf(words) => fault(format_args!("must be one of {}", words.join(", "))),
             Array(length) => fault(format_args!("must be a list of {length} integers")),
-            ArrayOf(_) => fault("must be a list"),
+            ArrayOf(_) | Arguments => fault("must be a list"),
             Map { .. } => fault("must be a map"),
         }
     }
 }
 
-fn check_entries(required: &[Field], optional: &[Field], count: u32, reader: &mut Reader) -> Checked {
+/// `sound` holds lists of arguments that have passed.
+fn check_arguments<'a>(length: u32, reader: &mut Reader<'a>, sound: &mut Repeats<'a>) -> Checked {
+    if sound.take(length, reader).is_none() {
+        let list = OpenList { length, start: *reader };
+        ARGUMENT.check_items(length, reader, sound)?;
+        sound.keep(list, reader);
+    }
+    Ok(())
+}
+
+fn check_entries<'a>(
+    required: &[Field],
+    optional: &[Field],
+    count: u32,
+    reader: &mut Reader<'a>,
+    sound: &mut Repeats<'a>,
+) -> Checked {
     let mut seen = 0_u64;
     for _ in 0..count {
         let field = match reader.token().map_err(fault)? {
@@ -156,7 +176,7 @@ fn check_entries(required: &[Field], optional: &[Field], count: u32, reader: &mu
         match field {
             Some((bit, (name, shape))) => {
                 seen |= bit;
-                shape.check(reader).map_err(|fault| inside(name, fault))?;
+                shape.check(reader, sound).map_err(|fault| inside(name, fault))?;
             }
             None => reader.skip().map_err(fault)?,
         }

@@ -46,6 +46,29 @@ rows:
 }
 
 #[test]
+fn a_list_that_nearly_repeats_is_read_as_itself() {
+    let kernel = |sizes: &[u64]| {
+        let arguments =
+            sizes.iter().map(|&size| map([(".size", Value::UInt(size)), ("z", Value::Array(vec![Value::Nil]))]));
+        map([(".args", Value::Array(arguments.collect())), (".name", text("k"))])
+    };
+    let document = |kernels| map([("amdhsa.kernels", Value::Array(kernels))]).to_document();
+    // The long lists are handed on in the middle, and one of them has the slot of the short ones.
+    let lists: [&[u64]; 8] = [&[4, 8], &[4, 8], &[4, 9], &[4], &[4, 9], &[4; 4098], &[4; 4098], &[4, 9]];
+    let alone = lists.map(|sizes| yaml(&document(vec![kernel(sizes)])));
+    let entries = alone.map(|text| text.replace("---\namdhsa.kernels:\n", "").replace("...\n", "")).concat();
+    let all = document(lists.map(kernel).into());
+    assert!(yaml(&all) == format!("---\namdhsa.kernels:\n{entries}...\n"));
+
+    // Only the last list has its keys out of order.
+    let mut bytes = document(vec![kernel(&[4, 8]); 3]).bytes().to_vec();
+    assert!(Reader::new(&bytes).has_ordered_keys().unwrap());
+    let last_key = bytes.iter().rposition(|&byte| byte == b'z').unwrap();
+    bytes[last_key] = b'!';
+    assert!(!Reader::new(&bytes).has_ordered_keys().unwrap());
+}
+
+#[test]
 fn quotes_and_tags_strings_as_llvm_does() {
     for (string, expected) in [
         ("plain_1.kd", "plain_1.kd"),

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::reader::Collection;
+use super::repeats::{LIST_DEPTH, OpenList, Repeats};
 use super::{Reader, Token, is_same, scalar};
 
 /// Text is handed on in pieces of about this size, so that the buffer stays in the cache.
@@ -21,6 +22,9 @@ struct Printer<'a, 'o> {
     text: Vec<u8>,
     keys: Memo<'a>,
     strings: Memo<'a>,
+    lists: Repeats<'a, Vec<u8>>,
+    /// The list that will be kept, with the start of its text.
+    open_list: Option<(OpenList<'a>, usize)>,
     out: &'o mut dyn Write,
 }
 
@@ -72,7 +76,8 @@ fn push_tagged_string(text: &[u8], out: &mut Vec<u8>) {
 
 pub(super) fn write(reader: Reader, radix: Radix, out: &mut dyn Write) -> io::Result<()> {
     let text = Vec::with_capacity(PIECE_SIZE + PIECE_SIZE / 8);
-    let mut printer = Printer { reader, radix, text, keys: Memo::new(), strings: Memo::new(), out };
+    let (keys, strings, lists) = (Memo::new(), Memo::new(), Repeats::new());
+    let mut printer = Printer { reader, radix, text, keys, strings, lists, open_list: None, out };
     printer.text.extend(b"---\n");
     printer.document()?;
     printer.text.extend(b"\n...\n");
@@ -98,6 +103,9 @@ impl<'a> Printer<'a, '_> {
             if current.remaining == 0 {
                 let Some(parent) = outer.pop() else { return Ok(()) };
                 current = parent;
+                if outer.len() + 1 == LIST_DEPTH {
+                    self.keep_list();
+                }
                 continue;
             }
             current.remaining -= 1;
@@ -106,14 +114,33 @@ impl<'a> Printer<'a, '_> {
                 self.spaces(2 * outer.len());
             }
             continues_line = false;
-            if let Some(inner) = self.entry(current.is_map)? {
+            let inner = self.entry(current.is_map)?;
+            let may_repeat = current.is_map && outer.len() + 1 == LIST_DEPTH;
+            if let Some(inner) = inner.filter(|it| !(may_repeat && !it.is_map && self.repeat_list(it.remaining))) {
                 continues_line = !current.is_map;
                 outer.push(current);
                 current = inner;
             } else if self.text.len() >= PIECE_SIZE {
                 self.out.write_all(&self.text)?;
                 self.text.clear();
+                self.open_list = None;
             }
+        }
+    }
+
+    /// Prints the list that has just been entered, if it is a repeat.
+    fn repeat_list(&mut self, length: u32) -> bool {
+        let known = self.lists.take(length, &mut self.reader);
+        match known {
+            Some(text) => self.text.extend_from_slice(text),
+            None => self.open_list = Some((OpenList { length, start: self.reader }, self.text.len())),
+        }
+        known.is_some()
+    }
+
+    fn keep_list(&mut self) {
+        if let Some((list, start)) = self.open_list.take() {
+            self.text[start..].clone_into(self.lists.keep(list, &self.reader));
         }
     }
 
