@@ -1,5 +1,7 @@
 //! Every kernel in some files.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use foldhash::HashMap;
 use hsaco_container::{Bundle, Damage, Entry, Format, Found, Origin, Payload};
 use hsaco_gpu::TargetId;
@@ -8,6 +10,9 @@ use rayon::prelude::*;
 use super::{CodeObject, Error, Inputs, Kernel, sound_and_damaged};
 use crate::explain::Decoder;
 use crate::launch::Launch;
+
+/// The objects of a smaller bundle are not worth sharing among threads.
+const LEAST_SHARED_BUNDLE: u64 = 2 << 20;
 
 /// The code objects in some files, with their kernels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,46 +53,70 @@ pub fn kernels(inputs: &Inputs) -> Inventory {
 
 /// Each code object, with what an inspector makes of it and of its number among the bundle's entries. Each bundle
 /// gets an inspector of its own, which sees only the wanted kernels.
-pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T>(
+pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T + Sync>(
     inputs: &Inputs,
     inspector: impl Fn(&Bundle) -> I + Sync,
 ) -> Vec<Found<(Object, T)>> {
     inputs.search().map_all(|bundle| {
         inputs.reach(&bundle);
-        let inspect = inspector(&bundle);
-        // The targets of a bundle have the same kernels, and a filter may have to demangle each.
-        let mut wanted = HashMap::<String, bool>::default();
-        let mut found = Vec::new();
-        for (number, entry) in bundle.entries().into_iter().enumerate() {
-            let entry = match entry {
-                Ok(entry) if entry.payload == Payload::CodeObject && inputs.wants_target(entry.row.target.as_ref()) => {
-                    entry
-                }
-                Ok(_) => continue,
-                Err(damage) => {
-                    found.push(Err(damage));
-                    continue;
-                }
-            };
-            let mut launch = Ok(());
-            found.push(with_object(&entry, |mut object| {
-                if let Some(filter) = inputs.kernel_filter() {
-                    object.retain(|name| *wanted.entry(name.to_owned()).or_insert_with(|| filter(name)));
-                }
-                launch = apply_launch(&mut object, &entry, inputs);
-                if inputs.is_decoded {
-                    object.count_instructions()?;
-                }
-                let inspected = inspect(number, &object);
-                let (origin, target) = (entry.origin.clone(), entry.row.target.clone());
-                Ok((Object { origin, bundle: entry.bundle, target, kernels: object.kernels }, inspected))
-            }));
-            if let Err(error) = launch {
-                found.push(Err(Damage { origin: entry.origin, offset: None, fault: entry.row.fault(error) }));
-            }
+        let (inspect, verdicts) = (inspector(&bundle), Verdicts::default());
+        let survey_entry = |(number, entry): (usize, Found<Entry>)| match entry {
+            Ok(entry) => survey_entry(entry, inputs, &verdicts, |object| inspect(number, object)),
+            Err(damage) => vec![Err(damage)],
+        };
+        if bundle.data.size() < LEAST_SHARED_BUNDLE {
+            return bundle.entries().into_iter().enumerate().flat_map(survey_entry).collect();
         }
-        found
+        bundle.entries().into_par_iter().enumerate().flat_map_iter(survey_entry).collect()
     })
+}
+
+/// What the filter said of each name. The targets of a bundle have the same kernels, and it may have to demangle each.
+#[derive(Default)]
+struct Verdicts(Mutex<HashMap<String, bool>>);
+
+impl Verdicts {
+    fn of(&self, name: &str, filter: impl Fn(&str) -> bool) -> bool {
+        if let Some(&verdict) = self.known().get(name) {
+            return verdict;
+        }
+        let verdict = filter(name);
+        self.known().insert(name.to_owned(), verdict);
+        verdict
+    }
+
+    fn known(&self) -> MutexGuard<'_, HashMap<String, bool>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Nothing if the entry is not wanted, and a second result if its launch cannot be read.
+fn survey_entry<T>(
+    entry: Entry,
+    inputs: &Inputs,
+    verdicts: &Verdicts,
+    inspect: impl FnOnce(&CodeObject) -> T,
+) -> Vec<Found<(Object, T)>> {
+    if entry.payload != Payload::CodeObject || !inputs.wants_target(entry.row.target.as_ref()) {
+        return Vec::new();
+    }
+    let mut launch = Ok(());
+    let mut found = vec![with_object(&entry, |mut object| {
+        if let Some(filter) = inputs.kernel_filter() {
+            object.retain(|name| verdicts.of(name, filter));
+        }
+        launch = apply_launch(&mut object, &entry, inputs);
+        if inputs.is_decoded {
+            object.count_instructions()?;
+        }
+        let inspected = inspect(&object);
+        let (origin, target) = (entry.origin.clone(), entry.row.target.clone());
+        Ok((Object { origin, bundle: entry.bundle, target, kernels: object.kernels }, inspected))
+    })];
+    if let Err(error) = launch {
+        found.push(Err(Damage { origin: entry.origin, offset: None, fault: entry.row.fault(error) }));
+    }
+    found
 }
 
 /// First what Triton has recorded, then what was asked for.

@@ -201,6 +201,7 @@ impl Region {
         // `io::copy` would do this too, but from the file's position, which threads cannot share.
         #[cfg(target_os = "linux")]
         if let Store::File(file) = &self.store {
+            reserve(out, self.size);
             let mut at = self.start;
             while left.size > 0
                 && let Ok(copied @ 1..) = rustix::fs::copy_file_range(
@@ -221,6 +222,21 @@ impl Region {
         }
         let capacity = left.size.min(COPIED_AT_ONCE as u64) as usize;
         io::copy(&mut BufReader::with_capacity(capacity, left), out).map(drop)
+    }
+}
+
+/// ext4 copies an eighth faster into blocks that it has set aside. Other file systems would share or compress less.
+#[cfg(target_os = "linux")]
+fn reserve(out: &mut File, size: u64) {
+    use std::io::Seek;
+
+    use rustix::fs::{FallocateFlags, fallocate, fstatfs};
+    if size >= COPIED_AT_ONCE as u64
+        && fstatfs(&*out).is_ok_and(|system| system.f_type == libc::EXT4_SUPER_MAGIC as rustix::fs::FsWord)
+        && let Ok(position) = out.stream_position()
+    {
+        // If there is no room, the copy says so.
+        let _ = fallocate(&*out, FallocateFlags::KEEP_SIZE, position, size);
     }
 }
 
