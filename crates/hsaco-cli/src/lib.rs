@@ -23,6 +23,9 @@ use commands::Command;
 use hsaco_compat::TOOLS;
 use terminal::Terminal;
 
+#[global_allocator]
+static ALLOCATOR: memory::Allocator = memory::Allocator;
+
 /// Look inside, disassemble, assemble and link AMD GPU code, without LLVM or ROCm.
 #[derive(Parser)]
 #[command(name = "hsaco", version, max_term_width = 110)]

@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use crate::terminal::{Error, Outcome, Terminal};
 const OVERWRITES_INPUT: &str = "the output would overwrite this input";
 
 /// Assemble and link sources to a code object that the runtime can load
-#[derive(clap::Args)]
+#[derive(clap::Args, Debug, Default, PartialEq)]
 pub struct Options {
     /// Sources, object files or archives; `-` is standard input
     #[arg(required = true, value_name = "SRC")]
@@ -53,6 +54,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// Reads `SRC -o OUT`. A compiler may run that for each kernel, and clap would take a tenth of the time.
+    pub fn of_usual(arguments: &[OsString]) -> Option<Self> {
+        let is_path = |word: &OsString| word.as_encoded_bytes().first().is_some_and(|&first| first != b'-');
+        let [source, flag, output] = arguments else { return None };
+        let is_usual = is_path(source) && flag == "-o" && is_path(output);
+        is_usual.then(|| Self { paths: vec![source.into()], output: output.into(), ..Self::default() })
+    }
+
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         if self.is_output(&self.paths) {
             return Err(Error::in_file(&self.output, OVERWRITES_INPUT));
@@ -126,4 +135,19 @@ impl Options {
 pub fn show(diagnostics: &[Diagnostic]) {
     let text: String = diagnostics.iter().map(|diagnostic| format!("{diagnostic}\n")).collect();
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::commands::parse_alone;
+
+    #[test]
+    fn the_usual_command_line_means_what_it_does_to_clap() {
+        let words = ["asm", "a.s", "-o", "a.co"].map(OsString::from);
+        assert_eq!(Options::of_usual(&words[1..]).unwrap(), parse_alone(&words).unwrap());
+        for other in [["-c", "-o", "a.co"], ["a.s", "-o", "-c"], ["a.s", "-I", "b"], ["a.s", "-o", ""]] {
+            assert_eq!(Options::of_usual(&other.map(OsString::from)), None);
+        }
+    }
 }

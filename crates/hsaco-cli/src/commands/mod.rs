@@ -19,7 +19,11 @@ macro_rules! commands {
             /// Reads a sound command line by the flags of its own command alone. Describing all of them takes a tenth
             /// of the time of a short job.
             pub fn parse_quickly(words: &[OsString]) -> Option<Self> {
-                match words.get(1)?.to_str()? {
+                let name = words.get(1)?.to_str()?;
+                if name == "asm" && let Some(options) = asm::Options::of_usual(&words[2..]) {
+                    return Some(Self::Asm(options));
+                }
+                match name {
                     $(stringify!($module) if !stringify!($module).contains('_') => parse_alone(&words[1..]).map(Self::$variant),)*
                     _ => None,
                 }
