@@ -1,5 +1,7 @@
 //! Encodes ELF's structures, in either class and byte order.
 
+use std::cmp::Ordering;
+
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Encoding, Header, Relocation, Section, Segment, Symbol};
@@ -129,7 +131,7 @@ impl<'a> StringTable<'a> {
     pub fn new(strings: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut strings: Vec<_> = strings.into_iter().filter(|text| !text.is_empty()).collect();
         // From the last byte and downwards, so that each string comes right after those that it ends.
-        strings.sort_unstable_by(|left, right| right.iter().rev().cmp(left.iter().rev()));
+        strings.sort_unstable_by(|left, right| compare_backwards(right, left));
         let mut table = Self { bytes: vec![0], offsets: HashMap::with_capacity(strings.len()) };
         let mut previous: &[u8] = &[];
         for text in strings {
@@ -149,6 +151,19 @@ impl<'a> StringTable<'a> {
     }
 }
 
+/// The order of two strings that are read from their ends.
+fn compare_backwards(mut left: &[u8], mut right: &[u8]) -> Ordering {
+    while let (Some((left_start, left_end)), Some((right_start, right_end))) =
+        (left.split_last_chunk(), right.split_last_chunk())
+    {
+        if left_end != right_end {
+            return u64::from_le_bytes(*left_end).cmp(&u64::from_le_bytes(*right_end));
+        }
+        (left, right) = (left_start, right_start);
+    }
+    left.iter().rev().cmp(right.iter().rev())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -159,6 +174,15 @@ mod tests {
         let table = StringTable::new([".text", ".rela.text", "", "a", ".text"].map(str::as_bytes));
         assert_eq!(table.bytes, b"\0.rela.text\0a\0");
         assert_eq!([".text", "a", ""].map(|text| table.offset(text.as_bytes())), [6, 12, 0]);
+    }
+
+    #[test]
+    fn strings_are_compared_from_their_last_bytes() {
+        let texts =
+            ["", "a", "b.num_vgpr", "a.num_vgpr", "ab.num_sgpr", ".num_vgpr", "kernel_a.num_vgpr", "za.num_vgpr"];
+        for (left, right) in texts.iter().flat_map(|left| texts.map(|right| (left.as_bytes(), right.as_bytes()))) {
+            assert_eq!(compare_backwards(left, right), left.iter().rev().cmp(right.iter().rev()));
+        }
     }
 
     #[test]

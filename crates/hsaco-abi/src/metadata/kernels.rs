@@ -272,7 +272,7 @@ pub fn documents<'a>(elf: &Elf<'a>) -> impl Iterator<Item = Result<Cow<'a, [u8]>
     amd_notes(elf, &[NT_AMDGPU_METADATA, NT_AMD_HSA_METADATA]).filter_map(|note| match note {
         Ok(AmdNote::Metadata(bytes)) => Some(Ok(bytes.into())),
         Ok(AmdNote::YamlMetadata(text)) => Some(match read_yaml(text, 0) {
-            Ok(document) => Ok(document.to_msgpack().into()),
+            Ok(document) => Ok(document.bytes),
             Err(fault) => Err(error!("at byte {} of the metadata: {}", fault.at, fault.message)),
         }),
         Ok(_) => None,

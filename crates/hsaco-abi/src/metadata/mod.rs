@@ -10,6 +10,7 @@ mod repeats;
 pub mod scalar;
 mod schema;
 mod value;
+mod writer;
 mod yaml;
 
 use std::borrow::Cow;

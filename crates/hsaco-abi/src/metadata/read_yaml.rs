@@ -4,29 +4,30 @@
 //! rely on LLVM's taking any indentation inside brackets.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use hsaco_lex::{Cursor, Result, SourceLoc, bail, fault, shown};
 
-use crate::metadata::{Key, Value};
+use super::writer::{OpenMap, Opening, Scalar};
+use super::{Document, Token, scalar};
 
 /// Collections inside one another.
 const DEEPEST: usize = 64;
 
 /// The document in `text` from offset `start` on.
-pub fn read_yaml(text: &[u8], start: usize) -> Result<Value> {
-    let mut reader = Reader { cursor: Cursor::new(text, SourceLoc::default()), line: start, depth: 0 };
+pub fn read_yaml(text: &[u8], start: usize) -> Result<Document<'static>> {
+    let out = Vec::with_capacity((text.len() - start) / 2);
+    let mut reader = Reader { cursor: Cursor::new(text, SourceLoc::default()), line: start, depth: 0, out };
     reader.cursor.at = start;
     reader.skip_space();
     if reader.at_marker(b"---") {
         reader.cursor.at += 3;
     }
-    let value = reader.block(0, false)?;
+    reader.block(0, false)?;
     reader.skip_space();
     if !reader.at_end() {
         bail!(reader.cursor.at, "this line is not indented like those before it");
     }
-    Ok(value)
+    Ok(Document { bytes: reader.out.into() })
 }
 
 struct Reader<'t> {
@@ -34,6 +35,8 @@ struct Reader<'t> {
     /// Where the current line starts.
     line: usize,
     depth: usize,
+    /// What has been read, as MessagePack.
+    out: Vec<u8>,
 }
 
 fn is_blank(byte: u8) -> bool {
@@ -62,6 +65,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Moves to the next thing, past comments and line ends. True if it is on another line.
+    #[inline]
     fn skip_space(&mut self) -> bool {
         let line = self.line;
         while (self.cursor.at_end() || self.cursor.ahead(0) == b'#') && !self.cursor.is_done() {
@@ -83,22 +87,22 @@ impl<'t> Reader<'t> {
         self.cursor.ahead(0) == indicator && is_blank(self.cursor.ahead(1))
     }
 
-    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result<Value>) -> Result<Value> {
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Result) -> Result {
         if self.depth == DEEPEST {
             bail!(self.cursor.at, "the metadata nests more than {} deep", self.depth);
         }
         self.depth += 1;
-        let value = read(self);
+        let result = read(self);
         self.depth -= 1;
-        value
+        result
     }
 
     /// A value that is indented by `least` at least. That of a key may be a list that is indented like the key.
-    fn block(&mut self, least: usize, after_key: bool) -> Result<Value> {
+    fn block(&mut self, least: usize, after_key: bool) -> Result {
         let on_new_line = self.skip_space();
         let (start, column, is_list) = (self.cursor.at, self.column(), self.at_indicator(b'-'));
         if self.at_end() || on_new_line && column + usize::from(is_list && after_key) < least {
-            return Ok(Value::String(Vec::new()));
+            return self.write(Scalar::Text(Cow::default()));
         }
         let may_open = on_new_line || !after_key;
         match self.cursor.ahead(0) {
@@ -111,12 +115,35 @@ impl<'t> Reader<'t> {
                 let scalar = self.scalar(false)?;
                 self.cursor.peek();
                 match self.at_indicator(b':') {
-                    false => Ok(scalar),
+                    false => self.write(scalar),
                     true if may_open => self.nested(|reader| reader.block_map(column, scalar, start)),
                     true => bail!(self.cursor.at, "a value cannot hold ': ' unless it is in quotes"),
                 }
             }
         }
+    }
+
+    fn write(&mut self, scalar: Scalar) -> Result {
+        scalar.write(&mut self.out);
+        Ok(())
+    }
+
+    /// Reads the rest of a map's entry, whose key was at offset `at`.
+    fn entry(
+        &mut self,
+        map: &mut OpenMap<'t>,
+        key: Scalar<'t>,
+        at: usize,
+        value: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
+        let start = self.out.len();
+        key.write(&mut self.out);
+        self.cursor.expect(b':')?;
+        value(self)?;
+        if !map.add(key, start..self.out.len()) {
+            bail!(at, "this key is already in the map");
+        }
+        Ok(())
     }
 
     /// Moves to the next entry of a collection whose entries start in `column`, if there is one.
@@ -128,24 +155,25 @@ impl<'t> Reader<'t> {
         Ok(self.column() == column && !self.at_end())
     }
 
-    fn block_list(&mut self, column: usize) -> Result<Value> {
-        let mut items = Vec::new();
+    fn block_list(&mut self, column: usize) -> Result {
+        let (opening, mut count) = (Opening::new(&mut self.out), 0);
         while self.next_entry(column)? && self.at_indicator(b'-') {
             self.cursor.at += 1;
-            items.push(self.block(column + 1, false)?);
+            self.block(column + 1, false)?;
+            count += 1;
         }
-        Ok(Value::Array(items))
+        opening.close(Token::Array(count), &mut self.out);
+        Ok(())
     }
 
     /// The first key has been read, at offset `at`.
-    fn block_map(&mut self, column: usize, mut key: Value, mut at: usize) -> Result<Value> {
-        let mut entries = BTreeMap::new();
+    fn block_map(&mut self, column: usize, mut key: Scalar<'t>, mut at: usize) -> Result {
+        let mut map = OpenMap::new(&mut self.out);
         loop {
-            self.cursor.expect(b':')?;
-            let value = self.block(column + 1, true)?;
-            insert(&mut entries, key, value, at)?;
+            self.entry(&mut map, key, at, |reader| reader.block(column + 1, true))?;
             if !self.next_entry(column)? {
-                return Ok(Value::Map(entries));
+                map.close(&mut self.out);
+                return Ok(());
             }
             at = self.cursor.at;
             key = self.scalar(false)?;
@@ -153,25 +181,30 @@ impl<'t> Reader<'t> {
     }
 
     /// A value in or between brackets.
-    fn flow(&mut self) -> Result<Value> {
+    fn flow(&mut self) -> Result {
         self.skip_space();
         match self.cursor.ahead(0) {
-            b'[' => self.nested(|reader| {
-                let mut items = Vec::new();
-                reader.flow_entries(b']', |reader| reader.flow().map(|item| items.push(item)))?;
-                Ok(Value::Array(items))
-            }),
-            b'{' => self.nested(|reader| {
-                let mut entries = BTreeMap::new();
-                reader.flow_entries(b'}', |reader| {
-                    let (at, key) = (reader.cursor.at, reader.scalar(true)?);
-                    reader.cursor.expect(b':')?;
-                    insert(&mut entries, key, reader.flow()?, at)
-                })?;
-                Ok(Value::Map(entries))
-            }),
-            _ => self.scalar(true),
+            b'[' => self.nested(Self::flow_list),
+            b'{' => self.nested(Self::flow_map),
+            _ => self.scalar(true).and_then(|scalar| self.write(scalar)),
         }
+    }
+
+    fn flow_list(&mut self) -> Result {
+        let (opening, mut count) = (Opening::new(&mut self.out), 0);
+        self.flow_entries(b']', |reader| reader.flow().map(|()| count += 1))?;
+        opening.close(Token::Array(count), &mut self.out);
+        Ok(())
+    }
+
+    fn flow_map(&mut self) -> Result {
+        let mut map = OpenMap::new(&mut self.out);
+        self.flow_entries(b'}', |reader| {
+            let (at, key) = (reader.cursor.at, reader.scalar(true)?);
+            reader.entry(&mut map, key, at, Self::flow)
+        })?;
+        map.close(&mut self.out);
+        Ok(())
     }
 
     fn flow_entries(&mut self, close: u8, mut read: impl FnMut(&mut Self) -> Result) -> Result {
@@ -193,7 +226,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn scalar(&mut self, in_flow: bool) -> Result<Value> {
+    fn scalar(&mut self, in_flow: bool) -> Result<Scalar<'t>> {
         let at = self.cursor.at;
         let tag = if self.cursor.ahead(0) == b'!' {
             self.cursor.at += 1 + usize::from(self.cursor.ahead(1) == b'!');
@@ -206,14 +239,14 @@ impl<'t> Reader<'t> {
             b'"' => self.double_quoted()?.into(),
             _ => Cow::Borrowed(self.plain(in_flow)),
         };
-        match (tag, tag.is_none_or(|tag| tag != b"str").then(|| Value::from_untagged(&text))) {
-            (_, None) => Ok(Value::String(text.into())),
-            (None, Some(value))
-            | (Some(b"int"), Some(value @ (Value::Int(_) | Value::UInt(_))))
-            | (Some(b"bool"), Some(value @ Value::Bool(_))) => Ok(value),
-            (Some(b"nil"), _) => Ok(Value::Nil),
+        match (tag, scalar::non_string(&text)) {
+            (Some(b"str"), _) | (None, None) => Ok(Scalar::Text(text)),
+            (None, Some(token))
+            | (Some(b"int"), Some(token @ (Token::Int(_) | Token::UInt(_))))
+            | (Some(b"bool"), Some(token @ Token::Bool(_))) => Ok(Scalar::Other(token)),
+            (Some(b"nil"), _) => Ok(Scalar::Other(Token::Nil)),
             (Some(tag), _) => match (tag, shown(&text).parse()) {
-                (b"float", Ok(number)) => Ok(Value::Float(number)),
+                (b"float", Ok(number)) => Ok(Scalar::Other(Token::Float(number))),
                 _ => bail!(at, "'{}' is not a value of the type '!{}'", shown(&text), shown(tag)),
             },
         }
@@ -221,7 +254,10 @@ impl<'t> Reader<'t> {
 
     fn plain(&mut self, in_flow: bool) -> &'t [u8] {
         let (text, start) = (self.cursor.text, self.cursor.at);
-        self.cursor.at = (start..text.len()).find(|&at| ends_plain_scalar(text, at, in_flow)).unwrap_or(text.len());
+        // Nothing in a word ends it, and most are one word.
+        self.cursor.word_here();
+        self.cursor.at =
+            (self.cursor.at..text.len()).find(|&at| ends_plain_scalar(text, at, in_flow)).unwrap_or(text.len());
         text[start..self.cursor.at].trim_ascii_end()
     }
 
@@ -262,12 +298,5 @@ impl<'t> Reader<'t> {
         }
         text.extend_from_slice(rest);
         Ok(text)
-    }
-}
-
-fn insert(entries: &mut BTreeMap<Key, Value>, key: Value, value: Value, at: usize) -> Result {
-    match key.into_key().map(|key| entries.insert(key, value)) {
-        Some(None) => Ok(()),
-        _ => bail!(at, "this key is already in the map"),
     }
 }

@@ -180,3 +180,17 @@ fn strings_that_differ_in_one_byte_are_not_the_same() {
         }
     }
 }
+
+#[test]
+fn yaml_in_any_order_gives_the_bytes_of_the_value() {
+    let items = || Value::Array((0..20).map(Value::UInt).collect());
+    let mut keys: Vec<_> = (10..30).map(|number| format!("k{number}")).collect();
+    let expected = Value::Map(keys.iter().map(|key| (key.as_str().into(), items())).collect()).to_msgpack();
+    for _ in 0..keys.len() {
+        let text: String = keys.iter().map(|key| format!("{key}: {:?}\n", Vec::from_iter(0..20))).collect();
+        assert_eq!(read_yaml(text.as_bytes(), 0).unwrap().bytes(), expected);
+        let repeated = read_yaml(format!("{text}k15: 0").as_bytes(), 0).unwrap_err();
+        assert_eq!((repeated.at, &*repeated.message), (text.len(), "this key is already in the map"));
+        keys.rotate_left(1);
+    }
+}

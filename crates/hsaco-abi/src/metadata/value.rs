@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use hsaco_elf::Result;
 
 use super::reader::{Collection, MAX_DEPTH};
-use super::{Document, Reader, Token, scalar};
+use super::writer::write_token;
+use super::{Document, Reader, Token};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -84,11 +85,6 @@ impl<'a> Unfinished<'a> {
 }
 
 impl Value {
-    /// What LLVM makes of a YAML scalar without a tag, quoted or not: a number, a boolean or else a string.
-    pub fn from_untagged(text: &[u8]) -> Self {
-        scalar::non_string(text).map_or_else(|| Self::String(text.into()), Self::start)
-    }
-
     /// This value as a map's key, if it is a scalar.
     pub fn into_key(self) -> Option<Key> {
         Some(match self {
@@ -129,7 +125,7 @@ impl Value {
     }
 
     /// A scalar, or a collection that is still empty.
-    fn start(token: Token) -> Self {
+    pub(super) fn start(token: Token) -> Self {
         match token {
             Token::Int(number) => Self::Int(number),
             Token::UInt(number) => Self::UInt(number),
@@ -186,46 +182,5 @@ impl Value {
             }
             _ => {}
         }
-    }
-}
-
-/// Writes a marker, and a number in as few bytes as hold `bits`.
-///
-/// The markers of each family count up from that of the one-byte size: 1, 2, 4 and 8 bytes.
-fn write_sized(first_marker: u8, bits: u32, number: u64, out: &mut Vec<u8>) {
-    let size = bits.div_ceil(8).next_power_of_two() as usize;
-    out.push(first_marker + size.ilog2() as u8);
-    out.extend(&number.to_be_bytes()[8 - size..]);
-}
-
-fn write_unsigned(first_marker: u8, least_bits: u32, number: u64, out: &mut Vec<u8>) {
-    write_sized(first_marker, least_bits.max(u64::BITS - number.leading_zeros()), number, out);
-}
-
-/// Writes a token in its shortest form.
-fn write_token(token: Token, out: &mut Vec<u8>) {
-    match token {
-        Token::Int(number @ 0..) => write_token(Token::UInt(number as u64), out),
-        Token::Int(small @ -32..) => out.push(small as u8),
-        Token::Int(number) => write_sized(0xd0, u64::BITS + 1 - number.leading_ones(), number as u64, out),
-        Token::UInt(small @ ..128) => out.push(small as u8),
-        Token::UInt(number) => write_unsigned(0xcc, 8, number, out),
-        Token::Nil => out.push(0xc0),
-        Token::Bool(value) => out.push(0xc2 + u8::from(value)),
-        // LLVM narrows whatever is in the range of an `f32`, exact or not.
-        Token::Float(number) if (f32::MIN_POSITIVE.into()..=f32::MAX.into()).contains(&number.abs()) => {
-            write_sized(0xc8, 32, (number as f32).to_bits().into(), out);
-        }
-        Token::Float(number) => write_sized(0xc8, 64, number.to_bits(), out),
-        Token::String(text) if text.len() < 32 => out.push(0xa0 | text.len() as u8),
-        Token::String(text) => write_unsigned(0xd9, 8, text.len() as u64, out),
-        Token::Binary(bytes) => write_unsigned(0xc4, 8, bytes.len() as u64, out),
-        Token::Array(count @ ..16) => out.push(0x90 | count as u8),
-        Token::Array(count) => write_unsigned(0xdb, 16, count.into(), out),
-        Token::Map(count @ ..16) => out.push(0x80 | count as u8),
-        Token::Map(count) => write_unsigned(0xdd, 16, count.into(), out),
-    }
-    if let Token::String(bytes) | Token::Binary(bytes) = token {
-        out.extend(bytes);
     }
 }

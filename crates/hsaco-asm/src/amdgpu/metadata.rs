@@ -40,7 +40,7 @@ fn starts_line(text: &[u8], at: usize) -> bool {
 }
 
 /// The document from the next line to the one that starts with `end`.
-fn document(cursor: &mut Cursor, end: &str, at: usize) -> Result<Value> {
+fn document(cursor: &mut Cursor, end: &str, at: usize) -> Result<Document<'static>> {
     let start = cursor.at;
     let Some(length) =
         memchr::memmem::find_iter(&cursor.text[start..], end).find(|found| starts_line(cursor.text, start + found))
@@ -66,7 +66,7 @@ fn registers(document: &mut Value) -> Option<&mut BTreeMap<Key, Value>> {
 impl Parser<'_> {
     pub fn hsa_metadata(&mut self, cursor: &mut Cursor, at: usize) -> Result {
         self.require_os(Os::Hsa, true, at)?;
-        let document = document(cursor, ".end_amdgpu_metadata", at)?.to_document();
+        let document = document(cursor, ".end_amdgpu_metadata", at)?;
         document.verify().map_err(|error| fault(cursor.at, format!("the metadata is not valid: {error}")))?;
         self.unit.note(NOTE_OWNER_AMDGPU, NT_AMDGPU_METADATA, document.bytes());
         self.list_document("amdgpu_metadata", &document, Radix::Decimal, "\n");
@@ -84,7 +84,8 @@ impl Parser<'_> {
     }
 
     pub fn pal_document(&mut self, cursor: &mut Cursor, at: usize) -> Result {
-        let mut document = document(cursor, ".end_amdgpu_pal_metadata", at)?;
+        let document = document(cursor, ".end_amdgpu_pal_metadata", at)?;
+        let mut document = Value::from_msgpack(document.bytes()).map_err(|error| fault(at, error.to_string()))?;
         let Some(registers) = registers(&mut document) else { bail!(at, "this is not a map with PAL's pipelines") };
         for (key, value) in std::mem::take(registers) {
             // A listing has a register's name after its number.
