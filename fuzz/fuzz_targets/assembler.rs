@@ -23,6 +23,7 @@ libfuzzer_sys::fuzz_target!(|source: &[u8]| {
             product,
             dwarf_version: 4,
             directory: "",
+            uses_threads: false,
         };
         let outcome = job.run("k.s", source);
         let diagnostics: String = outcome.diagnostics.iter().map(ToString::to_string).collect();

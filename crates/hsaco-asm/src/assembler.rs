@@ -123,8 +123,9 @@ impl<'a> Assembler<'a> {
             directory: "",
             describes_source: false,
             preprocessor: Preprocessor::for_file(name),
+            uses_threads: false,
         };
-        let (outcome, map) = job.run_mapping(name, source, wants_map);
+        let (outcome, map) = job.run_mapping(name, source, wants_map, 0);
         match outcome.failed {
             true => Err(Error { diagnostics: outcome.diagnostics }),
             false => Ok((Assembled { object: outcome.product, warnings: outcome.diagnostics }, map)),

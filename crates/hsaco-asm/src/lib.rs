@@ -50,6 +50,8 @@ pub struct Job<'a> {
     /// Whether to describe the source's own lines to debuggers, as `-g` asks.
     pub describes_source: bool,
     pub preprocessor: Preprocessor,
+    /// Whether a large source may have threads started for it.
+    pub uses_threads: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,14 +72,15 @@ pub struct Outcome {
 
 impl Job<'_> {
     pub fn run(&self, name: &str, source: &[u8]) -> Outcome {
-        self.run_mapping(name, source, false).0
+        let helpers = if self.uses_threads { parse::helpers_for(source.len()) } else { 0 };
+        self.run_mapping(name, source, false, helpers).0
     }
 
-    fn run_mapping(&self, name: &str, source: &[u8], wants_map: bool) -> (Outcome, Option<SourceMap>) {
+    fn run_mapping(&self, name: &str, source: &[u8], wants_map: bool, helpers: usize) -> (Outcome, Option<SourceMap>) {
         // Lexing and expansion run inside parsing, because a condition may depend on any line before it.
         let mut parser = parse::Parser::new(self);
         parser.instructions = wants_map.then(Vec::new);
-        parser.run(name, source, self.definitions);
+        parser.run(name, source, self.definitions, helpers);
         let parse::Parser { mut unit, mut sources, listing, printed, instructions, .. } = parser;
         let product = match self.product {
             Product::Object if !sources.failed => self.object(&mut unit, &mut sources, name),

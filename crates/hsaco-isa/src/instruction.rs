@@ -77,12 +77,31 @@ pub enum Argument {
     Immediate(u32),
 }
 
-/// The highest numbered register of each file that an instruction names.
+/// One more than the highest numbered register of each file that an instruction names, or else 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct HighestRegisters {
-    pub sgpr: Option<u16>,
-    pub vgpr: Option<u16>,
-    pub agpr: Option<u16>,
+pub struct RegisterEnds {
+    pub sgpr: u16,
+    pub vgpr: u16,
+    pub agpr: u16,
+}
+
+impl RegisterEnds {
+    #[inline]
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        Self { sgpr: self.sgpr.max(other.sgpr), vgpr: self.vgpr.max(other.vgpr), agpr: self.agpr.max(other.agpr) }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, register: Register) {
+        let end = register.last() + 1;
+        match register.file {
+            File::Sgpr => self.sgpr = self.sgpr.max(end.min(VCC)),
+            File::Vgpr => self.vgpr = self.vgpr.max(end),
+            File::Agpr => self.agpr = self.agpr.max(end),
+            File::Ttmp | File::Named => {}
+        }
+    }
 }
 
 impl Instruction {
@@ -155,6 +174,7 @@ impl Instruction {
     }
 
     /// What the assembler or the disassembler should say about it, though it is legal.
+    #[inline]
     pub fn warning(&self) -> Option<&'static str> {
         let (shape, result_field) = (self.shape(), 0xff);
         Some(match self.origin {
@@ -193,32 +213,26 @@ impl Instruction {
         single.into_iter().chain(address.into_iter().flatten().map(Argument::Register))
     }
 
-    pub fn highest_registers(&self) -> HighestRegisters {
-        let mut highest = HighestRegisters::default();
-        let mut count = |register: Register| {
-            let slot = match register.file {
-                File::Sgpr if register.runs_into_vcc() => return highest.sgpr = Some(VCC - 1),
-                File::Sgpr => &mut highest.sgpr,
-                File::Vgpr => &mut highest.vgpr,
-                File::Agpr => &mut highest.agpr,
-                File::Ttmp | File::Named => return,
-            };
-            *slot = (*slot).max(Some(register.last()));
-        };
+    pub fn register_ends(&self) -> RegisterEnds {
+        let mut ends = RegisterEnds::default();
         for operand in self.shape().operands() {
-            match operand {
+            let register = match operand {
                 Operand::Value(value) => match (self.code(value), self.count(value)) {
-                    (VCC..FIRST_VGPR, _) | (_, 0) => {}
-                    (code, words) => Register::at(self.set, code, words).into_iter().for_each(&mut count),
+                    (VCC..FIRST_VGPR, _) | (_, 0) => None,
+                    (code, words) => Register::at(self.set, code, words),
                 },
-                Operand::Exported(index, compressed) => {
-                    self.exported(*index, *compressed).into_iter().for_each(&mut count)
+                Operand::Exported(index, compressed) => self.exported(*index, *compressed),
+                Operand::ImageAddress(address) => {
+                    self.address_registers(address).for_each(|register| ends.add(register));
+                    None
                 }
-                Operand::ImageAddress(address) => self.address_registers(address).for_each(&mut count),
-                _ => {}
+                _ => None,
+            };
+            if let Some(register) = register {
+                ends.add(register);
             }
         }
-        highest
+        ends
     }
 
     #[inline]

@@ -136,6 +136,11 @@ impl Isa {
         Self { xnack: target.xnack(), sramecc: target.sramecc(), ..self }
     }
 
+    /// Whether both make the same of every text.
+    pub fn assembles_like(&self, other: &Self) -> bool {
+        Self { xnack: other.xnack, sramecc: other.sramecc, ..*self } == *other
+    }
+
     /// The same instructions in waves of this size, which the processor must have.
     #[must_use]
     pub fn with_wave_size(self, size: WaveSize) -> Self {

@@ -30,7 +30,7 @@ pub use expression::{Expressions, Extent, Fixup, FixupKind, Numbers, SyntaxError
 pub use high_vgprs::HighVgprs;
 pub use hsaco_gpu::{Dialect, Processor, Version};
 pub use hsaco_table::{Arithmetic, Class, Flow, Habits, Masking, Memory};
-pub use instruction::{Argument, HighestRegisters, Instruction};
+pub use instruction::{Argument, Instruction, RegisterEnds};
 pub use isa::Isa;
 pub use odd_bits::OddBits;
 pub use print::Symbolizer;

@@ -42,10 +42,6 @@ pub fn shown(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(&text[..text.len().min(200)])
 }
 
-fn count_lines(text: &[u8]) -> u32 {
-    memchr::memchr_iter(b'\n', text).count() as u32
-}
-
 pub enum Number {
     Integer(u128),
     Real(f64),
@@ -95,19 +91,33 @@ impl<'t> Cursor<'t> {
 
     pub fn place(&mut self, at: usize) -> SourceLoc {
         let at = at.min(self.text.len());
-        self.place.line = match at >= self.counted {
-            true => self.place.line.wrapping_add(count_lines(&self.text[self.counted..at])),
-            false => self.place.line.wrapping_sub(count_lines(&self.text[at..self.counted])),
-        };
-        // Looking back no farther than the last place keeps many places on one long line cheap.
-        let floor = if at >= self.counted { self.counted } else { 0 };
-        self.place.column = match memchr::memrchr(b'\n', &self.text[floor..at]) {
-            Some(newline) => (at - floor - newline - 1) as u32,
-            None if floor == 0 => at as u32,
-            None => self.place.column.wrapping_add((at - floor) as u32),
-        };
+        if at < self.counted {
+            self.place.line = self.place.line.wrapping_sub(scan::newlines(self.text, at..self.counted).0);
+            self.place.column = (at - memchr::memrchr(b'\n', &self.text[..at]).map_or(0, |newline| newline + 1)) as u32;
+        } else {
+            // Looking back no farther than the last place keeps many places on one long line cheap.
+            let (count, line_start) = scan::newlines(self.text, self.counted..at);
+            self.place.line = self.place.line.wrapping_add(count);
+            self.place.column = match line_start {
+                Some(start) => (at - start) as u32,
+                None if self.counted == 0 => at as u32,
+                None => self.place.column.wrapping_add((at - self.counted) as u32),
+            };
+        }
         self.counted = at;
         self.place
+    }
+
+    /// The line of [`Self::place`].
+    #[inline]
+    pub fn line_at(&mut self, at: usize) -> u32 {
+        self.place(at).line
+    }
+
+    /// Moves to the start of a line whose number is known, so that those before it need no counting.
+    #[inline]
+    pub fn jump_to_line(&mut self, at: usize, line: u32) {
+        (self.at, self.counted, self.place.line, self.place.column) = (at, at, line, 0);
     }
 
     /// The line that holds an offset.
@@ -219,6 +229,20 @@ impl<'t> Cursor<'t> {
             self.at += usize::from(self.ahead(0) == b'\r' && self.ahead(1) == b'\n');
         }
         self.at = self.text.len().min(self.at + 1);
+    }
+
+    /// As [`Self::next_line`], if the line ends in a newline. Otherwise it moves to the line's end.
+    #[inline(always)]
+    pub fn take_newline(&mut self) -> bool {
+        if self.ahead(0) != b'\n' {
+            self.at = self.line_end(self.at);
+        }
+        match self.text[self.at..] {
+            [b'\n', ..] => self.at += 1,
+            [b'\r', b'\n', ..] => self.at += 2,
+            _ => return false,
+        }
+        true
     }
 
     /// The rest of the line, comments and all.

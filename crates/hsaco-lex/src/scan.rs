@@ -2,6 +2,8 @@
 //!
 //! Words and lines are too short for a call to `memchr` to pay, and a loop over single bytes mispredicts its end.
 
+use std::ops::Range;
+
 use wide::{CmpEq, CmpGt, i8x16 as Bytes};
 
 const LANES: usize = 16;
@@ -20,16 +22,17 @@ fn is_within(bytes: Bytes, first: u8, last: u8) -> Bytes {
 #[inline(always)]
 fn find(text: &[u8], mut at: usize, test: impl Fn(Bytes) -> i32) -> usize {
     loop {
-        let chunk = text
-            .get(at..at.wrapping_add(LANES))
-            .and_then(<[u8]>::first_chunk)
-            .copied()
-            .unwrap_or_else(|| padded(&text[at..]));
-        match test(bytemuck::cast::<[u8; LANES], Bytes>(chunk)) as u16 {
+        match test(chunk_at(text, at)) as u16 {
             0 => at += LANES,
             passed => return at + passed.trailing_zeros() as usize,
         }
     }
+}
+
+#[inline(always)]
+fn chunk_at(text: &[u8], at: usize) -> Bytes {
+    let whole = text.get(at..at.wrapping_add(LANES)).and_then(<[u8]>::first_chunk);
+    bytemuck::cast::<[u8; LANES], Bytes>(whole.copied().unwrap_or_else(|| padded(&text[at..])))
 }
 
 #[cold]
@@ -82,9 +85,37 @@ pub fn next_string_stop(text: &[u8], at: usize) -> usize {
     find(text, at, |bytes| (is(bytes, b'\n') | is(bytes, b'\r') | is(bytes, b'"') | is(bytes, b'\\')).move_mask())
 }
 
+/// How many newlines a part of a text has, and the offset after the last.
+#[inline]
+pub fn newlines(text: &[u8], part: Range<usize>) -> (u32, Option<usize>) {
+    if part.len() > 16 * LANES {
+        let last = memchr::memrchr(b'\n', &text[part.clone()]).map(|newline| part.start + newline + 1);
+        return (memchr::memchr_iter(b'\n', &text[part]).count() as u32, last);
+    }
+    let (mut count, mut last, mut at) = (0, None, part.start);
+    while at < part.end {
+        let mut found = is(chunk_at(text, at), b'\n').move_mask() as u32 & ((1 << LANES.min(part.end - at)) - 1);
+        while found != 0 {
+            (count, last) = (count + 1, Some(at + found.trailing_zeros() as usize + 1));
+            found &= found - 1;
+        }
+        at += LANES;
+    }
+    (count, last)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn newlines_are_counted_in_any_part() {
+        let text: Vec<_> = (0..400).map(|at| if at % 37 % 11 == 0 { b'\n' } else { b' ' }).collect();
+        for part in (0..=400).step_by(5).flat_map(|start| (start..=400).map(move |end| start..end)) {
+            let ends: Vec<_> = part.clone().filter(|&at| text[at] == b'\n').map(|at| at + 1).collect();
+            assert_eq!(newlines(&text, part), (ends.len() as u32, ends.last().copied()));
+        }
+    }
 
     #[test]
     fn a_word_ends_where_its_bytes_do() {

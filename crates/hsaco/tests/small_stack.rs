@@ -45,6 +45,7 @@ fn list(source: &str) -> String {
         product: Product::Listing(Style { show_encoding: true, comment_column: 40, preserve_comments: false }),
         dwarf_version: 5,
         directory: "",
+        uses_threads: false,
     };
     let outcome = job.run("deep.s", source.as_bytes());
     assert!(!outcome.failed, "{:?}", outcome.diagnostics);

@@ -1,6 +1,6 @@
 //! The predefined symbols, some of which count the registers that instructions have named.
 
-use hsaco_isa::HighestRegisters;
+use hsaco_isa::RegisterEnds;
 use hsaco_lex::{Result, bail, shown};
 
 use crate::expression::{Evaluator, Known};
@@ -85,11 +85,17 @@ impl RegisterCounts {
         }
     }
 
+    /// Whether the counts are numbers, as they are unless the source has set them otherwise.
+    #[inline]
+    pub fn are_numbers(&self, unit: &Unit) -> bool {
+        let is_number = |id| matches!(unit.symbols[id].definition, Definition::Variable(Known(_)));
+        is_number(self.sgprs) && is_number(self.vgprs)
+    }
+
     /// Takes in the registers of the instruction at offset `at`.
     #[inline]
-    pub fn count(&mut self, highest: HighestRegisters, unit: &mut Unit, at: usize) -> Result {
-        let count = |highest: Option<u16>| highest.map_or(0, |highest| i64::from(highest) + 1);
-        let [sgprs, vgprs, agprs] = [highest.sgpr, highest.vgpr, highest.agpr].map(count);
+    pub fn count(&mut self, ends: RegisterEnds, unit: &mut Unit, at: usize) -> Result {
+        let (sgprs, vgprs, agprs) = (i64::from(ends.sgpr), i64::from(ends.vgpr), i64::from(ends.agpr));
         if let Some(KernelCounts { used, .. }) = &mut self.kernel {
             *used = [used[0].max(sgprs), used[1].max(vgprs), used[2].max(agprs)];
             self.publish(unit);

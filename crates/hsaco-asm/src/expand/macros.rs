@@ -116,6 +116,8 @@ impl Parser<'_> {
         }
         let definition = Macro { parameters, body: body.into(), start, calls: Cell::new(0) };
         self.expansion.macros.insert(name.into(), Rc::new(definition));
+        // It may have the name of an instruction or a directive.
+        self.ahead = None;
         self.list_gap(cursor);
         Ok(())
     }

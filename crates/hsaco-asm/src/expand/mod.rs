@@ -49,6 +49,12 @@ impl Expansion {
         self.entered.is_some()
     }
 
+    /// Whether the next line is one of the source that was given, and is not skipped.
+    #[inline]
+    pub fn reads_source_as_it_is(&self) -> bool {
+        self.frames == 1 && !self.skipping
+    }
+
     fn spare_text(&mut self) -> Vec<u8> {
         let mut text = self.texts.pop().unwrap_or_default();
         text.clear();

@@ -11,7 +11,11 @@ use crate::listing::list;
 use crate::unit::{Fixup, FixupKind, Gap, Padding, leb128};
 use crate::{host, limits};
 
+/// The usual directives for 1, 2, 4 and 8 bytes.
+pub const INTEGERS: [&str; 4] = [".byte", ".short", ".long", ".quad"];
+
 /// Whether a number fits in `size` bytes, with a sign or without.
+#[inline]
 pub fn fits(value: i64, size: u8) -> bool {
     size >= 8 || (-1 << (8 * size - 1)..1 << (8 * size)).contains(&value)
 }
@@ -88,7 +92,7 @@ impl Parser<'_> {
 
     pub(super) fn leb128s(&mut self, cursor: &mut Cursor, signed: bool) -> Result {
         self.each(cursor, |parser, cursor| {
-            let at = cursor.start();
+            let (at, nodes) = (cursor.start(), parser.unit.nodes.len());
             let value = parser.expression(cursor)?;
             if let (Known(value), Some(listing)) = (value, &mut parser.listing) {
                 let mut bytes = Vec::new();
@@ -98,6 +102,7 @@ impl Parser<'_> {
                 list!(parser, "\t.{}leb128 {}\n", if signed { 's' } else { 'u' }, parser.unit.show(value));
             }
             if let Ok(value) = Evaluator::new(&parser.unit).number(value) {
+                parser.unit.nodes.truncate(nodes);
                 parser.unit.mark_line();
                 leb128(value, signed, 0, parser.unit.bytes());
                 return Ok(());
@@ -306,7 +311,7 @@ impl Parser<'_> {
 }
 
 fn integer_directive(size: u8) -> &'static str {
-    [".byte", ".short", ".long", ".quad"][size.ilog2() as usize]
+    INTEGERS[size.ilog2() as usize]
 }
 
 /// A number of up to 128 bits.

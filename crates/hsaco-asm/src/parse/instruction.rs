@@ -1,12 +1,9 @@
 //! Hands an instruction to the instruction set, and takes its bytes.
 
-use std::hash::BuildHasher;
 use std::io::Write as _;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use hsaco_gpu::WaveSize;
-use hsaco_isa::{Encoding, FixupKind as LiteralKind, HighestRegisters, Instruction, Isa, OddBits};
+use hsaco_isa::{Encoding, FixupKind as LiteralKind, Instruction, Isa, OddBits, RegisterEnds};
 use hsaco_lex::{Cursor, Fault, Result, SourceLoc, bail};
 
 use super::Parser;
@@ -26,58 +23,13 @@ pub struct Operands {
     pub here: Option<SymbolId>,
 }
 
-/// The results for lines that have no expression in them. Two in three of a compiler's lines are repeats.
-#[derive(Default)]
-pub struct Seen {
-    /// Indices of `lines`.
-    table: HashTable<u16>,
-    lines: Vec<Line>,
-    text: Vec<u8>,
-    hasher: RandomState,
-}
-
-struct Line {
-    hash: u64,
-    start: u32,
-    end: u32,
-    encoded: Encoded,
-}
-
-#[derive(Clone, Copy)]
-struct Encoded {
-    encoding: Encoding,
-    registers: HighestRegisters,
-}
-
-impl Seen {
-    /// It starts again after so many, to stay in the processor's cache.
-    const MOST_LINES: usize = 7000;
-    const LONGEST_LINE: usize = 256;
-
-    #[inline]
-    fn find(&self, text: &[u8], hash: u64) -> Option<&Line> {
-        let line = |index: &u16| &self.lines[usize::from(*index)];
-        self.table
-            .find(hash, |index| self.text[line(index).start as usize..line(index).end as usize] == *text)
-            .map(line)
-    }
-
-    fn add(&mut self, text: &[u8], hash: u64, encoded: Encoded) {
-        if self.lines.len() == Self::MOST_LINES {
-            self.table.clear();
-            self.lines.clear();
-            self.text.clear();
-        }
-        self.table.insert_unique(hash, self.lines.len() as u16, |&index| self.lines[usize::from(index)].hash);
-        let start = self.text.len() as u32;
-        self.text.extend_from_slice(text);
-        self.lines.push(Line { hash, start, end: self.text.len() as u32, encoded });
-    }
-}
-
 impl Parser<'_> {
     pub fn set_isa(&mut self, isa: Isa) {
-        (self.unit.target.isa, self.seen) = (isa, Seen::default());
+        if !isa.assembles_like(&self.unit.target.isa) {
+            self.seen.clear();
+            self.ahead = None;
+        }
+        self.unit.target.isa = isa;
     }
 
     /// Sets the wave size of the instructions that follow.
@@ -119,11 +71,24 @@ impl Parser<'_> {
         cursor.at = operands;
         let blanked = cursor.skip_statement().then(|| without_comments(&cursor.text[start..cursor.at]));
         let text = blanked.as_deref().unwrap_or(&cursor.text[start..cursor.at]).trim_ascii_end();
-        let hash = self.seen.hasher.hash_one(text);
-        let Encoded { encoding, registers } = match self.seen.find(text, hash) {
-            Some(line) => line.encoded,
-            None => self.new_instruction(text, hash, cursor, start)?,
-        };
+        let hash = self.seen.hash(text);
+        if let Some(&line) = self.seen.find(text, hash) {
+            self.begin_instruction(line.registers, cursor, start)?;
+            line.append_bytes(self.unit.bytes());
+            return Ok(());
+        }
+        let (encoding, registers) = self.new_instruction(text, hash, cursor, start)?;
+        self.begin_instruction(registers, cursor, start)?;
+        self.unit.bytes().extend_from_slice(encoding.bytes());
+        if let Some(fixup) = encoding.fixup() {
+            self.add_fixup(fixup, encoding.bytes(), cursor, start);
+        }
+        Ok(())
+    }
+
+    /// Takes note of an instruction whose bytes come next.
+    #[inline(always)]
+    fn begin_instruction(&mut self, registers: RegisterEnds, cursor: &mut Cursor, start: usize) -> Result {
         self.registers.count(registers, &mut self.unit, start)?;
         if self.describes_source {
             self.unit.lines.locate_in_source(self.sources.main_line(cursor.place(start)));
@@ -132,14 +97,16 @@ impl Parser<'_> {
         if let Some(instructions) = &mut self.instructions {
             instructions.push((self.unit.position(), self.sources.keep(cursor.place(start))));
         }
-        self.unit.bytes().extend_from_slice(encoding.bytes());
-        if let Some(fixup) = encoding.fixup() {
-            self.add_fixup(fixup, encoding.bytes(), cursor, start);
-        }
         Ok(())
     }
 
-    fn new_instruction(&mut self, text: &[u8], hash: u64, cursor: &mut Cursor, start: usize) -> Result<Encoded> {
+    fn new_instruction(
+        &mut self,
+        text: &[u8],
+        hash: u64,
+        cursor: &mut Cursor,
+        start: usize,
+    ) -> Result<(Encoding, RegisterEnds)> {
         if self.unit.target.is_host {
             bail!(start, "{}, and this is no directive or macro", host::ONLY_DATA);
         }
@@ -155,7 +122,7 @@ impl Parser<'_> {
             fault.at += start;
             fault
         })?;
-        let encoded = Encoded { encoding, registers: instruction.highest_registers() };
+        let registers = instruction.register_ends();
         self.list_target();
         if let Some(listing) = &mut self.listing {
             let deferred = |index, out: &mut Vec<u8>| _ = write!(out, "{}", self.unit.show(Deferred(index)));
@@ -169,10 +136,10 @@ impl Parser<'_> {
         }
         if let Some(warning) = instruction.warning() {
             self.warn(cursor, start, warning);
-        } else if !has_expression && self.listing.is_none() && text.len() <= Seen::LONGEST_LINE {
-            self.seen.add(text, hash, encoded);
+        } else if !has_expression && self.listing.is_none() {
+            self.seen.add(text, hash, encoding.bytes(), registers);
         }
-        Ok(encoded)
+        Ok((encoding, registers))
     }
 
     /// Reads an instruction that ends in `odd_bits:[…]`. Any other has the fault that was found.

@@ -1,13 +1,17 @@
 //! Reads statements, and hands each to the directive, macro or instruction that it names.
 
+mod ahead;
 mod data;
 mod debug;
+mod digest;
 mod directives;
 mod instruction;
 mod preprocessor;
 mod sections;
+mod seen;
 mod symbols;
 
+pub use ahead::helpers_for;
 pub use data::fits;
 pub use directives::nearest;
 use hsaco_isa::Habits;
@@ -63,7 +67,9 @@ pub struct Parser<'a> {
     pub pal: PalMetadata,
     pub function_infos: Vec<FunctionInfo>,
     pub operands: instruction::Operands,
-    seen: instruction::Seen,
+    seen: seen::Seen,
+    /// Dropped once plain lines may mean something else than they did at the start.
+    pub ahead: Option<ahead::Ahead<'a>>,
     preprocessor: Preprocessor,
     /// Whether each instruction gets a row in the line table.
     describes_source: bool,
@@ -91,7 +97,8 @@ impl<'a> Parser<'a> {
             pal: PalMetadata::None,
             function_infos: Vec::new(),
             operands: instruction::Operands::default(),
-            seen: instruction::Seen::default(),
+            seen: seen::Seen::default(),
+            ahead: None,
             preprocessor: job.preprocessor,
             describes_source: job.describes_source,
             sections: sections::Stack::default(),
@@ -100,8 +107,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Reads a whole source.
-    pub fn run(&mut self, name: &str, source: &'a [u8], definitions: &[(String, i64)]) {
+    /// Reads a whole source, with so many other threads to help.
+    pub fn run(&mut self, name: &str, source: &'a [u8], definitions: &[(String, i64)], helpers: usize) {
         let file = self.sources.add(name, Text::Given(source));
         for (name, value) in definitions {
             self.define(name.as_bytes(), *value);
@@ -109,7 +116,16 @@ impl<'a> Parser<'a> {
         if !self.unit.target.isa.has(Habits::PARSES_TARGET) {
             self.list_target();
         }
-        self.read_source(file);
+        if helpers > 0 && self.can_take_runs() {
+            std::thread::scope(|scope| {
+                self.ahead = Some(ahead::Ahead::start(scope, helpers, self.unit.target.isa, source));
+                self.read_source(file);
+                self.ahead = None;
+            });
+        } else {
+            self.seen = seen::Seen::new(source.len());
+            self.read_source(file);
+        }
         if self.flow == Flow::Stop && self.sources.failed {
             return;
         }
@@ -124,6 +140,9 @@ impl<'a> Parser<'a> {
     /// Reads statements to the end of a text, or to one that has another text read first. That one is returned.
     pub fn read(&mut self, cursor: &mut Cursor) -> Option<StatementStart> {
         while !cursor.is_done() && self.flow == Flow::Next {
+            if self.take_run(cursor).is_some() {
+                continue;
+            }
             let start =
                 StatementStart { at: cursor.at, listed: self.listing.as_ref().map(|listing| listing.text.len()) };
             let outcome = self.statement(cursor);

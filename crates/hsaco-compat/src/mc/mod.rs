@@ -71,6 +71,7 @@ pub fn translate(
             directory: &settings.compilation_folder.clone().unwrap_or_else(current_folder),
             describes_source: settings.describes_source,
             preprocessor,
+            uses_threads: true,
         };
         job.run(&name, &source)
     };

@@ -31,6 +31,8 @@ pub struct Attempt<'a> {
     /// A second literal that differs from the first.
     pub other_literal: Option<Fault>,
     pub as_bypass: bool,
+    /// At least as many as the operands that may take the constant bus, but for an implied `vcc`.
+    pub possible_scalars: u8,
 }
 
 impl<'a> Attempt<'a> {
@@ -48,6 +50,7 @@ impl<'a> Attempt<'a> {
             given: 0,
             other_literal: None,
             as_bypass: false,
+            possible_scalars: 0,
         }
     }
 
@@ -262,8 +265,8 @@ impl<'a> Attempt<'a> {
     /// Now that the modifiers are known: has each operand as many registers as they call for?
     #[inline]
     fn check_counts(&mut self) -> Parse<()> {
-        let instruction = self.instruction;
-        for (index, operand) in instruction.shape().operands().iter().enumerate() {
+        for (index, operand) in self.instruction.shape().operands().iter().enumerate() {
+            let instruction = &self.instruction;
             let cause = match operand {
                 Operand::Value(value) if matches!(value.width, Width::Fixed(_) | Width::LaneMask) => continue,
                 Operand::Value(value) if instruction.count(value) != self.counts[index] => match value.width {

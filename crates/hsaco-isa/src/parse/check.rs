@@ -13,14 +13,14 @@ impl Isa {
     /// Whether a decoded instruction keeps the rules that span operands.
     pub(crate) fn allows(&self, instruction: &Instruction) -> bool {
         let mut attempt = Attempt::new(self, instruction.form, None);
-        (attempt.instruction, attempt.given) = (*instruction, u32::MAX);
+        (attempt.instruction, attempt.given, attempt.possible_scalars) = (*instruction, u32::MAX, u8::MAX);
         attempt.starts = std::array::from_fn(|index| index);
         attempt.check().is_ok()
     }
 }
 
 impl Attempt<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Parse<()> {
         let (instruction, rules) = (&self.instruction, self.instruction.shape().rules);
         self.other_literal.map_or(Ok(()), Err)?;
@@ -34,7 +34,7 @@ impl Attempt<'_> {
                 cause: "this encoding has no room for a literal on this processor: use an inline constant or a register",
             });
         }
-        if rules.contains(Rules::VECTOR_ALU) {
+        if rules.contains(Rules::VECTOR_ALU) && self.possible_scalars >= instruction.shape().safe_scalars {
             self.check_constant_bus()?;
         }
         if instruction.set.aligns_vectors() {
@@ -68,7 +68,6 @@ impl Attempt<'_> {
 
     /// A vector instruction reads scalar registers and literals through one bus, which carries one
     /// value, or two from gfx10 on.
-    #[inline]
     fn check_constant_bus(&self) -> Parse<()> {
         let (instruction, set) = (&self.instruction, self.instruction.set);
         let rules = instruction.shape().rules;
@@ -89,7 +88,7 @@ impl Attempt<'_> {
                 carry(item, 0)?;
             }
         }
-        for (operand, at) in instruction.shape().operands().iter().zip(self.starts) {
+        for (operand, &at) in instruction.shape().operands().iter().zip(&self.starts) {
             match operand {
                 Operand::Vcc(true) => carry(vcc, at)?,
                 Operand::Literal(number) => carry((255, (number.bits() == 64).into()), at)?,
@@ -113,7 +112,7 @@ impl Attempt<'_> {
     fn check_alignment(&self) -> Parse<()> {
         let instruction = &self.instruction;
         let needs_even = instruction.shape().rules.contains(Rules::EVEN_REGISTER);
-        for (operand, at) in instruction.shape().operands().iter().zip(self.starts) {
+        for (operand, &at) in instruction.shape().operands().iter().zip(&self.starts) {
             let is_odd = match operand {
                 Operand::Value(value) if value.code(&instruction.words) & 0x101 == 0x101 => {
                     needs_even

@@ -37,17 +37,28 @@ pub fn is_name_byte(byte: u8) -> bool {
 #[inline]
 pub fn plain_integer(text: &[u8]) -> Option<(i64, usize)> {
     let sign = usize::from(text.first() == Some(&b'-'));
-    let (radix, start) = if text[sign..].starts_with(b"0x") { (16, sign + 2) } else { (10, sign) };
-    let (mut value, mut end) = (0u64, start);
-    while let Some(digit) = text.get(end).and_then(|&byte| char::from(byte).to_digit(radix)) {
-        (value, end) = (value.checked_mul(radix.into())?.checked_add(digit.into())?, end + 1);
-    }
-    let is_octal = radix == 10 && end > start + 1 && text[start] == b'0';
+    let (value, end) = match text[sign..] {
+        [b'0', b'x', ..] => digits::<16>(text, sign + 2)?,
+        // Octal.
+        [b'0', b'0'..=b'9', ..] => return None,
+        _ => digits::<10>(text, sign)?,
+    };
     let goes_on = text.get(end).is_some_and(|&byte| is_name_byte(byte));
-    (end > start && !is_octal && !goes_on).then(|| (if sign == 1 { value.wrapping_neg() } else { value } as i64, end))
+    (!goes_on).then(|| (if sign == 1 { value.wrapping_neg() } else { value } as i64, end))
+}
+
+/// The number at `start`, and its end.
+#[inline(always)]
+fn digits<const RADIX: u32>(text: &[u8], start: usize) -> Option<(u64, usize)> {
+    let (mut value, mut end) = (0u64, start);
+    while let Some(digit) = text.get(end).and_then(|&byte| char::from(byte).to_digit(RADIX)) {
+        (value, end) = (value.checked_mul(RADIX.into())?.checked_add(digit.into())?, end + 1);
+    }
+    (end > start).then_some((value, end))
 }
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn new(text: &'a [u8], expressions: &'a mut dyn Expressions) -> Self {
         let mut cursor = Self { text, at: 0, expressions, expression_error: None };
         cursor.seek(0);
@@ -137,6 +148,23 @@ impl<'a> Cursor<'a> {
         &rest[..rest.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(rest.len())]
     }
 
+    /// What comes before the next blank or control character.
+    #[inline]
+    pub fn up_to_blank(&self) -> &'a [u8] {
+        const ONES: u64 = u64::MAX / 0xff;
+        let rest = self.rest();
+        let (chunks, tail) = rest.as_chunks();
+        for (index, &chunk) in chunks.iter().enumerate() {
+            // The first byte that borrows is the first that is a blank or less.
+            let bytes = u64::from_le_bytes(chunk);
+            let blanks = bytes.wrapping_sub(ONES * u64::from(b'!')) & !bytes & (ONES * 0x80);
+            if blanks != 0 {
+                return &rest[..8 * index + blanks.trailing_zeros() as usize / 8];
+            }
+        }
+        &rest[..8 * chunks.len() + tail.iter().take_while(|&&byte| byte > b' ').count()]
+    }
+
     #[inline]
     pub fn identifier(&mut self) -> Option<&'a [u8]> {
         self.take_name(Some)
@@ -190,17 +218,23 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn expression(&mut self, extent: Extent) -> Parse<Value> {
+        match self.take_plain_integer(extent) {
+            Some(value) => Ok(Value::Known(value)),
+            None => self.full_expression(extent),
+        }
+    }
+
+    /// Takes an integer that is all of an expression.
+    pub fn take_plain_integer(&mut self, extent: Extent) -> Option<i64> {
         let start = self.at;
-        if let Some((value, length)) = plain_integer(self.rest()) {
-            self.seek(start + length);
-            let next = self.peek();
-            if extent == Extent::Primary || matches!(next, 0 | b',' | b':' | b']' | b')') || next.is_ascii_alphabetic()
-            {
-                return Ok(Value::Known(value));
-            }
+        let (value, length) = plain_integer(self.rest())?;
+        self.seek(start + length);
+        let next = self.peek();
+        if extent == Extent::Primary || matches!(next, 0 | b',' | b':' | b']' | b')') || next.is_ascii_alphabetic() {
+            return Some(value);
         }
         self.at = start;
-        self.full_expression(extent)
+        None
     }
 
     fn full_expression(&mut self, extent: Extent) -> Parse<Value> {

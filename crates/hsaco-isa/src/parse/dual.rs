@@ -7,11 +7,15 @@ use super::{Fault, Parse, split_suffix};
 use crate::table::Form;
 use crate::{File, Register};
 
-/// Whether the mnemonic after the `::` in `operands` is the second one of this form.
-pub fn has_partner(form: &Form, operands: &[u8]) -> bool {
+/// The mnemonic after the `::` in `operands`, without its suffix.
+pub fn second_mnemonic(operands: &[u8]) -> &[u8] {
     let after =
         operands.windows(2).position(|pair| pair == b"::").map_or(&[][..], |at| operands[at + 2..].trim_ascii_start());
-    let written = split_suffix(after.split(u8::is_ascii_whitespace).next().unwrap_or_default()).0;
+    split_suffix(after.split(u8::is_ascii_whitespace).next().unwrap_or_default()).0
+}
+
+/// Whether that is the second one of this form.
+pub fn has_partner(form: &Form, written: &[u8]) -> bool {
     form.shape()
         .operands()
         .iter()

@@ -22,8 +22,28 @@ use crate::{Expressions, Instruction, Isa, SyntaxError};
 /// A mnemonic without its suffix, and the encoding that the suffix asks for.
 #[inline]
 fn split_suffix(mnemonic: &[u8]) -> (&[u8], Option<Variant>) {
-    let split = |variant: Variant| Some((mnemonic.strip_suffix(variant.suffix().as_bytes())?, Some(variant)));
-    Variant::ALL.into_iter().find_map(split).unwrap_or((mnemonic, None))
+    for variant in Variant::ALL {
+        if let Some(base) = mnemonic.strip_suffix(variant.suffix().as_bytes()) {
+            return (base, Some(variant));
+        }
+    }
+    (mnemonic, None)
+}
+
+/// Takes a mnemonic that is in lower case and has a blank after it, as nearly all do.
+#[inline]
+fn take_plain_mnemonic(cursor: &mut Cursor) -> Option<(&'static Name, Option<Variant>)> {
+    let mnemonic = cursor.up_to_blank();
+    let (base, variant) = split_suffix(mnemonic);
+    let name = Name::find(base)?;
+    cursor.seek(cursor.position() + mnemonic.len());
+    Some((name, variant))
+}
+
+fn take_mnemonic(cursor: &mut Cursor) -> Option<(&'static Name, Option<Variant>)> {
+    let mnemonic = cursor.identifier()?.to_ascii_lowercase();
+    let (base, variant) = split_suffix(&mnemonic);
+    Some((Name::find(base)?, variant))
 }
 
 impl Isa {
@@ -68,29 +88,28 @@ impl Isa {
         expressions: &mut dyn Expressions,
     ) -> Result<Instruction, SyntaxError> {
         let mut cursor = Cursor::new(statement, expressions);
-        let (start, mnemonic) = (cursor.position(), cursor.identifier().unwrap_or_default());
-        let (mut base, mut variant) = split_suffix(mnemonic);
-        let (mut name, lower_case) = (Name::find(base), std::cell::OnceCell::new());
-        if name.is_none() {
-            (base, variant) = split_suffix(lower_case.get_or_init(|| mnemonic.to_ascii_lowercase()).as_slice());
-            name = Name::find(base);
-        }
-        let operands = cursor.position();
-        let forms = name.into_iter().flat_map(|name| name.forms(self.set()));
-        let forms =
-            forms.filter(|form| form.has_mode(mode) && variant.is_none_or(|variant| variant == form.shape().variant));
+        let start = cursor.position();
+        let Some((name, variant)) = take_plain_mnemonic(&mut cursor).or_else(|| take_mnemonic(&mut cursor)) else {
+            return Err(self.unknown_mnemonic(cursor, start));
+        };
+        let (operands, mut partner) = (cursor.position(), None);
         // The form that got furthest is most likely the one that was meant.
         let mut best: Option<(usize, Fault)> = None;
-        for form in forms {
+        for form in name.forms(self.set()) {
+            if !form.has_mode(mode) || variant.is_some_and(|variant| variant != form.shape().variant) {
+                continue;
+            }
             cursor.seek(operands);
-            if form.shape().rules.contains(Rules::DUAL) && !dual::has_partner(form, cursor.rest()) {
+            if form.shape().rules.contains(Rules::DUAL)
+                && !dual::has_partner(form, partner.get_or_insert_with(|| dual::second_mnemonic(cursor.rest())))
+            {
                 best.get_or_insert((
                     0,
                     cursor.fault("expected `::` and an operation that can be issued with this one"),
                 ));
                 continue;
             }
-            let mut attempt = Attempt::new(self, form, name);
+            let mut attempt = Attempt::new(self, form, Some(name));
             let (progress, fault) = match attempt.read(&mut cursor).map(|()| attempt.check()) {
                 Ok(Ok(())) => return Ok(attempt.instruction),
                 Ok(Err(fault)) => (usize::MAX, fault),
@@ -102,10 +121,18 @@ impl Isa {
                 break;
             }
         }
-        Err(match (best, cursor.expression_error) {
-            (None, _) => unknown::explain(self, base, variant, start),
+        Err(match (best, cursor.expression_error.take()) {
+            (None, _) => self.unknown_mnemonic(cursor, start),
             (Some((_, Fault { cause: "", .. })), Some(error)) => error,
             (Some((_, Fault { at, cause })), _) => SyntaxError { at, message: cause.into(), help: None },
         })
+    }
+
+    #[cold]
+    fn unknown_mnemonic(&self, mut cursor: Cursor, start: usize) -> SyntaxError {
+        cursor.seek(start);
+        let mnemonic = cursor.word().to_ascii_lowercase();
+        let (base, variant) = split_suffix(&mnemonic);
+        unknown::explain(self, base, variant, start)
     }
 }

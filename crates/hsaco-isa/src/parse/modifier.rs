@@ -28,8 +28,15 @@ fn starts(modifier: &Modifier, word: &[u8]) -> bool {
 }
 
 impl Attempt<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn modifiers(&mut self, cursor: &mut Cursor) -> Parse<()> {
+        if !cursor.is_at_end() {
+            self.read_modifiers(cursor)?;
+        }
+        self.end_modifiers(cursor)
+    }
+
+    fn read_modifiers(&mut self, cursor: &mut Cursor) -> Parse<()> {
         let shape = self.instruction.shape();
         let mut rank = 0;
         while !cursor.is_at_end() {
@@ -51,6 +58,12 @@ impl Attempt<'_> {
             self.store(modifier, value).ok_or(fault("`op_sel` disagrees with the halves that the registers name"))?;
             cursor.take(b',');
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn end_modifiers(&mut self, cursor: &Cursor) -> Parse<()> {
+        let shape = self.instruction.shape();
         if shape.shows_modifiers && self.lacks_required() {
             return Err(cursor.fault("a modifier that this form needs is missing"));
         }

@@ -51,6 +51,29 @@ fn split_number(text: &[u8]) -> Option<(u32, Option<bool>)> {
     Some((number, high))
 }
 
+/// A number of up to three digits that is not octal, and what follows it.
+#[inline(always)]
+fn short_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let digit = |byte: u8| u32::from(byte - b'0');
+    match *text {
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', ref rest @ ..] => {
+            Some((100 * digit(a) + 10 * digit(b) + digit(c), rest))
+        }
+        [a @ b'1'..=b'9', b @ b'0'..=b'9', ref rest @ ..] => Some((10 * digit(a) + digit(b), rest)),
+        [a @ b'0'..=b'9', ref rest @ ..] => Some((digit(a), rest)),
+        _ => None,
+    }
+}
+
+/// `12` or `[4:7]`, as the first number and the count, and what follows.
+#[inline(always)]
+fn plain_numbers(text: &[u8]) -> Option<(u32, u32, &[u8])> {
+    let Some(inside) = text.strip_prefix(b"[") else { return short_number(text).map(|(first, rest)| (first, 1, rest)) };
+    let (first, rest) = short_number(inside)?;
+    let (last, rest) = short_number(rest.strip_prefix(b":")?)?;
+    Some((first, last.checked_sub(first)? + 1, rest.strip_prefix(b"]")?))
+}
+
 /// Most words are no register, and their start shows it. A name may lack its `src_`.
 #[inline]
 fn may_be_named(named: &Named, word: &[u8]) -> bool {
@@ -73,7 +96,15 @@ fn with_name(word: &[u8]) -> impl Iterator<Item = (&'static Named, u16, u8)> {
 }
 
 impl Cursor<'_> {
+    #[inline]
+    fn may_be_at_register(&self) -> bool {
+        matches!(self.peek(), b'a'..=b'z' | b'[')
+    }
+
     pub(super) fn is_at_register(&self) -> bool {
+        if !self.may_be_at_register() {
+            return false;
+        }
         let word = self.word();
         match split_file(word) {
             Some((_, [])) => self.rest()[word.len()..].trim_ascii_start().starts_with(b"["),
@@ -82,9 +113,32 @@ impl Cursor<'_> {
         }
     }
 
+    /// Takes a register like `v3` or `s[4:7]` that ends an operand, which is how most operands are written.
+    #[inline(always)]
+    pub(super) fn take_plain_register(&mut self, isa: &Isa) -> Option<Register> {
+        let text = self.rest();
+        let file = match text.first()? {
+            b'v' => File::Vgpr,
+            b's' => File::Sgpr,
+            _ => return None,
+        };
+        let (first, count, rest) = plain_numbers(&text[1..])?;
+        // A half may follow a range after blanks.
+        if !matches!(rest, [] | [b',', ..] | [b' ', b'a'..=b'z' | b':', ..]) {
+            return None;
+        }
+        let register = numbered(isa, file, first, count).ok()?;
+        self.seek(self.position() + text.len() - rest.len());
+        Some(register)
+    }
+
     /// Takes a register, if one comes next.
     #[inline]
     pub(super) fn take_register(&mut self, isa: &Isa) -> Parse<Option<Written>> {
+        if self.may_be_at_register() { self.take_any_register(isa) } else { Ok(None) }
+    }
+
+    fn take_any_register(&mut self, isa: &Isa) -> Parse<Option<Written>> {
         let (at, word) = (self.position(), self.word());
         let (file, first, count, high) = match split_file(word) {
             Some((file, [])) if self.is_at_register() => {
@@ -100,7 +154,6 @@ impl Cursor<'_> {
                 (file, first, 1, high)
             }
             _ if self.peek() == b'[' => return self.list(isa).map(Some),
-            _ if !self.peek().is_ascii_lowercase() => return Ok(None),
             _ => return self.take_named(isa),
         };
         let register = numbered(isa, file, first, count).map_err(|cause| self.fault_at(at, cause))?;
@@ -174,7 +227,7 @@ impl Cursor<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn numbered(isa: &Isa, file: File, first: u32, count: u32) -> Result<Register, &'static str> {
     let end = match file {
         File::Sgpr => sgpr_count(isa.set()),
@@ -193,4 +246,33 @@ fn numbered(isa: &Isa, file: File, first: u32, count: u32) -> Result<Register, &
         return Err(MISALIGNED);
     }
     Ok(register)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Numbers, Processor};
+
+    #[test]
+    fn plain_registers_are_read_as_any_other() {
+        let isa = Isa::new(Processor::named("gfx1100").unwrap());
+        let numbers = ["0", "1", "2", "7", "010", "12", "105", "106", "255", "256", "1000", "0x4", ""];
+        let ranges = numbers.iter().flat_map(|first| numbers.map(|last| format!("[{first}:{last}]")));
+        let mut taken = 0;
+        for middle in ranges.chain(numbers.map(String::from)) {
+            for (file, end) in
+                ["v", "s"].iter().flat_map(|file| ["", ", 1", " glc", ".h", " .h", "x"].map(|it| (file, it)))
+            {
+                let (text, mut expressions) = (format!("{file}{middle}{end}"), Numbers);
+                let mut cursor = Cursor::new(text.as_bytes(), &mut expressions);
+                let Some(register) = cursor.take_plain_register(&isa) else { continue };
+                let after = cursor.position();
+                cursor.seek(0);
+                let written = cursor.take_register(&isa).unwrap().unwrap();
+                assert_eq!((written.register, written.high, cursor.position()), (register, None, after), "{text}");
+                taken += 1;
+            }
+        }
+        assert!(taken > 50);
+    }
 }

@@ -4,7 +4,7 @@ use hsaco_table::{Accepts, Habits, Half, Number, Operand, Rules, Value, Width};
 
 use super::attempt::Attempt;
 use super::register::Written;
-use super::{Cursor, Fault, Parse, plain_integer};
+use super::{Cursor, Fault, Parse};
 use crate::constant::{self, LITERAL, WIDE_LITERAL};
 use crate::instruction::{Literal, Mark, Origin};
 use crate::{Extent, File, Register};
@@ -76,12 +76,14 @@ impl Wrapping {
     }
 
     fn constant(self, cursor: &mut Cursor) -> Parse<Constant> {
-        let is_plain = plain_integer(cursor.rest()).is_some();
-        if let Some(float) = if is_plain { None } else { cursor.take_float() } {
+        let (at, extent) = (cursor.position(), if self.barred { Extent::Primary } else { Extent::Whole });
+        if let Some(integer) = cursor.take_plain_integer(extent) {
+            return Ok(Constant::Integer(integer));
+        }
+        if let Some(float) = cursor.take_float() {
             return Ok(Constant::Float(float));
         }
-        let at = cursor.position();
-        match cursor.expression(if self.barred { Extent::Primary } else { Extent::Whole })? {
+        match cursor.expression(extent)? {
             crate::Value::Known(integer) => Ok(Constant::Integer(integer)),
             crate::Value::Deferred(_) if self.neg || self.abs || self.sext => {
                 Err(cursor.fault_at(at, "a value with a sign modifier must be known here"))
@@ -109,9 +111,23 @@ fn expectation(value: &Value) -> &'static str {
 }
 
 impl Attempt<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, index: usize, value: &Value, cursor: &mut Cursor) -> Parse<()> {
         let at = cursor.position();
+        let Some(register) = cursor.take_plain_register(self.isa) else {
+            return self.other_value(index, value, cursor);
+        };
+        if !register.is_vector() {
+            self.possible_scalars += 1;
+        }
+        let written = Written { register, high: None, stretches: false };
+        self.register(index, value, written).map_err(|cause| Fault { at, cause })
+    }
+
+    #[inline(never)]
+    fn other_value(&mut self, index: usize, value: &Value, cursor: &mut Cursor) -> Parse<()> {
+        let at = cursor.position();
+        self.possible_scalars += 1;
         match cursor.take_register(self.isa)? {
             Some(written) => self.register(index, value, written).map_err(|cause| Fault { at, cause }),
             None => self.wrapped_value(index, value, cursor),
@@ -151,7 +167,9 @@ impl Attempt<'_> {
                     at,
                 )?;
             } else {
-                wrapping.sext &= value.sext.exists() || !self.other_form_has(index, |other| other.sext.exists());
+                if wrapping.sext && !value.sext.exists() && self.other_form_has(index, |other| other.sext.exists()) {
+                    wrapping.sext = false;
+                }
                 self.constant(value, constant, wrapping.mark, at)?;
                 let is_literal = self.instruction.is_literal(value.code(&self.instruction.words));
                 if (wrapping.neg || wrapping.abs)
@@ -180,7 +198,7 @@ impl Attempt<'_> {
         forms.any(|form| matches!(form.shape().operands().get(index), Some(Operand::Value(other)) if wanted(other)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, index: usize, value: &Value, written: Written) -> Result<(), &'static str> {
         let Written { mut register, high, stretches } = written;
         if matches!(value.width, Width::Fixed(_) | Width::LaneMask) {
@@ -337,6 +355,7 @@ impl Attempt<'_> {
     /// The constant of an instruction that always has one.
     pub(super) fn attached_literal(&mut self, number: Number, cursor: &mut Cursor) -> Parse<()> {
         let (at, wrapping) = (cursor.position(), Wrapping::open(cursor)?);
+        self.possible_scalars += 1;
         if wrapping.neg || wrapping.abs || wrapping.sext || cursor.is_at_register() {
             return Err(cursor.fault_at(at, "expected a constant"));
         }
