@@ -260,17 +260,27 @@ impl Instruction {
 
     /// The value of a modifier; 0 if the instruction has none of that name.
     pub fn modifier(&self, keyword: &str) -> u32 {
-        self.optional_modifier(keyword).unwrap_or(0)
+        if self.may_have_modifier_set() { self.optional_modifier(keyword).unwrap_or(0) } else { 0 }
     }
 
+    /// If not, every modifier is 0, as in most instructions.
     #[inline]
+    pub(crate) fn may_have_modifier_set(&self) -> bool {
+        self.words.bits() & self.shape().modifier_bits != 0 || self.words.0[4..] != [0; 4]
+    }
+
+    #[inline(always)]
     pub fn optional_modifier(&self, keyword: &str) -> Option<u32> {
         Some(self.words.gather(&self.find_modifier(keyword)?.bits))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find_modifier(&self, keyword: &str) -> Option<&'static Modifier> {
-        self.shape().modifiers().find(|modifier| modifier.keyword.as_bytes() == keyword.as_bytes())
+        // Inlined, this compares with a constant.
+        self.shape().modifiers().find(|modifier| {
+            usize::from(modifier.keyword.length) == keyword.len()
+                && modifier.keyword.bytes.starts_with(keyword.as_bytes())
+        })
     }
 
     /// An operand's code, with AGPRs above the VGPRs and without the bit that picks a half.
@@ -351,6 +361,7 @@ impl Instruction {
         }
     }
 
+    #[inline]
     pub(crate) fn argument(&self, value: &Value) -> Option<Argument> {
         match (self.code(value), self.count(value)) {
             (_, 0) => None,

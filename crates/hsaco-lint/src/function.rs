@@ -2,18 +2,18 @@
 
 use hsaco_abi::metadata::KernelMetadata;
 use hsaco_abi::{SectionOffset, Setup};
-use hsaco_code::{Address, ControlFlow, Step, addresses, index_at};
 use hsaco_gpu::WaveSize;
-use hsaco_isa::{Flow, Isa};
 
 use crate::counters::Counters;
 use crate::exits::exits;
 use crate::fault::Fault;
+use crate::graph::graph;
 use crate::hazards::{Hazards, has_rules};
 use crate::modes::{Mode, modes};
 use crate::op::{Op, OpId, Ops};
 use crate::relocations::Relocations;
 use crate::solver::{Entry, Graph, TooTangled};
+use crate::steps::{Decoded, Steps};
 use crate::unset::Unset;
 use crate::{Finding, Settings, Site, launch, rules};
 
@@ -63,17 +63,15 @@ impl Function<'_> {
     }
 
     pub fn check(&self, ops: &mut Ops, relocations: &Relocations, settings: &Settings) -> Outcome {
-        let isa = ops.isa;
-        let (decoded, ids) = ops.decode(self.code);
-        if decoded.is_empty() {
+        let decoded = ops.decode(self.code);
+        if decoded.ids.is_empty() {
             return Outcome { unchecked: Some("it has no instructions".into()), ..Outcome::default() };
         }
-        let mut addresses = addresses(&decoded);
-        relocations.apply(self.start, &decoded, &mut addresses);
-        let graph = self.graph(&decoded, &addresses);
-        let exits = exits(self, &decoded, &graph);
+        let steps = Steps { decoded: &decoded, ops };
+        let graph = graph(self, steps, relocations);
+        let exits = exits(self, steps, &graph);
         let (mut faults, mut unchecked) = (exits.faults, exits.lost);
-        let modes = match self.check_paths(&decoded, ids, &graph, ops, settings, &mut faults) {
+        let modes = match self.check_paths(&decoded, &graph, ops, settings, &mut faults) {
             Ok(modes) => modes,
             Err(reason) => {
                 unchecked = Some(reason);
@@ -81,44 +79,25 @@ impl Function<'_> {
             }
         };
         faults.sort_by_key(|fault| fault.site.0);
-        let text = Text { function: self, isa: &isa, steps: &decoded, modes: &modes };
+        let text = Text { function: self, steps: Steps { decoded: &decoded, ops }, modes: &modes };
         let findings = faults.into_iter().filter_map(|fault| text.finding(fault, settings)).collect();
         Outcome { findings, unchecked, callees: exits.callees.into_iter().map(|it| self.address_of(it)).collect() }
-    }
-
-    fn graph(&self, steps: &[Step], addresses: &[Address]) -> Graph {
-        // One that never returns may be a kernel that has no descriptor yet.
-        let is_doubtful = self.entry == Entry::Callee && !steps.iter().rev().any(is_indirect_jump);
-        let mut entries = vec![(0, if is_doubtful { Entry::Routine } else { self.entry })];
-        if let Some(Setup::Descriptor(descriptor)) = self.setup
-            && let Some(second_entry) = descriptor.second_entry()
-        {
-            entries.extend(index_at(steps, second_entry).map(|step| (step, Entry::Kernel)));
-        }
-        let mut flow = flow_with(steps, addresses, &entries);
-        let routines = routines(steps, addresses, &flow);
-        if !routines.is_empty() {
-            entries.extend(routines.into_iter().map(|step| (step, Entry::Routine)));
-            flow = flow_with(steps, addresses, &entries);
-        }
-        let entries = entries.into_iter().map(|(step, entry)| (flow.block_of(step), entry)).collect();
-        Graph::new(flow, entries)
     }
 
     /// Returns the mode at each step, or why the checks could not be done.
     fn check_paths(
         &self,
-        steps: &[Step],
-        mut ids: Vec<OpId>,
+        decoded: &Decoded,
         graph: &Graph,
         ops: &mut Ops,
         settings: &Settings,
         faults: &mut Vec<Fault>,
     ) -> Result<Vec<Mode>, String> {
-        let modes = modes(graph, steps, ops.generation())?;
+        let modes = modes(graph, Steps { decoded, ops }, ops.generation())?;
+        let mut ids = decoded.ids.clone();
         graph.unreached().for_each(|steps| ids[steps].fill(OpId::NONE));
         if let Err(step) = apply_high_vgprs(&mut ids, &modes, ops) {
-            let address = self.address_of(steps[step].offset as u64);
+            let address = self.address_of(decoded.offsets[step] as u64);
             return Err(format!("paths with different s_set_vgpr_msb give {address:#x} different registers"));
         }
         let code = Code { ops, ids: &ids, modes: &modes };
@@ -163,40 +142,17 @@ impl From<TooTangled> for String {
     }
 }
 
-fn is_indirect_jump(step: &Step) -> bool {
-    step.instruction.as_ref().is_some_and(|instruction| instruction.flow() == Flow::IndirectJump)
-}
-
-fn flow_with(steps: &[Step], addresses: &[Address], entries: &[(usize, Entry)]) -> ControlFlow {
-    ControlFlow::with_entries(steps, addresses, &entries.iter().map(|&(step, _)| step).collect::<Vec<_>>())
-}
-
-/// The steps inside a function that it calls. A call through registers may go to any address that it works out and
-/// that nothing else leads to.
-fn routines(steps: &[Step], addresses: &[Address], flow: &ControlFlow) -> Vec<usize> {
-    let mut found: Vec<_> = flow.calls.iter().filter_map(|call| index_at(steps, call.target?)).collect();
-    if flow.calls.iter().any(|call| call.target.is_none()) {
-        let taken = addresses.iter().filter(|it| it.is_complete).filter_map(|it| index_at(steps, it.target()));
-        found.extend(taken.filter(|&step| flow.block(flow.block_of(step)).predecessors.is_empty()));
-    }
-    found.retain(|&step| step != 0);
-    found.sort_unstable();
-    found.dedup();
-    found
-}
-
 /// Turns the steps and registers of faults into text.
 struct Text<'a> {
     function: &'a Function<'a>,
-    isa: &'a Isa,
-    steps: &'a [Step<'a>],
+    steps: Steps<'a>,
     modes: &'a [Mode],
 }
 
 impl Text<'_> {
     fn finding(&self, fault: Fault, settings: &Settings) -> Option<Finding> {
         let severity = settings.severity(fault.rule, fault.severity)?;
-        let register = fault.register.map(|span| span.name(self.isa));
+        let register = fault.register.map(|span| span.name(&self.steps.ops.isa));
         let message = fault.message.replace("{}", register.as_deref().unwrap_or_default());
         Some(Finding {
             severity,
@@ -210,10 +166,10 @@ impl Text<'_> {
     }
 
     fn site(&self, (index, label): (usize, &'static str)) -> Site {
-        let (step, mut text) = (&self.steps[index], Vec::new());
+        let (mut step, mut text) = (self.steps.get(index), Vec::new());
         let high_vgprs = self.modes.get(index).map(|mode| mode.high_vgprs.0).unwrap_or_default();
-        Step { instruction: step.instruction.map(|it| it.with_high_vgprs(high_vgprs)), ..*step }
-            .print(self.isa, &mut text);
+        step.show_high_vgprs(high_vgprs);
+        step.print(&self.steps.ops.isa, &mut text);
         let (offset, instruction) = (step.offset as u64, String::from_utf8_lossy(&text).trim().to_owned());
         Site { address: self.function.address_of(offset), offset, instruction, label, lines: Vec::new() }
     }

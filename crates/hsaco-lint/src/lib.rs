@@ -1,7 +1,7 @@
 //! Findings for one code object. This crate is internal to hsaco, whose `lint` module shows a part of it.
 //!
 //! [`lint`] goes through these steps for each function:
-//! 1. `function` decodes it and finds its blocks, and `modes` what MODE holds in each.
+//! 1. `function` decodes it, `graph` finds its blocks, and `modes` what MODE holds in each.
 //! 2. `op` reduces each instruction to its traits and its registers, which are all that the checks look at.
 //! 3. `counters`, `hazards` and `unset` each carry a state over the blocks until `solver` finds that nothing changes.
 //! 4. `exits` and `launch` look at where the code ends, and at what the runtime is told of it.
@@ -13,6 +13,7 @@ mod exits;
 mod fault;
 mod finding;
 mod function;
+mod graph;
 mod hazards;
 mod launch;
 mod modes;
@@ -23,6 +24,7 @@ mod render;
 mod rules;
 mod settings;
 mod solver;
+mod steps;
 mod unset;
 
 pub use counters::drains;

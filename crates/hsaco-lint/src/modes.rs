@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use hsaco_code::Step;
 use hsaco_gpu::Generation;
 use hsaco_isa::{Argument, Class, HighVgprs, Instruction, Location};
 
 use crate::fault::Fault;
 use crate::solver::{Analysis, Entry, Graph, TooTangled};
+use crate::steps::Steps;
 
 /// A hardware register's number, and a bit of it.
 type HardwareBit = (u8, u32);
@@ -26,7 +26,7 @@ pub struct Mode {
 }
 
 /// The mode before each step. Empty where there is only one.
-pub fn modes(graph: &Graph, steps: &[Step], generation: Generation) -> Result<Vec<Mode>, TooTangled> {
+pub fn modes(graph: &Graph, steps: Steps, generation: Generation) -> Result<Vec<Mode>, TooTangled> {
     if generation < Generation::Gfx12 {
         return Ok(Vec::new());
     }
@@ -36,7 +36,7 @@ pub fn modes(graph: &Graph, steps: &[Step], generation: Generation) -> Result<Ve
 }
 
 struct Modes<'a> {
-    steps: &'a [Step<'a>],
+    steps: Steps<'a>,
     found: Vec<Mode>,
 }
 
@@ -50,7 +50,7 @@ impl Analysis for Modes<'_> {
     fn run(&mut self, steps: Range<usize>, mode: &mut Mode, _: &mut Vec<Fault>) {
         for index in steps {
             self.found[index] = *mode;
-            if let Some(instruction) = &self.steps[index].instruction
+            if let Some(instruction) = self.steps.instruction(index)
                 && matches!(instruction.class(), Class::ScalarAlu | Class::Control)
             {
                 mode.apply(instruction);

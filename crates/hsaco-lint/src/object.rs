@@ -1,6 +1,7 @@
 //! Finds the functions of a code object, and checks each.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use hsaco_abi::metadata::{self, KernelMetadata};
 use hsaco_abi::{Functions, Kernel, SectionOffset};
@@ -33,15 +34,17 @@ pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) 
     if !elf.is_amdgpu() {
         return Err(error!("this ELF file is not for an AMD GPU"));
     }
-    let functions = Functions::read(elf)?;
-    let mut report = Report::default();
-    let (notes, unreadable) = match metadata::notes(&elf) {
+    let at_once = wants_threads(code_object.len(), settings);
+    let (functions, (notes, signatures)) =
+        both(at_once, || Functions::read(elf), || (metadata::notes(&elf), metadata::signatures(&elf)));
+    let (functions, mut report) = (functions?, Report::default());
+    let (notes, unreadable) = match notes {
         Ok(notes) => (notes, None),
         Err(error) => (Vec::new(), Some(error)),
     };
     report.findings = launch::check_notes(&elf, &notes, unreadable.as_ref());
     let kernels = Kernel::join(&functions, notes.into_iter().flat_map(|note| note.kernels).collect());
-    report.findings.extend(launch::check_object(&elf, &functions, &kernels)?);
+    report.findings.extend(launch::check_object(&elf, &functions, &kernels, &signatures.unwrap_or_default())?);
     let all = std::mem::take(&mut report.findings).into_iter().filter(|it| it.kernel.as_deref().is_none_or(wanted));
     report.findings = all.filter_map(|finding| finding.shown_by(settings)).collect();
     let mut object = Object::new(elf, code_object.len(), &functions, &kernels, &mut report)?;
@@ -223,14 +226,28 @@ fn lost_call(function: &Function, address: u64) -> Finding {
 }
 
 fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: &Settings) -> Vec<Outcome> {
-    let mut checker = Checker { isa, relocations, settings, by_wave_size: [None, None] };
-    let bytes: usize = batch.iter().map(|function| function.code.len()).sum();
-    if !settings.uses_threads || batch.len() < 2 || bytes < BYTES_FOR_THREADS {
+    let code_size = batch.iter().map(|function| function.code.len()).sum();
+    let new_checker = || Checker { isa, relocations, settings, code_size, by_wave_size: [None, None] };
+    if batch.len() < 2 || !wants_threads(code_size, settings) {
+        let mut checker = new_checker();
         return batch.iter().map(|function| checker.check(function)).collect();
     }
-    // Each part learns the instructions anew, so there are only enough of them to even out the load.
-    let parts = batch.par_iter().with_min_len(batch.len() / (4 * rayon::current_num_threads()));
-    parts.map_init(|| Checker { by_wave_size: [None, None], ..checker }, Checker::check).collect()
+    // One for each thread, so that it learns each instruction once.
+    let checkers: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(new_checker())).collect();
+    let check = |function| {
+        let checker = &checkers[rayon::current_thread_index().unwrap_or(0)];
+        checker.lock().unwrap_or_else(PoisonError::into_inner).check(function)
+    };
+    batch.par_iter().with_max_len(1).map(check).collect()
+}
+
+fn wants_threads(bytes: usize, settings: &Settings) -> bool {
+    settings.uses_threads && bytes >= BYTES_FOR_THREADS
+}
+
+/// Does two things, at once if that is worth it.
+fn both<A: Send, B: Send>(at_once: bool, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
+    if at_once { rayon::join(one, other) } else { (one(), other()) }
 }
 
 /// What one thread keeps from function to function.
@@ -238,6 +255,7 @@ struct Checker<'a> {
     isa: Isa,
     relocations: &'a Relocations,
     settings: &'a Settings,
+    code_size: usize,
     by_wave_size: [Option<Ops>; 2],
 }
 
@@ -248,7 +266,7 @@ impl Checker<'_> {
         // However the code was written, the hardware reads halves of registers.
         let _known = isa.set_feature("real-true16", isa.processor().version.major >= 11);
         let ops = &mut self.by_wave_size[usize::from(function.wave_size == WaveSize::Wave32)];
-        let ops = ops.get_or_insert_with(|| Ops::new(isa, Table::new(&isa, self.settings)));
+        let ops = ops.get_or_insert_with(|| Ops::new(isa, Table::new(&isa, self.settings), self.code_size));
         function.check(ops, self.relocations, self.settings)
     }
 }

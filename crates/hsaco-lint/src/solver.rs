@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
 use hsaco_code::{BlockId, ControlFlow};
@@ -34,9 +34,9 @@ pub trait Analysis {
         0
     }
 
-    /// The state on one way out of the conditional branch at `step`, if that is not simply `state`.
-    fn after_branch(&self, _step: usize, _is_taken: bool, _state: &Self::State) -> Option<Self::State> {
-        None
+    /// The state on one way out of the conditional branch at `step`.
+    fn after_branch<'s>(&self, _step: usize, _is_taken: bool, state: Cow<'s, Self::State>) -> Cow<'s, Self::State> {
+        state
     }
 }
 
@@ -91,7 +91,7 @@ impl Graph {
 
     pub fn solve<A: Analysis>(&self, analysis: &mut A) -> Result<Vec<Fault>, TooTangled> {
         let mut states: Vec<Option<A::State>> = vec![None; self.order.len()];
-        let mut faults = vec![Vec::new(); self.order.len()];
+        let (mut faults, mut found) = (BTreeMap::new(), Vec::new());
         let mut queue = Queue::new(self.order.len());
         for &(block, entry) in &self.entries {
             let rank = self.ranks[block.0 as usize];
@@ -105,22 +105,35 @@ impl Graph {
             let kept = &mut states[rank as usize];
             let Some(mut state) = (if rank < self.first_loop { kept.take() } else { kept.clone() }) else { continue };
 
-            faults[rank as usize].clear();
-            analysis.run(block.steps.clone(), &mut state, &mut faults[rank as usize]);
+            analysis.run(block.steps.clone(), &mut state, &mut found);
+            if found.is_empty() {
+                faults.remove(&rank);
+            } else {
+                faults.insert(rank, std::mem::take(&mut found));
+            }
             budget = budget.checked_sub(block.steps.len()).ok_or(TooTangled)?;
-            for (index, successor) in block.successors.iter().enumerate() {
-                let next = self.ranks[successor.0 as usize];
-                let (size, known) = (A::size(&state), states[next as usize].as_ref().map_or(0, A::size));
+            let size = A::size(&state);
+            let mut pass = |index: usize, state: Cow<A::State>| {
+                let next = self.ranks[block.successors[index].0 as usize];
+                let known = states[next as usize].as_ref().map_or(0, A::size);
                 budget = budget.checked_sub(size / 4 + size * known / 256).ok_or(TooTangled)?;
-                let own = (block.successors.len() == 2)
-                    .then(|| analysis.after_branch(block.steps.end - 1, index == 1, &state));
-                if merge(analysis, &mut states[next as usize], own.flatten().map_or(Cow::Borrowed(&state), Cow::Owned))
-                {
+                let state = match block.successors.len() {
+                    2 => analysis.after_branch(block.steps.end - 1, index == 1, state),
+                    _ => state,
+                };
+                if merge(analysis, &mut states[next as usize], state) {
                     queue.push(next, round + u32::from(next <= rank));
                 }
+                Ok(())
+            };
+            // The last way out needs no copy.
+            let Some(last) = block.successors.len().checked_sub(1) else { continue };
+            for index in 0..last {
+                pass(index, Cow::Borrowed(&state))?;
             }
+            pass(last, Cow::Owned(state))?;
         }
-        Ok(faults.into_iter().flatten().collect())
+        Ok(faults.into_values().flatten().collect())
     }
 }
 
@@ -136,7 +149,7 @@ pub fn unite<T: Copy + PartialEq>(into: &mut Vec<T>, from: &[T], join: impl Fn(&
     let (mut has_changed, mut next) = (false, 0);
     for new in from {
         // Both are mostly in the same order, so the search goes on from the last match.
-        match (next..into.len()).chain(0..next).find_map(|index| Some((index, join(&into[index], new)?))) {
+        match find_alike(into, next, |old| join(old, new)) {
             Some((index, joined)) => {
                 has_changed |= std::mem::replace(&mut into[index], joined) != joined;
                 next = index + 1;
@@ -148,6 +161,18 @@ pub fn unite<T: Copy + PartialEq>(into: &mut Vec<T>, from: &[T], join: impl Fn(&
         }
     }
     has_changed
+}
+
+/// The first entry for which `join` has a result, from `start` on and around, and that result.
+#[inline]
+fn find_alike<T>(list: &[T], start: usize, join: impl Fn(&T) -> Option<T>) -> Option<(usize, T)> {
+    for position in start..start + list.len() {
+        let index = if position < list.len() { position } else { position - list.len() };
+        if let Some(joined) = join(&list[index]) {
+            return Some((index, joined));
+        }
+    }
+    None
 }
 
 /// The blocks to run, in rounds. An edge back waits for the next round, or nested loops would take exponential time.

@@ -70,15 +70,18 @@ impl Location {
 }
 
 impl Access {
+    #[inline]
     pub fn is_implicit(&self) -> bool {
         self.argument.is_none()
     }
 
     /// Whether it writes, in whole or in part.
+    #[inline]
     pub fn is_write(&self) -> bool {
         self.kind != AccessKind::Read
     }
 
+    #[inline]
     pub(super) fn implicit(location: Location, kind: AccessKind) -> Self {
         Self { location, kind, half: None, argument: None, is_indexed: false }
     }
@@ -99,14 +102,23 @@ impl Accesses {
         Self { items: [Access::implicit(Location::Scc, AccessKind::Read); CAPACITY], length: 0 }
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, access: Access) {
-        if let Location::Register(tuple) = access.location
-            && tuple.runs_into_vcc()
-        {
-            let count = (VCC - tuple.first) as u8;
-            self.push(Access { location: Location::Register(Register { count, ..tuple }), ..access });
-            return self.push(Access { location: Location::named(VCC, tuple.count - count), ..access });
+        match access.location {
+            Location::Register(tuple) if tuple.runs_into_vcc() => self.push_in_two(tuple, access),
+            _ => self.push_whole(access),
         }
+    }
+
+    #[cold]
+    fn push_in_two(&mut self, tuple: Register, access: Access) {
+        let count = (VCC - tuple.first) as u8;
+        self.push_whole(Access { location: Location::Register(Register { count, ..tuple }), ..access });
+        self.push_whole(Access { location: Location::named(VCC, tuple.count - count), ..access });
+    }
+
+    #[inline(always)]
+    fn push_whole(&mut self, access: Access) {
         self.items[self.length] = access;
         self.length += 1;
     }
@@ -115,6 +127,7 @@ impl Accesses {
 impl std::ops::Deref for Accesses {
     type Target = [Access];
 
+    #[inline]
     fn deref(&self) -> &[Access] {
         &self.items[..self.length]
     }

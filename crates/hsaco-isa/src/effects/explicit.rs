@@ -14,37 +14,58 @@ const SDWA_PRESERVE: u32 = 2;
 const RESULT_SELECT: Bit = Bit(14);
 
 impl Instruction {
-    pub(super) fn add_explicit_accesses(&self, accesses: &mut Accesses) {
-        let mut uses = self.uses();
+    pub(super) fn add_explicit_accesses(&self, mut uses: Uses, accesses: &mut Accesses) {
         // The position counts from the start of an operation, of which a dual instruction has two.
         let (mut argument, mut position) = (0, 0);
         for operand in self.shape().operands() {
-            if let Operand::Partner(_) = operand {
-                uses.set(Uses::READS_DST, self.shape().rules.contains(Rules::PARTNER_ADDS_TO_DST));
-                position = 0;
-                continue;
-            }
-            for (part, found) in self.arguments_of(operand).enumerate() {
-                if let Argument::Register(register) = found
-                    && let Some(location) = self.location_of(self.with_high_bits(register, operand))
-                {
-                    let read = Access { argument: Some(argument), ..Access::implicit(location, Read) };
-                    match operand {
-                        Operand::Value(value) if position == 0 => self.add_first(value, uses, read, accesses),
-                        Operand::Value(value) => self.add_later(value, position, uses, read, accesses),
-                        Operand::Vcc(false) => accesses.push(Access { kind: Write, ..read }),
-                        // The origin and the direction follow the node and the extent.
-                        Operand::ImageAddress(_) if uses.contains(Uses::UPDATES_RAY) && matches!(part, 2 | 3) => {
-                            accesses.push(read);
-                            accesses.push(Access { kind: PartialWrite, ..read });
-                        }
-                        _ => accesses.push(read),
+            match operand {
+                Operand::Partner(_) => {
+                    uses.set(Uses::READS_DST, self.shape().rules.contains(Rules::PARTNER_ADDS_TO_DST));
+                    position = 0;
+                    continue;
+                }
+                Operand::Value(value) => {
+                    let found = self.argument(value);
+                    match found.and_then(|found| self.read_of(found, operand, argument)) {
+                        Some(read) if position == 0 => self.add_first(value, uses, read, accesses),
+                        Some(read) => self.add_later(value, position, uses, read, accesses),
+                        None => {}
+                    }
+                    if found.is_some() {
+                        argument += 1;
                     }
                 }
-                argument += 1;
+                _ => argument = self.add_other(operand, argument, uses, accesses),
             }
             position += 1;
         }
+    }
+
+    /// An operand that is no [`Value`]. Returns the number of the argument after it.
+    fn add_other(&self, operand: &'static Operand, mut argument: u8, uses: Uses, accesses: &mut Accesses) -> u8 {
+        for (part, found) in self.arguments_of(operand).enumerate() {
+            if let Some(read) = self.read_of(found, operand, argument) {
+                match operand {
+                    Operand::Vcc(false) => accesses.push(Access { kind: Write, ..read }),
+                    // The origin and the direction follow the node and the extent.
+                    Operand::ImageAddress(_) if uses.contains(Uses::UPDATES_RAY) && matches!(part, 2 | 3) => {
+                        accesses.push(read);
+                        accesses.push(Access { kind: PartialWrite, ..read });
+                    }
+                    _ => accesses.push(read),
+                }
+            }
+            argument += 1;
+        }
+        argument
+    }
+
+    /// The reading of an argument, if it is a register.
+    #[inline(always)]
+    fn read_of(&self, found: Argument, operand: &Operand, argument: u8) -> Option<Access> {
+        let Argument::Register(register) = found else { return None };
+        let location = self.location_of(self.with_high_bits(register, operand))?;
+        Some(Access { argument: Some(argument), ..Access::implicit(location, Read) })
     }
 
     #[inline]
@@ -58,6 +79,7 @@ impl Instruction {
     }
 
     /// What an operand's value comes from.
+    #[inline]
     fn location_of(&self, register: Register) -> Option<Location> {
         if register.file != File::Named {
             return Some(Location::Register(register));
@@ -74,6 +96,7 @@ impl Instruction {
     }
 
     /// The first operand: the result, or the data of a memory access.
+    #[inline]
     fn add_first(&self, value: &Value, uses: Uses, read: Access, accesses: &mut Accesses) {
         let read = Access { half: self.named_half(value), is_indexed: uses.contains(Uses::INDEXED_DST), ..read };
         let is_result = self.is_result(value) && !uses.contains(Uses::NO_DST);
@@ -110,6 +133,7 @@ impl Instruction {
     }
 
     /// An operand after the first: a source, or a carry out.
+    #[inline]
     fn add_later(&self, value: &Value, position: usize, uses: Uses, read: Access, accesses: &mut Accesses) {
         if value.is_destination && !uses.contains(Uses::NO_DST) {
             return accesses.push(Access { kind: Write, ..read });
@@ -123,6 +147,7 @@ impl Instruction {
     }
 
     /// The half that an operand names with `.l` or `.h`.
+    #[inline]
     fn named_half(&self, value: &Value) -> Option<RegisterHalf> {
         let names_half = matches!(value.half, Half::InField | Half::InBit(_)) && self.register(value)?.is_vector();
         names_half.then(|| if self.is_high(value) { RegisterHalf::High } else { RegisterHalf::Low })
@@ -134,8 +159,10 @@ impl Instruction {
             return Some(half);
         }
         // SDWA says for itself where the result goes, and the status of `tfe` fills a register.
-        let is_placed = self.optional_modifier("dst_sel").is_some_and(|select| select != SDWA_DWORD);
-        if !uses.intersects(Uses::LOW_HALF | Uses::HIGH_HALF) || is_placed || self.count(value) != 1 {
+        if !uses.intersects(Uses::LOW_HALF | Uses::HIGH_HALF)
+            || self.optional_modifier("dst_sel").is_some_and(|select| select != SDWA_DWORD)
+            || self.count(value) != 1
+        {
             return None;
         }
         let selects = self.find_modifier("op_sel").is_some_and(|op_sel| op_sel.bits.mask() & RESULT_SELECT.mask() != 0);
@@ -151,6 +178,9 @@ impl Instruction {
         if let Some(rows) = self.optional_modifier("row_mask") {
             // Without `bound_ctrl`, a lane whose source is off or out of range is not written.
             return rows != 15 || self.modifier("bank_mask") != 15 || self.modifier("bound_ctrl") == 0;
+        }
+        if !self.may_have_modifier_set() {
+            return false;
         }
         let is_packed = self.modifier("d16") != 0 && self.set != Set::Gfx801;
         let is_odd = self.modifier("dmask").count_ones() % 2 == 1 && !self.shape().rules.contains(Rules::GATHER);

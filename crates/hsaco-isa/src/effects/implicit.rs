@@ -9,8 +9,7 @@ use crate::symbolic::hwreg;
 use crate::{File, Instruction, Register};
 
 impl Instruction {
-    pub(super) fn add_implicit_accesses(&self, accesses: &mut Accesses) {
-        let uses = self.uses();
+    pub(super) fn add_implicit_accesses(&self, uses: Uses, accesses: &mut Accesses) {
         let (exec, m0) = (Location::named(EXEC, self.exec_count(uses)), Location::named(self.set.m0(), 1));
         for (flag, location, kind) in [
             (Uses::READS_VCC, Location::Register(self.vcc()), Read),
@@ -43,11 +42,12 @@ impl Instruction {
     }
 
     fn exec_count(&self, uses: Uses) -> u8 {
-        match self.values().next() {
-            Some(first) if uses.contains(Uses::SIZED_EXEC) => self.count(first),
-            _ if uses.contains(Uses::WIDE_EXEC) => 2,
-            _ => self.vcc().count,
+        if uses.contains(Uses::SIZED_EXEC)
+            && let Some(first) = self.values().next()
+        {
+            return self.count(first);
         }
+        if uses.contains(Uses::WIDE_EXEC) { 2 } else { self.vcc().count }
     }
 
     fn add_hardware_register(&self, uses: Uses, accesses: &mut Accesses) {

@@ -12,6 +12,7 @@ use crate::Instruction;
 
 impl Instruction {
     /// The kind of unit that runs it.
+    #[inline]
     pub fn class(&self) -> Class {
         match self.effects().class {
             Class::Lds if self.modifier("gds") != 0 => Class::Gds,
@@ -73,9 +74,9 @@ impl Instruction {
     /// - Left out are the reading of MODE by float arithmetic, the status bits that any instruction may set, and
     ///   whatever a callee or a trap handler does.
     pub fn accesses(&self) -> Accesses {
-        let mut accesses = Accesses::new();
-        self.add_explicit_accesses(&mut accesses);
-        self.add_implicit_accesses(&mut accesses);
+        let (mut accesses, uses) = (Accesses::new(), self.uses());
+        self.add_explicit_accesses(uses, &mut accesses);
+        self.add_implicit_accesses(uses, &mut accesses);
         accesses
     }
 
@@ -93,10 +94,16 @@ impl Instruction {
         if rules.contains(Rules::READS_VCC) {
             uses |= Uses::READS_VCC;
         }
-        if rules.contains(Rules::READS_M0) || self.modifier("row_en") != 0 {
+        if rules.contains(Rules::READS_M0) {
             uses |= Uses::READS_M0;
         }
-        if self.modifier("gds") != 0 && self.effects().class == Class::Lds {
+        if !self.may_have_modifier_set() {
+            return uses;
+        }
+        if self.modifier("row_en") != 0 {
+            uses |= Uses::READS_M0;
+        }
+        if self.effects().class == Class::Lds && self.modifier("gds") != 0 {
             uses |= Uses::READS_M0;
         }
         if self.modifier("lds") != 0 {

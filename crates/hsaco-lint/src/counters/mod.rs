@@ -8,6 +8,7 @@ mod pending;
 mod report;
 mod table;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use condition::{Condition, common, is_changed_by, is_comparison};
@@ -153,11 +154,13 @@ impl Analysis for Counters<'_> {
         state.pending.len()
     }
 
-    fn after_branch(&self, step: usize, is_taken: bool, state: &State) -> Option<State> {
-        let condition = Condition { comparison: state.scc?, scc: self.code.op(step).taken_if_scc? == is_taken };
-        let mut state = State { condition: Some(condition), ..state.clone() };
-        state.pending.retain(|pending| pending.condition.is_none_or(|own| !own.contradicts(condition)));
-        Some(state)
+    fn after_branch<'s>(&self, step: usize, is_taken: bool, mut state: Cow<'s, State>) -> Cow<'s, State> {
+        if let Some((comparison, taken_if)) = state.scc.zip(self.code.op(step).taken_if_scc) {
+            let (condition, state) = (Condition { comparison, scc: taken_if == is_taken }, state.to_mut());
+            state.condition = Some(condition);
+            state.pending.retain(|pending| pending.condition.is_none_or(|own| !own.contradicts(condition)));
+        }
+        state
     }
 }
 

@@ -151,6 +151,7 @@ impl<'a> Hazards<'a> {
     }
 
     /// Whether the nearer of two can stand for both.
+    #[inline]
     fn are_alike(&self, one: &Earlier, other: &Earlier) -> bool {
         if (one.key, one.rows, one.dormant, one.registers) != (other.key, other.rows, other.dormant, other.registers) {
             return false;

@@ -35,11 +35,13 @@ impl Pattern {
         Self { roles, ..self }
     }
 
+    #[inline]
     pub fn matches(&self, traits: Traits, roles: Roles) -> bool {
-        (self.any.is_empty() || traits.intersects(self.any))
-            && traits.contains(self.all)
-            && !traits.intersects(self.none)
-            && (self.roles.is_empty() || roles.intersects(self.roles))
+        // Without branches, which could not be predicted.
+        (self.any.is_empty() | traits.intersects(self.any))
+            & traits.contains(self.all)
+            & !traits.intersects(self.none)
+            & (self.roles.is_empty() | roles.intersects(self.roles))
     }
 }
 

@@ -50,7 +50,7 @@ impl Table {
     pub fn new(isa: &Isa, settings: &Settings) -> Self {
         let (mut rows, primer) = match isa.processor().set {
             set if !has_rules(set) => (Vec::new(), None),
-            set if set < Set::Gfx1010 => ([gcn::rows(isa), mfma::rows(set)].concat(), None),
+            set if set < Set::Gfx1010 => (gcn::rows(isa).into_iter().chain(mfma::rows(set)).collect(), None),
             _ => (rdna::rows(isa), rdna::primer(isa)),
         };
         rows.retain(|row| settings.shows(row.rule));
@@ -62,13 +62,23 @@ impl Table {
         table.with_via = table.mask(|row| row.via.is_some());
         table.primed = table.mask(|row| row.needs_priming);
         table.cured_by_primed_read = table.mask(|row| row.is_cured_by_primed_read);
-        for age in 0..=FARTHEST {
-            let index = usize::from(age);
-            table.reach[0][index] = table.mask(|row| row.unit != Unit::WaitState || age < row.distance);
-            table.reach[1][index] = table.mask(|row| row.unit != Unit::Valu || age < row.distance);
-            table.reach[2][index] = table.mask(|row| row.transcendentals.is_none_or(|enough| age < enough));
-        }
+        table.reach = [
+            table.reach_by(|row| (row.unit == Unit::WaitState).then_some(row.distance)),
+            table.reach_by(|row| (row.unit == Unit::Valu).then_some(row.distance)),
+            table.reach_by(|row| row.transcendentals),
+        ];
         table
+    }
+
+    /// The rows that hold at each distance in one unit, given the distance that ends a row, if one does.
+    fn reach_by(&self, enough: fn(&Row) -> Option<u8>) -> [u64; FARTHEST as usize + 1] {
+        let mut reach = [self.mask(|row| enough(row).is_none()); FARTHEST as usize + 1];
+        for (index, row) in self.rows.iter().enumerate() {
+            for rows in reach.iter_mut().take(enough(row).unwrap_or(0).into()) {
+                *rows |= 1 << index;
+            }
+        }
+        reach
     }
 
     fn mask(&self, holds: impl Fn(&Row) -> bool) -> u64 {

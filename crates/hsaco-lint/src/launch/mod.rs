@@ -4,9 +4,9 @@ mod code;
 mod kernel;
 
 pub use code::check_code;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use hsaco_abi::amdgpu::{self, AmdHeader};
-use hsaco_abi::metadata::{self, Note};
+use hsaco_abi::metadata::{Note, Signature};
 use hsaco_abi::{Functions, Kernel};
 use hsaco_elf::{Elf, Error, Relocation, Result, Symbols};
 use hsaco_io::text::printable_bytes;
@@ -56,13 +56,17 @@ pub fn check_notes(elf: &Elf, notes: &[Note], unreadable: Option<&Error>) -> Vec
     findings
 }
 
-pub fn check_object<'a>(elf: &Elf<'a>, functions: &Functions<'a>, kernels: &[Kernel<'a>]) -> Result<Vec<Finding>> {
+pub fn check_object<'a>(
+    elf: &Elf<'a>,
+    functions: &Functions<'a>,
+    kernels: &[Kernel<'a>],
+    signatures: &HashMap<Vec<u8>, Signature>,
+) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     if !is_checked(elf) {
         return Ok(findings);
     }
     let is_linked = elf.header.kind != ET_REL;
-    let signatures = metadata::signatures(elf).unwrap_or_default();
     let object = kernel::Object { elf, functions, is_linked, function_names: function_names(elf)? };
     for kernel in kernels {
         findings.extend(object.check(kernel, signatures.get(kernel.name())));

@@ -9,7 +9,7 @@ mod uses;
 use std::ops::Range;
 
 use hsaco_gpu::Generation;
-use hsaco_isa::{Argument, Flow, Instruction};
+use hsaco_isa::{Argument, Arithmetic, Flow, Instruction};
 pub use registers::{Conflict, FIRST_AGPR, FIRST_VGPR, Registers, Roles, SCC, Signature, Span, Use, conflict};
 pub use table::{OpId, Ops};
 pub use traits::Traits;
@@ -47,8 +47,30 @@ pub struct Op {
     pub taken_if_scc: Option<bool>,
     /// See [`matrix::duration`].
     pub duration: u8,
+    pub course: Course,
     pub counting: Counting,
     pub hazards: Membership,
+}
+
+/// What an instruction has to do with the flow of control.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Course {
+    Straight,
+    /// It may do something else than go on to the next.
+    #[default]
+    Turns,
+    /// It starts an address, which other instructions may work on.
+    ReadsPc,
+}
+
+impl Course {
+    fn of(instruction: &Instruction) -> Self {
+        match instruction.arithmetic() {
+            Some(Arithmetic::GetPc | Arithmetic::AddToPc) => Self::ReadsPc,
+            _ if instruction.flow() != Flow::Next || instruction.branch_offset().is_some() => Self::Turns,
+            _ => Self::Straight,
+        }
+    }
 }
 
 impl Op {

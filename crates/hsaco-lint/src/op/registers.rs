@@ -63,23 +63,24 @@ impl Span {
 
 /// A set of registers.
 #[derive(Clone)]
-pub struct Registers([u64; WORDS]);
+pub struct Registers([u8; 8 * WORDS]);
 
 impl Registers {
-    pub const NONE: Self = Self([0; WORDS]);
-    pub const ALL: Self = Self([u64::MAX; WORDS]);
+    pub const NONE: Self = Self([0; 8 * WORDS]);
+    pub const ALL: Self = Self([u8::MAX; 8 * WORDS]);
 
-    /// The index of a word, and a span's bits in that and the next. No span is longer than a word.
+    /// The offset and the value of eight bytes that hold a span, and its bits in them. None has over 32 registers.
     #[inline]
-    fn bits_of(span: Span) -> (usize, [u64; 2]) {
-        let bits = u128::from(u64::MAX >> (64 - span.count)) << (span.first % 64);
-        (usize::from(span.first / 64), [bits as u64, (bits >> 64) as u64])
+    fn word_with(&self, span: Span) -> (usize, u64, u64) {
+        let at = usize::from(span.first / 8);
+        let word = self.0[at..].first_chunk().expect("a spare word follows the last register");
+        (at, u64::from_le_bytes(*word), ((1 << span.count) - 1) << (span.first % 8))
     }
 
     #[inline]
     pub fn contains(&self, span: Span) -> bool {
-        let (word, [low, high]) = Self::bits_of(span);
-        low & !self.0[word] | high & !self.0[word + 1] == 0
+        let (_, word, bits) = self.word_with(span);
+        bits & !word == 0
     }
 
     pub fn insert(&mut self, span: Span) {
@@ -87,16 +88,15 @@ impl Registers {
     }
 
     pub fn set(&mut self, span: Span, is_member: bool) {
-        let (word, [low, high]) = Self::bits_of(span);
-        let fill = if is_member { u64::MAX } else { 0 };
-        self.0[word] = self.0[word] & !low | fill & low;
-        self.0[word + 1] = self.0[word + 1] & !high | fill & high;
+        let (at, word, bits) = self.word_with(span);
+        let word = if is_member { word | bits } else { word & !bits };
+        self.0[at..at + 8].copy_from_slice(&word.to_le_bytes());
     }
 
     /// Whether that added any.
     pub fn extend(&mut self, other: &Self) -> bool {
         let mut added = 0;
-        for (own, other) in self.0.iter_mut().zip(other.0) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
             added |= other & !*own;
             *own |= other;
         }

@@ -2,17 +2,18 @@
 
 use std::ops::Index;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use hsaco_code::Step;
 use hsaco_gpu::Generation;
 use hsaco_isa::{HighVgprs, Instruction, Isa};
 
-use super::{Op, Traits, Use, by_operands, describe_branch, summarise, time, traits, uses};
+use super::{Course, Op, Traits, Use, by_operands, describe_branch, summarise, time, traits, uses};
 use crate::counters::Counting;
 use crate::hazards::Table;
+use crate::steps::Decoded;
 
 /// The table starts again after so many, to stay in the processor's cache.
-const MOST_KEPT: usize = 1 << 15;
+const MOST_KEPT: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OpId(u32);
@@ -48,22 +49,25 @@ impl Index<OpId> for Ops {
 }
 
 impl Ops {
-    pub fn new(isa: Isa, hazards: Table) -> Self {
-        let (uses, of_one_word, of_two_words, of_three_words, raised, by_form, mnemonics) = Default::default();
-        let (ops, instructions) = (vec![Op::default()], vec![None]);
-        Self {
+    /// With room for the instructions in so many bytes of code.
+    pub fn new(isa: Isa, hazards: Table, code_size: usize) -> Self {
+        let most = (code_size / 4).min(MOST_KEPT) + 1;
+        let mut table = Self {
             isa,
             hazards,
-            ops,
-            uses,
-            instructions,
-            of_one_word,
-            of_two_words,
-            of_three_words,
-            raised,
-            by_form,
-            mnemonics,
-        }
+            ops: Vec::with_capacity(most),
+            uses: Vec::with_capacity(4 * most),
+            instructions: Vec::with_capacity(most),
+            of_one_word: HashMap::with_capacity(most / 3),
+            of_two_words: HashMap::with_capacity(most / 3),
+            of_three_words: HashMap::new(),
+            raised: HashMap::new(),
+            by_form: HashMap::with_capacity(most.min(100)),
+            mnemonics: HashMap::with_capacity(most.min(100)),
+        };
+        table.ops.push(Op::default());
+        table.instructions.push(None);
+        table
     }
 
     pub fn generation(&self) -> Generation {
@@ -76,7 +80,12 @@ impl Ops {
     }
 
     pub fn name(&self, id: OpId) -> &'static str {
-        self.instructions[id.0 as usize].as_ref().map_or("", Instruction::name)
+        self.instruction(id).map_or("", Instruction::name)
+    }
+
+    #[inline]
+    pub fn instruction(&self, id: OpId) -> Option<&Instruction> {
+        self.instructions[id.0 as usize].as_ref()
     }
 
     /// Makes room for the next function, after which no earlier [`OpId`] holds.
@@ -92,18 +101,18 @@ impl Ops {
         }
     }
 
-    /// The steps of a function, and the op of each where VGPRs have no high bits.
-    pub fn decode<'a>(&mut self, code: &'a [u8]) -> (Vec<Step<'a>>, Vec<OpId>) {
+    pub fn decode<'a>(&mut self, code: &'a [u8]) -> Decoded<'a> {
         self.trim();
-        let (mut steps, mut ids) = (Vec::with_capacity(code.len() / 4), Vec::with_capacity(code.len() / 4));
+        let (mut offsets, mut ids) = (Vec::with_capacity(code.len() / 4 + 2), Vec::with_capacity(code.len() / 4 + 1));
         let mut offset = 0;
         while offset < code.len() {
             let (id, size) = self.find(&code[offset..]).unwrap_or_else(|| self.learn(code, offset));
-            steps.push(Step { offset, bytes: &code[offset..][..size], instruction: self.instructions[id.0 as usize] });
+            offsets.push(offset);
             ids.push(id);
             offset += size;
         }
-        (steps, ids)
+        offsets.push(offset);
+        Decoded { code, offsets, ids }
     }
 
     /// The known instruction that `code` starts with, and its size.
@@ -138,9 +147,10 @@ impl Ops {
 
     /// The same instruction where VGPRs have these high bits.
     pub fn with_high_vgprs(&mut self, id: OpId, high_vgprs: HighVgprs) -> OpId {
-        let Some(instruction) = self.instructions[id.0 as usize].filter(|_| high_vgprs != HighVgprs::default()) else {
+        if high_vgprs == HighVgprs::default() {
             return id;
-        };
+        }
+        let Some(instruction) = self.instructions[id.0 as usize] else { return id };
         if let Some(&known) = self.raised.get(&(id, high_vgprs)) {
             return known;
         }
@@ -152,6 +162,7 @@ impl Ops {
     fn add(&mut self, instruction: &Instruction) -> OpId {
         let (named, mnemonic) = self.named(instruction);
         let mut op = Op { traits: named | traits::by_effects(instruction), mnemonic, ..Op::default() };
+        op.course = Course::of(instruction);
         op.traits.set(Traits::DPP, instruction.is_dpp());
         let start = self.uses.len();
         uses::add_uses(instruction, op.traits, &mut self.uses);

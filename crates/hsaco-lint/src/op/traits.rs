@@ -132,12 +132,41 @@ const BY_NAME: &[(Traits, &[&str])] = &[
     (Traits::STARTS_INDEXING, &["s_set_gpr_idx_on"]),
 ];
 
+/// The most patterns in a row of [`BY_NAME`].
+const MOST_PATTERNS: usize = 6;
+
+/// For each pattern, the characters that a name needs to match it. They rule out nearly all patterns at a glance.
+static NEEDED: [[u64; MOST_PATTERNS]; BY_NAME.len()] = {
+    let (mut needed, mut row) = ([[0; MOST_PATTERNS]; BY_NAME.len()], 0);
+    while row < BY_NAME.len() {
+        let (patterns, mut index) = (BY_NAME[row].1, 0);
+        while index < patterns.len() {
+            needed[row][index] = characters(patterns[index].as_bytes());
+            index += 1;
+        }
+        row += 1;
+    }
+    needed
+};
+
+/// A set of the characters in a text, but for wildcards. Some share a bit.
+const fn characters(mut text: &[u8]) -> u64 {
+    let mut set = 0;
+    while let [byte, rest @ ..] = text {
+        set |= if matches!(byte, b'*' | b'?') { 0 } else { 1 << (*byte % 64) };
+        text = rest;
+    }
+    set
+}
+
 /// The traits that follow from a mnemonic.
 pub fn by_name(name: &str) -> Traits {
-    let mut traits = Traits::empty();
-    for &(flag, patterns) in BY_NAME {
-        if patterns.iter().any(|pattern| matches(pattern.as_bytes(), name.as_bytes())) {
-            traits |= flag;
+    let (mut traits, present) = (Traits::empty(), characters(name.as_bytes()));
+    for (&(flag, patterns), needed) in BY_NAME.iter().zip(&NEEDED) {
+        for (pattern, needed) in patterns.iter().zip(needed) {
+            if needed & !present == 0 && matches(pattern.as_bytes(), name.as_bytes()) {
+                traits |= flag;
+            }
         }
     }
     traits
@@ -146,6 +175,7 @@ pub fn by_name(name: &str) -> Traits {
 /// `*` stands for any text, and `?` for one character. This runs for each new mnemonic, so it allocates nothing.
 fn matches(pattern: &[u8], name: &[u8]) -> bool {
     match (pattern, name) {
+        ([b'*'], _) => true,
         ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| matches(rest, &name[skipped..])),
         ([wanted, pattern @ ..], [found, name @ ..]) => (wanted == found || *wanted == b'?') && matches(pattern, name),
         _ => pattern.is_empty() && name.is_empty(),
@@ -186,4 +216,18 @@ pub fn by_effects(instruction: &Instruction) -> Traits {
         _ => Traits::empty(),
     };
     unit | memory | flow
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_pattern_is_ruled_out_for_a_name_that_it_matches() {
+        for &(flag, patterns) in BY_NAME {
+            for (pattern, any) in patterns.iter().flat_map(|pattern| [(pattern, ""), (pattern, "_z9")]) {
+                assert!(by_name(&pattern.replace('*', any).replace('?', "q")).contains(flag), "{pattern}");
+            }
+        }
+    }
 }

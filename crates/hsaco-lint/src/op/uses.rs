@@ -88,9 +88,12 @@ impl Operands<'_> {
             Some(select) => select != SDWA_DWORD,
             None if self.traits.contains(Traits::BYTE_RESULT) => true,
             None if self.instruction.optional_modifier("op_sel_hi").is_some() => false,
-            // The byte of a conversion is picked by the last two bits.
-            None if self.instruction.name().contains("_sr_") => self.instruction.modifier("op_sel") >> 2 != 0,
-            None => access.half == Some(RegisterHalf::High),
+            None => {
+                // The byte of a conversion is picked by the last two bits.
+                let picks_byte = self.instruction.modifier("op_sel") >> 2 != 0;
+                let is_high = access.half == Some(RegisterHalf::High);
+                if picks_byte != is_high && self.instruction.name().contains("_sr_") { picks_byte } else { is_high }
+            }
         }
     }
 
