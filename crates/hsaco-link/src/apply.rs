@@ -1,9 +1,10 @@
 //! Applies the inputs' relocations, or passes them on to the loader or to a later link.
 
 use hsaco_abi::amdgpu::{R_AMDGPU_ABS64, R_AMDGPU_NONE, R_AMDGPU_RELATIVE64};
-use hsaco_elf::Writer;
+use hsaco_elf::{Section, Writer};
 use object::elf::*;
 
+use super::image::Image;
 use super::layout::Layout;
 use super::outline::Table;
 use super::program::{Definition, InputSection, SectionId, SymbolId};
@@ -22,25 +23,28 @@ impl<'a> Relocator<'a> {
         Self { plan, layout, got: layout.address_of_table(plan, Table::Got) }
     }
 
-    /// Changes an input section, which has been copied into `bytes`, the contents of its output section.
-    pub fn relocate(&self, id: SectionId, bytes: &mut [u8], report: &mut Report) {
+    /// Changes an input section, which has been put into `file`, in the section with this `header`.
+    pub fn relocate(&self, id: SectionId, header: &Section, file: &mut Image, report: &mut Report) {
         let Self { plan, layout, .. } = *self;
         let section = &plan.program.sections[id];
         for relocation in &section.relocations {
             let Some(location) = layout.locate_byte(plan, id, relocation.offset) else { continue };
             let offset = location.address - location.section.map_or(0, |index| layout.headers[index].address);
             let field = relocation.kind.field;
-            let outcome = match bytes.get_mut(offset as usize..).filter(|place| place.len() >= field.size()) {
-                None => Err("runs past the end of its entry".into()),
-                Some(place) if plan.options.is_relocatable() => match section.relocations_kind {
-                    SHT_REL => field.write_addend(place, self.passed_on(id, relocation).addend.unwrap_or(0)),
-                    _ => Ok(()),
-                },
-                Some(place) => self
+            let stored = match section.relocations_kind {
+                _ if offset.saturating_add(field.size() as u64) > header.size => {
+                    Err("runs past the end of its entry".into())
+                }
+                _ if !plan.options.is_relocatable() => self
                     .value(section, relocation, location.address)
-                    .and_then(|it| it.map_or(Ok(()), |it| field.write(place, it))),
+                    .and_then(|value| value.map(|value| field.encode(value)).transpose()),
+                SHT_REL => field.encode_addend(self.passed_on(id, relocation).addend.unwrap_or(0)).map(Some),
+                _ => Ok(None),
             };
-            if let Err(cause) = outcome {
+            if let Ok(Some(bytes)) = stored {
+                file.put_field(header.offset + offset, bytes, field.size());
+            }
+            if let Err(cause) = stored {
                 report.error_with(|| {
                     let (place, kind) = (plan.program.describe_place(id, relocation.offset), relocation.kind.name());
                     let name = plan.program.describe_symbol(&plan.program.symbols[relocation.symbol]);

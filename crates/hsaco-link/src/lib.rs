@@ -6,6 +6,7 @@ mod apply;
 mod build_id;
 mod distances;
 mod dynamic;
+mod image;
 mod layout;
 mod live;
 mod locate;
@@ -28,6 +29,7 @@ mod target;
 pub mod unwind;
 mod write;
 
+pub use image::Image;
 pub use options::*;
 use report::Report;
 pub use report::{Error, Linked};
@@ -35,13 +37,26 @@ pub use script::Script;
 
 /// Links with everything that `ld` can ask for.
 pub fn link(inputs: &[Input], options: &Options) -> Result<Linked, Error> {
+    link_into(inputs, options, |image, warnings| Linked { code_object: image.to_vec(), warnings })
+}
+
+/// The same, where a sound link hands its output and its warnings to `deliver`.
+pub fn link_into<T>(
+    inputs: &[Input],
+    options: &Options,
+    deliver: impl FnOnce(&Image, Vec<String>) -> T,
+) -> Result<T, Error> {
     let mut report = Report::default();
-    let output = phases(inputs, options, &mut report);
-    report.finish(output)
+    phases(inputs, options, &mut report, deliver).ok_or_else(|| report.into_error())
 }
 
 /// The whole link. Each phase reads what the earlier ones returned.
-fn phases(inputs: &[Input], options: &Options, report: &mut Report) -> Option<Vec<u8>> {
+fn phases<T>(
+    inputs: &[Input],
+    options: &Options,
+    report: &mut Report,
+    deliver: impl FnOnce(&Image, Vec<String>) -> T,
+) -> Option<T> {
     let options = &*recipe::follow(inputs, options, report);
     let program = resolve::resolve(inputs, options, report);
     let target = target::merge(&program, options, report);
@@ -62,7 +77,9 @@ fn phases(inputs: &[Input], options: &Options, report: &mut Report) -> Option<Ve
     // From here on, the addresses are too.
     let layout = layout::lay_out(plan).map_err(|cause| report.error(cause)).ok()?;
     distances::check(plan, &layout, report);
-    Some(write::write(plan, &layout, target, report))
+    let image = write::write(plan, &layout, target, report);
+    report.go_on()?;
+    Some(deliver(&image, report.take_warnings()))
 }
 
 /// All that is known before addresses are.

@@ -95,13 +95,13 @@ impl Field {
     }
 
     /// The reverse of [`Field::read_addend`].
-    pub fn write_addend(self, place: &mut [u8], addend: i64) -> Result<(), String> {
-        if matches!(self, Self::Low32 | Self::High32) { Self::Signed32 } else { self }.write(place, addend)
+    pub fn encode_addend(self, addend: i64) -> Result<[u8; 8], String> {
+        if matches!(self, Self::Low32 | Self::High32) { Self::Signed32 } else { self }.encode(addend)
     }
 
-    /// Stores a result at the start of `place`, or says why it does not fit.
+    /// Bytes that start with those to store for a result, or why it does not fit.
     #[inline]
-    pub fn write(self, place: &mut [u8], value: i64) -> Result<(), String> {
+    pub fn encode(self, value: i64) -> Result<[u8; 8], String> {
         let stored = match self {
             Self::None | Self::Whole64 | Self::Low32 => value,
             Self::High32 => value >> 32,
@@ -110,8 +110,7 @@ impl Field {
             Self::Branch16 if value % 4 != 0 => return Err(format!("is misaligned: {value} is not a multiple of 4")),
             Self::Branch16 => within(value / 4 - 1, i16::MIN.into()..=i16::MAX.into())?,
         };
-        place[..self.size()].copy_from_slice(&stored.to_le_bytes()[..self.size()]);
-        Ok(())
+        Ok(stored.to_le_bytes())
     }
 }
 

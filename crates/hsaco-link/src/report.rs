@@ -48,14 +48,15 @@ impl Report {
         self.errors.is_empty().then_some(())
     }
 
-    pub fn finish(self, output: Option<Vec<u8>>) -> Result<Linked, Error> {
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    pub fn into_error(self) -> Error {
         let Self { mut errors, errors_left_out, warnings } = self;
         if errors_left_out > 0 {
             errors.push(format!("and {errors_left_out} more"));
         }
-        match output {
-            Some(code_object) if errors.is_empty() => Ok(Linked { code_object, warnings }),
-            _ => Err(Error { errors, warnings }),
-        }
+        Error { errors, warnings }
     }
 }

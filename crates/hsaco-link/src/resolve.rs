@@ -11,6 +11,9 @@ use super::program::{Definition, File, Library, Program, SectionId, Symbol, Symb
 use super::read::{self, Fault};
 use super::{Inclusion, Input, Options, Report};
 
+/// Room for those that the linker defines, so that the list need not move for them.
+const SPARE_SYMBOLS: usize = 16;
+
 pub fn resolve<'a>(inputs: &[Input<'a>], options: &'a Options, report: &mut Report) -> Program<'a> {
     let mut resolver =
         Resolver { program: Program::default(), members: Vec::new(), groups: HashSet::default(), options, report };
@@ -177,7 +180,7 @@ impl<'a> Resolver<'a, '_> {
 
         let (first_local, mut references) = (self.program.symbols.len(), Vec::new());
         let mut ids = vec![0; table.entries.len()];
-        self.program.symbols.reserve(ids.len());
+        self.program.symbols.reserve(ids.len() + SPARE_SYMBOLS);
         for entry in table.iter().filter(|entry| entry.binding() == STB_LOCAL) {
             ids[entry.index] = self.program.symbols.len();
             self.program.symbols.push(self.read_symbol(&table, &entry, file, first)?);

@@ -5,6 +5,7 @@ use object::elf::*;
 
 use super::apply::Relocator;
 use super::dynamic::Value;
+use super::image::Image;
 use super::layout::Layout;
 use super::live::leader;
 use super::outline::{Part, Table};
@@ -16,23 +17,24 @@ use super::{Plan, Product, Report, build_id};
 
 const SECTION_SIZE: u64 = 64;
 
-pub fn write(plan: Plan, layout: &Layout, target: Target, report: &mut Report) -> Vec<u8> {
+pub fn write<'a>(plan: Plan<'a>, layout: &'a Layout, target: Target, report: &mut Report) -> Image<'a> {
     let output = Output { plan, layout, relocator: Relocator::new(plan, layout) };
-    let mut file = vec![0; (layout.sections_offset + SECTION_SIZE * (1 + layout.headers.len() as u64)) as usize];
-    put(&mut file, 0, &encoded(|out| output.write_headers(target, out, report)));
+    let size = layout.sections_offset + SECTION_SIZE * (1 + layout.headers.len() as u64);
+    let input_pieces: usize = plan.program.sections.iter().map(|section| 1 + section.relocations.len()).sum();
+    let mut file = Image::new(size as usize, input_pieces + layout.headers.len());
+    file.put(0, encoded(|out| output.write_headers(target, out, report)));
     for (index, header) in layout.headers.iter().enumerate().filter(|(_, header)| header.kind != SHT_NOBITS) {
-        match file.get_mut(header.offset as usize..).and_then(|rest| rest.get_mut(..header.size as usize)) {
-            Some(bytes) => output.write_section(index, bytes, report),
-            None => report.error("the script places the sections of one segment out of order"),
+        match header.offset.checked_add(header.size) {
+            Some(end) if end <= size => output.write_section(index, &mut file, report),
+            _ => report.error("the script places the sections of one segment out of order"),
         }
     }
-    put(&mut file, layout.sections_offset, &encoded(|out| output.write_section_headers(out)));
+    file.put(layout.sections_offset, encoded(|out| output.write_section_headers(out)));
     if let Some((kind, (index, part))) = plan.options.build_id.as_ref().zip(plan.outline.find(Table::BuildId))
         && report.go_on().and(Some(layout.headers[index].kind)).is_some_and(|kind| kind != SHT_NOBITS)
     {
-        let (id, note) =
-            (build_id::compute(kind, &file), layout.headers[index].offset + layout.part_offsets[index][part]);
-        put(&mut file, note + build_id::ID_OFFSET as u64, &id);
+        let note = layout.headers[index].offset + layout.part_offsets[index][part];
+        file.put(note + build_id::ID_OFFSET as u64, build_id::compute(kind, &file.to_vec()));
     }
     file
 }
@@ -68,7 +70,7 @@ struct Output<'a> {
     relocator: Relocator<'a>,
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
     /// The index in the file of a table's section; 0 if there is none.
     fn index_of(&self, table: Table) -> u32 {
         self.plan.outline.find(table).map_or(0, |(index, _)| index as u32 + 1)
@@ -114,24 +116,28 @@ impl Output<'_> {
         })
     }
 
-    fn write_section(&self, index: usize, bytes: &mut [u8], report: &mut Report) {
+    fn write_section(&self, index: usize, file: &mut Image<'a>, report: &mut Report) {
         let Plan { program, outline, .. } = self.plan;
-        let section = &outline.sections[index];
-        for (part, &offset) in section.parts.iter().zip(&self.layout.part_offsets[index]) {
+        let (section, header) = (&outline.sections[index], &self.layout.headers[index]);
+        for (part, offset) in section.parts.iter().zip(&self.layout.part_offsets[index]) {
+            let offset = header.offset + offset;
             match *part {
-                Part::Input(id) if section.header.kind == SHT_GROUP => put(bytes, offset, &group(self.plan, id)),
+                Part::Input(id) if section.header.kind == SHT_GROUP => file.put(offset, group(self.plan, id)),
                 Part::Input(id) => {
-                    put(bytes, offset, &program.sections[id].data);
-                    self.relocator.relocate(id, bytes, report);
+                    file.put(offset, &*program.sections[id].data);
+                    self.relocator.relocate(id, header, file, report);
                 }
                 Part::Pool(pool) => {
-                    put(bytes, offset, &outline.pools[pool].bytes);
-                    outline.pools[pool].members.iter().for_each(|&id| self.relocator.relocate(id, bytes, report));
+                    file.put(offset, &outline.pools[pool].bytes);
+                    outline.pools[pool]
+                        .members
+                        .iter()
+                        .for_each(|&id| self.relocator.relocate(id, header, file, report));
                 }
-                Part::Table(table) => put(bytes, offset, &encoded(|out| self.write_table(table, out))),
+                Part::Table(table) => file.put(offset, encoded(|out| self.write_table(table, out))),
                 Part::Relocations(id) => {
                     let with_addends = section.header.kind == SHT_RELA;
-                    put(bytes, offset, &encoded(|out| self.relocator.write_relocations(id, with_addends, out)));
+                    file.put(offset, encoded(|out| self.relocator.write_relocations(id, with_addends, out)));
                 }
                 Part::Assignment(_) => {}
             }
@@ -143,6 +149,7 @@ impl Output<'_> {
         match table {
             Table::BuildId => out.bytes.extend(options.build_id.iter().flat_map(build_id::blank_note)),
             Table::DynamicSymbols => {
+                out.bytes.reserve(24 * (1 + dynamic.symbols.len()));
                 out.symbol(&hsaco_elf::Symbol::default());
                 dynamic.symbols.iter().for_each(|&(id, name)| out.symbol(&self.symbol(id, name)));
             }
