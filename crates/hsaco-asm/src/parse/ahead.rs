@@ -15,7 +15,7 @@ use super::digest::{Digest, Digester};
 /// A smaller source is read before another thread would be of use.
 const LEAST_SOURCE: usize = 1 << 18;
 /// A piece is this long, and the rest of a line.
-const PIECE_SIZE: usize = 1 << 15;
+const PIECE_SIZE: usize = 1 << 16;
 /// With more, the parser could not keep up.
 const MOST_HELPERS: usize = 3;
 

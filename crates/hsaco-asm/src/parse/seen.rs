@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use hsaco_isa::RegisterEnds;
 
 /// It starts again after so many, to stay in the processor's cache.
-const MOST_LINES: usize = 7000;
+const MOST_LINES: usize = 14_000;
 /// A guess at how much source there is for each different instruction.
 const SOURCE_PER_LINE: usize = 64;
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use hsaco_gpu::Set;
 use hsaco_isa::Isa;
 
-use super::row::{Primer, Row, Unit};
+use super::row::{Pattern, Primer, Row, Unit};
 use super::{gcn, mfma, rdna};
 use crate::Settings;
 use crate::op::{Op, Roles, Signature, Traits, Use};
@@ -102,14 +102,18 @@ impl Table {
 
     fn match_rows(&self, traits: Traits, roles: Roles) -> Membership {
         let mut clearers = self.primer.iter().flat_map(|primer| &primer.cleared_by);
-        Membership {
-            first: self.mask(|row| row.first.matches(traits, roles)),
-            second: self.mask(|row| row.second.matches(traits, roles)),
-            cure: self.mask(|row| row.cures.iter().any(|cure| cure.matches(traits, roles))),
-            via: self.mask(|row| row.via.is_some_and(|via| via.matches(traits, roles))),
-            primes: 0,
-            clears_primes: clearers.any(|pattern| pattern.matches(traits, roles)),
+        let clears_primes = clearers.any(|pattern| pattern.matches(traits, roles));
+        let mut membership = Membership { clears_primes, ..Membership::default() };
+        for (index, row) in self.rows.iter().enumerate() {
+            let bit = |pattern: &Pattern| u64::from(pattern.matches(traits, roles)) << index;
+            membership.first |= bit(&row.first);
+            membership.second |= bit(&row.second);
+            membership.via |= row.via.as_ref().map_or(0, bit);
+            for cure in &row.cures {
+                membership.cure |= bit(cure);
+            }
         }
+        membership
     }
 }
 
