@@ -13,10 +13,16 @@ use libraries::{Libraries, Saving, StoredBundle};
 use rows::Rows;
 use serde::Serialize;
 
+use super::html::Page;
 use super::inventory::survey;
 use super::{CodeObject, Inputs, Inventory, sound_and_damaged};
 
-const PAGE: &str = include_str!("page.html");
+const PAGE: Page = Page {
+    title: "GPU kernels",
+    body: include_str!("page.html"),
+    style: include_str!("page.css"),
+    script: include_str!("page.js"),
+};
 /// How many of the parts that could not be read the page names.
 const MOST_DAMAGE: usize = 50;
 
@@ -58,6 +64,6 @@ impl Overview {
         }
         let rows = Rows::fitted(&self.inventory, &self.libraries);
         let data = Data { title: &printable(title), damage, savings: &self.savings, rows };
-        crate::html::write(PAGE, include_str!("page.css"), include_str!("page.js"), &data, out)
+        PAGE.write(&data, out)
     }
 }

@@ -12,6 +12,11 @@ pub use tables::*;
 
 pub const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 
+/// Of an entry of the dynamic table.
+pub fn dynamic_tag_name(tag: u64) -> String {
+    DYNAMIC_TAGS.short(tag).map_or_else(|| format!("<unknown:>{tag:#x}"), str::to_owned)
+}
+
 /// The names of one kind of number. A number with several rows is shown by the first.
 #[derive(Clone, Copy)]
 pub struct Names {

@@ -100,14 +100,14 @@ impl Dump<'_, '_> {
     }
 
     fn print_dynamic_table(&mut self, entries: &[Dynamic]) -> io::Result<()> {
-        let name_width = entries.iter().map(|entry| tag_name(entry.tag).len()).max().unwrap_or(0);
+        let name_width = entries.iter().map(|entry| elf_names::dynamic_tag_name(entry.tag).len()).max().unwrap_or(0);
         let strings = entries.iter().find(|entry| entry.tag == u64::from(DT_STRTAB));
         let strings = strings.and_then(|entry| self.elf.offset_of_address(entry.value).ok());
         let strings = strings.map_or(Strings::default(), |offset| Strings(&self.elf.bytes[offset as usize..]));
         let width = self.address_width();
         writeln!(self.console.out, "\nDynamic Section:")?;
         for entry in entries.iter().filter(|entry| entry.tag != u64::from(DT_NULL)) {
-            write!(self.console.out, "  {:name_width$} ", tag_name(entry.tag))?;
+            write!(self.console.out, "  {:name_width$} ", elf_names::dynamic_tag_name(entry.tag))?;
             match strings.get(entry.value).filter(|_| STRING_TAGS.map(u64::from).contains(&entry.tag)) {
                 Some(text) => self.console.out.write_all(&[text, b"\n"].concat())?,
                 None => writeln!(self.console.out, "0x{:0width$x}", entry.value)?,
@@ -168,10 +168,6 @@ impl Dump<'_, '_> {
         }
         Ok(())
     }
-}
-
-fn tag_name(tag: u64) -> String {
-    elf_names::DYNAMIC_TAGS.short(tag).map_or_else(|| format!("<unknown:>{tag:#x}"), str::to_owned)
 }
 
 /// The LMA: a section's physical address in the first of `loads` that holds it.

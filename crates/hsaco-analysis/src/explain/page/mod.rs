@@ -10,7 +10,14 @@ use layout::Layout;
 use serde::Serialize;
 
 use super::{Explanation, Operation};
-use crate::html;
+use crate::html::Page;
+
+const PAGE: Page = Page {
+    title: "GPU kernel",
+    body: include_str!("page.html"),
+    style: include_str!("page.css"),
+    script: include_str!("page.js"),
+};
 
 /// What `page.js` reads.
 #[derive(Serialize)]
@@ -46,7 +53,7 @@ pub fn write_page(mut explained: Explanation, lint: &Report, out: &mut dyn Write
         graph: Layout::of(&explained)?,
         lint,
     };
-    html::write(include_str!("page.html"), include_str!("page.css"), include_str!("page.js"), &data, out)
+    PAGE.write(&data, out)
 }
 
 fn row(operation: &Operation) -> Row<'_> {

@@ -4,13 +4,9 @@ use hsaco_elf::versions::{Definition, Dependency, NeededVersion};
 use hsaco_elf::{Dynamic, Elf};
 
 use super::digits;
-use crate::elf_names::{DYNAMIC_TAGS, Names};
+use crate::elf_names::{Names, dynamic_tag_name};
 use crate::readobj::text::{Text, put};
 use crate::readobj::view::{DynamicValue, HistogramRow, SymbolVersion, VersionSection};
-
-pub fn tag_name(tag: u64) -> String {
-    DYNAMIC_TAGS.short(tag).map_or_else(|| format!("<unknown:>{tag:#x}"), str::to_owned)
-}
 
 /// LLVM's style has this table too, with capital digits and no brackets.
 pub fn rows(out: &mut Text, elf: &Elf, entries: &[(Dynamic, DynamicValue)], is_gnu: bool) {
@@ -31,7 +27,7 @@ pub fn rows(out: &mut Text, elf: &Elf, entries: &[(Dynamic, DynamicValue)], is_g
 }
 
 fn tag_cell(tag: u64, is_gnu: bool) -> String {
-    if is_gnu { format!("({})", tag_name(tag)) } else { tag_name(tag) }
+    if is_gnu { format!("({})", dynamic_tag_name(tag)) } else { dynamic_tag_name(tag) }
 }
 
 fn hex(number: u64, width: usize, is_gnu: bool) -> String {

@@ -5,7 +5,7 @@ mod headers;
 mod sections;
 mod symbols;
 
-pub use dynamic::{rows as dynamic_rows, tag_name};
+pub use dynamic::rows as dynamic_rows;
 use hsaco_elf::Elf;
 
 use super::request::{Detail, Request};

@@ -4,8 +4,8 @@ use hsaco_elf::versions::{Definition, Dependency};
 use hsaco_elf::{Dynamic, Elf, GnuHashTable, HashTable};
 
 use super::Scopes;
-use crate::elf_names::Names;
-use crate::readobj::gnu::{dynamic_rows, tag_name};
+use crate::elf_names::{Names, dynamic_tag_name};
+use crate::readobj::gnu::dynamic_rows;
 use crate::readobj::view::{DynamicValue, HistogramRow, SymbolVersion};
 
 const VERSION_FLAGS: Names = Names::new("", &[(1, "Base"), (2, "Weak"), (4, "Info")]);
@@ -14,7 +14,7 @@ pub fn table(out: &mut Scopes, elf: &Elf, entries: &[(Dynamic, DynamicValue)]) {
     if out.is_json() {
         out.records(["DynamicSection", ""], entries, |out, (entry, meaning)| {
             out.number("Tag", entry.tag);
-            out.string("Type", tag_name(entry.tag));
+            out.string("Type", dynamic_tag_name(entry.tag));
             out.number("Value", entry.value);
             match meaning {
                 DynamicValue::Flags(names) => out.lines("Flags", names),
