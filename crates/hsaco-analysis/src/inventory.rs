@@ -67,6 +67,7 @@ pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T + Sync>(
         if bundle.data.size() < LEAST_SHARED_BUNDLE {
             return bundle.entries().into_iter().enumerate().flat_map(survey_entry).collect();
         }
+        hsaco_io::threads::start();
         bundle.entries().into_par_iter().enumerate().flat_map_iter(survey_entry).collect()
     })
 }

@@ -41,6 +41,8 @@ fn definition() -> clap::Command {
 
 /// Runs a command line, which starts with the program's name.
 pub fn run(words: Vec<OsString>) -> ExitCode {
+    memory::prepare_heap();
+    hsaco_io::threads::join_the_pool(memory::prepare_thread_heap);
     signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
     if let Some(code) = compat::run_if_named(&words) {

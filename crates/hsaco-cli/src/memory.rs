@@ -47,12 +47,63 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// glibc keeps freed blocks of up to 32 MiB for the thread that had them. Where threads take turns with large buffers,
-/// that adds up to gigabytes on many cores. This has it give such blocks back at once.
-pub fn return_large_blocks() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only sets a number in the allocator, under the allocator's own lock.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use glibc::{prepare_heap, prepare_thread_heap, return_large_blocks};
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub use other::{leave as prepare_heap, leave as prepare_thread_heap, leave as return_large_blocks};
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+mod other {
+    pub fn leave() {}
+}
+
+/// Touching memory for the first time is a tenth of most jobs, unless it comes in huge pages. Many systems give those
+/// only where they are asked to.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc {
+    use std::ffi::c_int;
+    use std::hint::black_box;
+
+    const HUGE_PAGE: usize = 2 << 20;
+    /// The start of each heap that has huge pages. They take memory only when they are touched.
+    const HUGE_PART: usize = 24 << 20;
+    /// What glibc itself goes up to, once a block of that size has been freed.
+    const LARGEST_IN_HEAP: c_int = 32 << 20;
+
+    fn set(parameter: c_int, value: c_int) {
+        // SAFETY: it only sets a number in the allocator, under the allocator's own lock.
+        unsafe { libc::mallopt(parameter, value) };
+    }
+
+    /// For the main thread, before all else.
+    pub fn prepare_heap() {
+        set(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+        set(libc::M_TOP_PAD, HUGE_PART as c_int);
+        set(libc::M_TRIM_THRESHOLD, 2 * LARGEST_IN_HEAP);
+        let small_pages = ask_for_huge_pages();
+        black_box(Vec::<u8>::with_capacity(small_pages).leak());
+    }
+
+    /// A thread that needs little stays in the small pages before its first huge one.
+    pub fn prepare_thread_heap() {
+        ask_for_huge_pages();
+    }
+
+    /// Marks the memory that this thread will be given next. Returns how much comes before its first huge page.
+    fn ask_for_huge_pages() -> usize {
+        let mut block = black_box(Vec::<u8>::with_capacity(HUGE_PART - HUGE_PAGE));
+        let before = block.as_ptr().align_offset(HUGE_PAGE);
+        let marked = &mut block.spare_capacity_mut()[before..];
+        // SAFETY: the pages are inside the block, and this advice changes none of their bytes.
+        unsafe { libc::madvise(marked.as_mut_ptr().cast(), marked.len(), libc::MADV_HUGEPAGE) };
+        before
+    }
+
+    /// Freed blocks stay with the thread that had them. Where threads take turns with large buffers, that adds up to
+    /// gigabytes on many cores. This has such blocks given back at once.
+    pub fn return_large_blocks() {
+        set(libc::M_MMAP_THRESHOLD, HUGE_PAGE as c_int);
+        set(libc::M_TOP_PAD, 0);
+        set(libc::M_TRIM_THRESHOLD, HUGE_PAGE as c_int);
     }
 }

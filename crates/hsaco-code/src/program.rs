@@ -8,6 +8,7 @@ use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
 use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
 use hsaco_isa::{Isa, Stencils};
 use object::elf::*;
+use rayon::prelude::*;
 
 use crate::{Address, Step, addresses, index_at, steps};
 
@@ -33,6 +34,29 @@ impl Label<'_> {
     /// The kernel's name, if this is its descriptor.
     pub fn described_kernel(&self) -> Option<&[u8]> {
         self.name.strip_suffix(hsaco_abi::descriptor::SUFFIX).filter(|_| self.kind == STT_OBJECT)
+    }
+}
+
+/// Fewer labels are not worth threads.
+const FEWEST_SHARED: usize = 8192;
+
+/// A label's section, address and symbol as one number, which is quicker to sort than the label.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct LabelKey(u128);
+
+impl LabelKey {
+    fn new(section: usize, address: u64, symbol: usize) -> Self {
+        Self((section as u128) << 96 | u128::from(address) << 32 | u128::from(symbol as u32))
+    }
+
+    fn section(self) -> usize {
+        (self.0 >> 96) as usize
+    }
+
+    fn label<'a>(self, symbols: &Symbols<'a>) -> Label<'a> {
+        let symbol = symbols.entries.get(self.0 as u32 as usize).unwrap_or_default();
+        let name = symbols.names.get(symbol.name_offset.into()).unwrap_or_default();
+        Label { address: (self.0 >> 32) as u64, name: name.into(), kind: symbol.kind(), size: symbol.size }
     }
 }
 
@@ -124,16 +148,19 @@ impl<'a> CodeSection<'a> {
     }
 
     pub fn labelled_ranges(&self) -> impl Iterator<Item = LabelledRange<'_>> {
-        let mut groups = self.labels.chunk_by(|a, b| a.address == b.address).peekable();
-        std::iter::from_fn(move || {
-            loop {
-                let labels = groups.next()?;
-                let start = self.clamped_offset(labels[0].address);
-                let end = groups.peek().map_or(self.size() as usize, |next| self.clamped_offset(next[0].address));
-                if start < end && labels[0].address >= self.header.address {
-                    return Some(LabelledRange { labels, range: start..end });
-                }
-            }
+        self.ranges_of(0..self.labels.len())
+    }
+
+    /// Those that some of the labels start. Labels at one address must not be parted.
+    #[inline]
+    pub fn ranges_of(&self, labels: Range<usize>) -> impl Iterator<Item = LabelledRange<'_>> {
+        let mut next = labels.start;
+        self.labels[labels].chunk_by(|a, b| a.address == b.address).filter_map(move |labels| {
+            next += labels.len();
+            let start = self.clamped_offset(labels[0].address);
+            let end = self.labels.get(next).map_or(self.size() as usize, |next| self.clamped_offset(next.address));
+            (start < end && labels[0].address >= self.header.address)
+                .then_some(LabelledRange { labels, range: start..end })
         })
     }
 
@@ -269,24 +296,27 @@ impl<'a> Program<'a> {
 
     fn add_labels(&mut self, table: u32) -> Result<()> {
         let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
-        // A number for each label is quicker to sort than the labels: its section, its address and its symbol.
-        let (mut order, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
+        let is_shared = symbols.entries.len() >= FEWEST_SHARED && hsaco_io::threads::count() > 1;
+        let (mut keys, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
         for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
+            symbols.check_name(&symbol)?;
             let section = symbols.section_index(&symbol)?.map_or(absolute, |index| index.min(absolute));
             let base = self.sections.get(section).filter(|_| is_relocatable).map_or(0, |it| it.header.address);
-            let address = base.wrapping_add(symbol.value);
-            order.push((section as u128) << 96 | u128::from(address) << 32 | u128::from(symbol.index as u32));
+            keys.push(LabelKey::new(section, base.wrapping_add(symbol.value), symbol.index));
         }
-        order.sort_unstable();
-        for keys in order.chunk_by(|a, b| a >> 96 == b >> 96) {
-            let labels =
-                self.sections.get_mut((keys[0] >> 96) as usize).map_or(&mut self.absolute, |it| &mut it.labels);
+        if is_shared {
+            keys.par_sort_unstable()
+        } else {
+            keys.sort_unstable()
+        }
+        for keys in keys.chunk_by(|a, b| a.section() == b.section()) {
+            let labels = self.sections.get_mut(keys[0].section()).map_or(&mut self.absolute, |it| &mut it.labels);
             // One more, for the start of the section.
             labels.reserve(keys.len() + 1);
-            for &key in keys {
-                let symbol = symbols.get(key as u32)?;
-                let (address, name) = ((key >> 32) as u64, symbols.name(&symbol)?.into());
-                labels.push(Label { address, name, kind: symbol.kind(), size: symbol.size });
+            if !is_shared || keys.len() < FEWEST_SHARED {
+                labels.extend(keys.iter().map(|key| key.label(&symbols)));
+            } else {
+                labels.par_extend(keys.par_iter().map(|key| key.label(&symbols)));
             }
             labels.chunk_by_mut(|a, b| a.address == b.address).for_each(<[Label]>::sort_unstable);
         }

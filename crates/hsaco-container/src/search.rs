@@ -148,6 +148,7 @@ fn map_steps<T: Send>(
         return steps.into_iter().flat_map(|step| step.run(index, work, work_is_heavy)).collect();
     }
     let (fewest, most) = if heavy_steps > 1 { (1, 1) } else { (LIGHT_STEPS_PER_THREAD, usize::MAX) };
+    hsaco_io::threads::start();
     let batches = steps.into_par_iter().with_min_len(fewest).with_max_len(most);
     batches.flat_map_iter(|step| step.run(index, work, work_is_heavy)).collect()
 }

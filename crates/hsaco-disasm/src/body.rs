@@ -13,15 +13,17 @@ use hsaco_code::{
     print_encoding, steps,
 };
 use hsaco_elf::demangle;
-use hsaco_io::digits;
-use hsaco_io::line_buffer::{LineBuffer, part_of};
+use hsaco_io::digits::{self, part_of};
 use hsaco_io::text::printable;
-use hsaco_isa::{HighVgprs, Isa, OddBits, Stencils};
+use hsaco_isa::{HighVgprs, Isa, OddBits, StencilText, Stencils};
 
 use crate::{DIM, Function, Listing, RESET, push_name};
 
 /// Where the encoding starts, from the start of the instruction.
 const ENCODING_COLUMN: usize = 60;
+
+/// More than a stencilled line needs.
+type LineRoom = [u8; size_of::<StencilText>() + 16];
 
 const RED: &[u8] = b"\x1b[31m";
 const GREEN: &[u8] = b"\x1b[32m";
@@ -33,15 +35,13 @@ const CYAN: &[u8] = b"\x1b[36m";
 #[derive(Default)]
 pub struct Workspace<'a> {
     /// For each size of wave.
-    stencils: [Option<Stencils>; 2],
+    stencils: [Option<Stencils<'a>>; 2],
     draft: Draft<'a>,
 }
 
 #[derive(Default)]
 struct Draft<'a> {
     text: Vec<u8>,
-    /// Lines on their way to the text.
-    pending: LineBuffer,
     /// For each word of the code, where its line starts in the text, if an instruction starts at it.
     lines: Vec<Option<NonZeroUsize>>,
     branches: Vec<Branch>,
@@ -80,7 +80,7 @@ impl<'a> Body<'a> {
         self.copy_out(draft, out);
     }
 
-    fn draft(&self, stencils: &mut Stencils, draft: &mut Draft<'a>) {
+    fn draft(&self, stencils: &mut Stencils<'a>, draft: &mut Draft<'a>) {
         let Self { listing, section, range, .. } = self;
         // No line starts at 0.
         draft.text.resize(1, 0);
@@ -119,7 +119,7 @@ impl<'a> Body<'a> {
             text.extend_from_slice(b"  ");
             let high = high_vgprs.get(index).copied().unwrap_or_default();
             let may_stencil = !is_bare && high == HighVgprs::default() && at < clear_end;
-            at += match may_stencil.then(|| self.draft_stencilled(at, stencils, draft)).flatten() {
+            at += match may_stencil.then(|| self.draft_stencilled(at, stencils, text)).flatten() {
                 Some(size) => size,
                 None => self.draft_decoded(at, high, &mut references, draft),
             };
@@ -133,38 +133,46 @@ impl<'a> Body<'a> {
         &self,
         Range { start: mut at, end }: Range<usize>,
         width: usize,
-        stencils: &mut Stencils,
-        Draft { text, pending, lines, branches, .. }: &mut Draft,
+        stencils: &mut Stencils<'a>,
+        Draft { text, lines, branches, .. }: &mut Draft,
     ) -> usize {
-        let (code, first, width) = (self.section.bytes, self.range.start, width.min(8));
-        while at < end {
-            let (start, line, address) = (pending.position(text), pending.room(text), self.section.address_of(at));
-            *part_of(line, 0) = *b"  ";
-            *part_of(line, 2) = digits::lower((address as u32) << (32 - 4 * width));
-            *part_of(line, 2 + width) = *b"  ";
-            let Some(printed) = stencils.print(&code[at..], part_of(line, width + 4)) else { break };
-            let length = width + 4 + usize::from(printed.length);
-            line[length] = b'\n';
-            lines[(at - first) / 4] = NonZeroUsize::new(start);
-            if let Some(offset) = printed.branch_offset {
-                branches.push(Branch { gap: start + length, target: branch_target(address, offset), unprinted: None });
+        let (code, width) = (&self.section.bytes[..self.range.end], width.min(8));
+        let (base, first, lines) = (self.section.header.address, self.range.start, &mut lines[..]);
+        while at < end
+            && let Some(run) = stencils.run(&code[at..], end - at)
+        {
+            let mut start = text.len();
+            let length = run.instructions().len() * (width + 5 + run.longest());
+            text.resize(start + length + size_of::<LineRoom>(), b' ');
+            let room = &mut text[..];
+            for instruction in run.instructions() {
+                let (line, address): (&mut LineRoom, _) = (part_of(room, start), base.wrapping_add(at as u64));
+                lines[(at - first) / 4] = NonZeroUsize::new(start);
+                *part_of(line, 2) = digits::lower((address as u32) << (32 - 4 * width));
+                *part_of(line, 2 + width) = *b"  ";
+                instruction.write(part_of(line, width + 4));
+                line[width + 4 + instruction.length()] = b'\n';
+                (start, at) = (start + width + 5 + instruction.length(), at + instruction.size());
             }
-            pending.keep(length + 1);
-            at += printed.size;
+            text.truncate(start);
+            if let Some((size, distance)) = run.branch() {
+                let target = branch_target(self.section.address_of(at - size), distance);
+                branches.push(Branch { gap: start - 1, target, unprinted: None });
+            }
         }
-        pending.flush(text);
         at
     }
 
     /// Drafts a line from its instruction on, if a stencil gives that. Returns the instruction's size.
-    fn draft_stencilled(&self, at: usize, stencils: &mut Stencils, draft: &mut Draft) -> Option<usize> {
-        let (Draft { text, pending, .. }, code) = (draft, &self.section.bytes[at..]);
-        let printed = stencils.print(code, part_of(pending.room(text), 0)).filter(|it| it.branch_offset.is_none())?;
-        let start = text.len();
-        pending.keep(printed.length.into());
-        pending.flush(text);
-        self.finish_line(&code[..printed.size], start, &[], text);
-        Some(printed.size)
+    fn draft_stencilled(&self, at: usize, stencils: &mut Stencils<'a>, text: &mut Vec<u8>) -> Option<usize> {
+        let code = &self.section.bytes[at..self.range.end];
+        let run = stencils.run(code, 1).filter(|run| run.branch().is_none())?;
+        let (instruction, start) = (run.instructions().next()?, text.len());
+        text.resize(start + size_of::<StencilText>(), b' ');
+        instruction.write(part_of(text, start));
+        text.truncate(start + instruction.length());
+        self.finish_line(&code[..run.size()], start, &[], text);
+        Some(run.size())
     }
 
     /// Drafts any line from its instruction on, and takes the references into that. Returns the instruction's size.

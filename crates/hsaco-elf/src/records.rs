@@ -181,7 +181,7 @@ impl Symbol {
 impl Record for Symbol {
     const SIZES: [usize; 2] = [16, 24];
 
-    #[inline]
+    #[inline(always)]
     fn read(index: usize, mut fields: Fields) -> Self {
         let name_offset = fields.u32();
         let early_extent = (!fields.encoding.is_64).then(|| (fields.address(), fields.address()));

@@ -37,16 +37,26 @@ impl<'a> Symbols<'a> {
         self.entries.iter()
     }
 
+    #[inline]
     pub fn get(&self, index: u32) -> Result<Symbol> {
-        let count = self.entries.len();
-        self.entries.get(index as usize).ok_or_else(|| error!("invalid symbol index ({index}): the table has {count}"))
+        let symbol = self.entries.get(index as usize);
+        symbol.ok_or_else(|| error!("invalid symbol index ({index}): the table has {}", self.entries.len()))
     }
 
     #[inline]
     pub fn name(&self, symbol: &Symbol) -> Result<&'a [u8]> {
+        self.check_name(symbol)?;
+        Ok(self.names.get(symbol.name_offset.into()).unwrap_or_default())
+    }
+
+    /// Fails as [`Symbols::name`] does, without reading the name.
+    #[inline]
+    pub fn check_name(&self, symbol: &Symbol) -> Result<()> {
         let (offset, size) = (symbol.name_offset, self.names.0.len());
-        let name = self.names.get(offset.into());
-        name.ok_or_else(|| error!("st_name ({offset:#x}) is past the end of the string table of size {size:#x}"))
+        if offset as usize >= size {
+            return Err(error!("st_name ({offset:#x}) is past the end of the string table of size {size:#x}"));
+        }
+        Ok(())
     }
 
     /// The section that defines a symbol; `None` if it is undefined, absolute, common or otherwise special.

@@ -136,7 +136,16 @@ impl<'a, R: Record> Table<'a, R> {
     #[inline]
     pub fn get(&self, index: usize) -> Option<R> {
         let bytes = self.bytes.get(index.checked_mul(self.stride)?..)?.get(..self.stride)?;
-        Some(R::read(index, self.encoding.fields(bytes)))
+        // With its encoding and size known, a record is read by a few plain loads.
+        if self.encoding == Encoding::AMDGCN && bytes.len() == R::SIZES[1] {
+            return Some(R::read(index, Encoding::AMDGCN.fields(&bytes[..R::SIZES[1]])));
+        }
+        Some(self.read_any(index, bytes))
+    }
+
+    #[inline(never)]
+    fn read_any(&self, index: usize, bytes: &[u8]) -> R {
+        R::read(index, self.encoding.fields(bytes))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -25,15 +25,20 @@ pub fn lower(word: u32) -> [u8; 8] {
     hex(word, b'a')
 }
 
-/// The digits of two words at once.
-#[inline]
-pub fn upper_pair(first: u32, second: u32) -> [[u8; 8]; 2] {
-    let bytes: u8x16 = cast([u64::from(first.swap_bytes()) | u64::from(second.swap_bytes()) << 32, 0]);
+/// The digits of four words at once.
+#[inline(always)]
+pub fn upper_four(words: [u32; 4]) -> [[u8; 8]; 4] {
+    let bytes: u8x16 = cast([words[0].to_le(), words[1].to_le(), words[2].to_le(), words[3].to_le()]);
     let high: u8x16 = cast(cast::<_, u16x8>(bytes) >> 4);
-    let nibbles: i8x16 = cast(u8x16::unpack_low(high, bytes) & u8x16::splat(0xf));
-    cast(
-        nibbles + i8x16::splat(b'0' as i8) + (nibbles.cmp_gt(i8x16::splat(9)) & i8x16::splat((b'A' - b'0' - 10) as i8)),
-    )
+    cast([upper_two(u8x16::unpack_low(high, bytes)), upper_two(u8x16::unpack_high(high, bytes))])
+}
+
+/// The low half of each byte is a digit, and the pairs of digits of each word are in the order of memory.
+#[inline(always)]
+fn upper_two(nibbles: u8x16) -> i8x16 {
+    let [a, b, c, d, e, f, g, h]: [u16; 8] = cast(nibbles & u8x16::splat(0xf));
+    let nibbles: i8x16 = cast([d, c, b, a, h, g, f, e]);
+    nibbles + i8x16::splat(b'0' as i8) + (nibbles.cmp_gt(i8x16::splat(9)) & i8x16::splat((b'A' - b'0' - 10) as i8))
 }
 
 /// Appends the first `count` of `bytes`.
@@ -42,6 +47,12 @@ pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], count: usi
     let end = out.len() + count;
     out.extend_from_slice(bytes);
     out.truncate(end);
+}
+
+/// The `N` bytes from `start` on, which must be there.
+#[inline(always)]
+pub fn part_of<const N: usize>(text: &mut [u8], start: usize) -> &mut [u8; N] {
+    text[start..].first_chunk_mut().expect("room was made")
 }
 
 /// Appends spaces until the line that starts at `line` has `width` bytes, of at most 64.
@@ -77,7 +88,8 @@ mod tests {
     fn agrees_with_format() {
         for value in (0..64).map(|shift| 0xfedc_ba98_7654_3210u64 >> shift).chain([0]) {
             let (mut out, word) = (upper(value as u32).to_vec(), value as u32);
-            assert_eq!(upper_pair(word, !word), [upper(word), upper(!word)]);
+            let words = [word, !word, word.rotate_left(4), word / 3];
+            assert_eq!(upper_four(words), words.map(upper));
             push_hex(&mut out, value, 1);
             push_hex(&mut out, value, 12);
             push_decimal(&mut out, word as usize);

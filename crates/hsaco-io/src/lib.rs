@@ -6,7 +6,6 @@ mod expansion;
 mod fault;
 mod input;
 pub mod kind;
-pub mod line_buffer;
 mod mapping;
 mod ordered;
 mod output;
@@ -14,6 +13,7 @@ mod region;
 mod spool;
 pub mod temporary;
 pub mod text;
+pub mod threads;
 
 pub use fault::Fault;
 pub use input::{FileId, find_include, read_include};

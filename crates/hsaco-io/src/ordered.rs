@@ -25,9 +25,9 @@ pub fn write_in_order_with<P, S>(
     parallel: bool,
     out: &mut (dyn Write + Send),
 ) -> io::Result<()> {
-    let threads = if parallel { rayon::current_num_threads() } else { 1 };
+    let threads = if parallel { crate::threads::count() } else { 1 };
     let pieces = Mutex::new(pieces.enumerate());
-    let queue = Queue { out, written: 0, waiting: BTreeMap::new(), spare: Vec::new(), failure: None };
+    let queue = Queue { out: Some(out), written: 0, waiting: BTreeMap::new(), spare: Vec::new(), failure: None };
     let shared = Shared { queue: Mutex::new(queue), advanced: Condvar::new() };
     let work = || {
         let _release_others = StopOnPanic(&shared);
@@ -56,12 +56,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 struct Queue<'a> {
-    out: &'a mut (dyn Write + Send),
+    /// The thread that is writing has it, and the others go on meanwhile.
+    out: Option<&'a mut (dyn Write + Send)>,
     written: usize,
     /// Rendered pieces whose turn has not come.
     waiting: BTreeMap<usize, Vec<u8>>,
     spare: Vec<Vec<u8>>,
     failure: Option<io::Error>,
+}
+
+impl Queue<'_> {
+    fn take_next(&mut self) -> Option<Vec<u8>> {
+        if self.failure.is_some() { None } else { self.waiting.remove(&self.written) }
+    }
 }
 
 struct Shared<'a> {
@@ -72,20 +79,23 @@ struct Shared<'a> {
 impl Shared<'_> {
     /// Writes every piece whose turn has come, and returns an empty buffer, or none if the work is to stop.
     fn hand_in(&self, number: usize, text: Vec<u8>, lead: usize) -> Option<Vec<u8>> {
-        let mut guard = lock(&self.queue);
-        let queue = &mut *guard;
+        let mut queue = lock(&self.queue);
         queue.waiting.insert(number, text);
-        while queue.failure.is_none()
-            && let Some(mut text) = queue.waiting.remove(&queue.written)
-        {
-            queue.failure = queue.out.write_all(&text).err();
-            queue.written += 1;
-            text.clear();
-            queue.spare.push(text);
+        if let Some(out) = queue.out.take() {
+            while let Some(mut text) = queue.take_next() {
+                drop(queue);
+                let failure = out.write_all(&text).err();
+                text.clear();
+                queue = lock(&self.queue);
+                queue.failure = queue.failure.take().or(failure);
+                queue.written += 1;
+                queue.spare.push(text);
+                self.advanced.notify_all();
+            }
+            queue.out = Some(out);
         }
-        self.advanced.notify_all();
         let too_far = |queue: &mut Queue| queue.failure.is_none() && number >= queue.written + lead;
-        let mut queue = self.advanced.wait_while(guard, too_far).unwrap_or_else(PoisonError::into_inner);
+        let mut queue = self.advanced.wait_while(queue, too_far).unwrap_or_else(PoisonError::into_inner);
         queue.failure.is_none().then(|| queue.spare.pop().unwrap_or_default())
     }
 }

@@ -93,22 +93,19 @@ mod generated {
 }
 use generated::*;
 
-pub fn cell_count() -> usize {
-    CELLS.len()
-}
-
-/// A number that the words with the same candidates share.
+/// The words that share their top nine bits are told apart by one field. Returns that, and the cell for its value 0.
 #[inline]
-pub fn cell(set: Set, word: u32) -> usize {
-    // The words that share their top nine bits are told apart by one field.
-    let [at, width, first_cell @ ..] = BUCKETS[(set as usize) << 9 | (word >> 23) as usize];
-    (u32::from_le_bytes(first_cell) + (word >> at & Field { at, width }.largest())) as usize
+pub fn bucket(set: Set, top: u32) -> (Field, u32) {
+    let [at, width, first_cell @ ..] = BUCKETS[(set as usize) << 9 | top as usize];
+    (Field { at, width }, u32::from_le_bytes(first_cell))
 }
 
 /// The forms that may start with this word, in the order to try them.
 #[inline]
 pub fn candidates(set: Set, word: u32) -> impl Iterator<Item = &'static Form> {
-    Span(u32::from_le_bytes(CELLS[cell(set, word)])).through(&CANDIDATES, &FORMS)
+    let (field, first_cell) = bucket(set, word >> 23);
+    let cell = first_cell + (word >> field.at & field.largest());
+    Span(u32::from_le_bytes(CELLS[cell as usize])).through(&CANDIDATES, &FORMS)
 }
 
 impl Name {

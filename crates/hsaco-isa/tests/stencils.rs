@@ -4,22 +4,31 @@ mod common;
 
 use std::collections::BTreeMap;
 
-use hsaco_isa::{HighVgprs, Isa, Numbers, Processor, StencilText, Stencils};
+use hsaco_isa::{HighVgprs, Isa, Numbers, Processor, Run, StencilText, Stencils};
+use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use common::{altered, assert_none, isa_of, snapshot_lines};
 
-/// The size and text that the stencils give, with the distance of a branch as LLVM prints it.
-fn stencilled(stencils: &mut Stencils, bytes: &[u8]) -> Option<(usize, String)> {
-    let mut room: StencilText = [0; size_of::<StencilText>()];
-    let printed = stencils.print(&[bytes, &[0xa5; 20]].concat(), &mut room)?;
-    let distance = printed.branch_offset.map(|offset| offset.cast_unsigned().to_string()).unwrap_or_default();
-    Some((printed.size, format!("{}{distance}", String::from_utf8_lossy(&room[..printed.length.into()]))))
+/// The size and the text of each instruction, with the distance of a branch as LLVM prints it.
+fn texts_of(run: &Run) -> Vec<(usize, String)> {
+    let mut texts = Vec::new();
+    for instruction in run.instructions() {
+        let mut room: StencilText = [b' '; size_of::<StencilText>()];
+        instruction.write(&mut room);
+        let (text, rest) = room.split_at(instruction.length());
+        assert!(rest.trim_ascii().is_empty() && text.len() <= run.longest());
+        texts.push((instruction.size(), String::from_utf8_lossy(text).into_owned()));
+    }
+    if let Some((_, distance)) = run.branch() {
+        texts.last_mut().unwrap().1 += &distance.cast_unsigned().to_string();
+    }
+    texts
 }
 
 /// `None` where the stencils must give nothing.
-fn decoded(isa: &Isa, bytes: &[u8], only_canonical: bool) -> Option<(usize, String)> {
-    let instruction = isa.decode_compiled(&[bytes, &[0xa5; 20]].concat())?;
+fn decoded(isa: &Isa, code: &[u8], only_canonical: bool) -> Option<(usize, String)> {
+    let instruction = isa.decode_compiled(code)?;
     let keeps_high_vgprs = HighVgprs::default().after(&instruction) == HighVgprs::default();
     (keeps_high_vgprs && (!only_canonical || isa.is_canonical(&instruction))).then_some(())?;
     let mut text = Vec::new();
@@ -27,36 +36,53 @@ fn decoded(isa: &Isa, bytes: &[u8], only_canonical: bool) -> Option<(usize, Stri
     Some((instruction.size(), String::from_utf8(text).unwrap()))
 }
 
+/// For each instruction set and mode, code with each of its instructions and some variations of that.
+fn varied_code(rounds: usize, rng: &mut TestRng) -> Vec<(Isa, Vec<u8>)> {
+    let mut all = BTreeMap::new();
+    for (dialect, line) in snapshot_lines() {
+        for (set, seed) in &line.encodings {
+            let isa = isa_of(&line, *set, dialect);
+            let (_, code) = all.entry((*set, dialect, line.needs.bits())).or_insert((isa, Vec::new()));
+            code.extend(seed);
+            for _ in 0..rounds {
+                let bytes = altered(seed, rng);
+                code.extend(&bytes[..isa.decode_compiled(&bytes).map_or(4, |it| it.size())]);
+            }
+        }
+    }
+    all.into_values().collect()
+}
+
 #[test]
 fn a_stencil_gives_the_text_of_the_decoded_instruction() {
     let rounds = std::env::var("HSACO_TEST_ROUNDS").map_or(2, |text| text.parse().unwrap());
     let mut rng = TestRng::from_seed(RngAlgorithm::XorShift, &[1; 16]);
-    let (mut all, mut faults, mut counts) = (BTreeMap::new(), Vec::new(), [0; 2]);
-    for (index, (dialect, line)) in snapshot_lines().into_iter().enumerate() {
-        let only_canonical = (index + rounds) % 2 == 0;
-        for (set, seed) in &line.encodings {
-            let isa = isa_of(&line, *set, dialect);
-            let new = if only_canonical { Stencils::of_canonical } else { Stencils::new };
-            let stencils = all.entry((*set, dialect, line.needs.bits(), only_canonical)).or_insert_with(|| new(isa));
-            for round in 0..=rounds {
-                let bytes = if round == 0 { seed.clone() } else { altered(seed, &mut rng) };
-                let found = stencilled(stencils, &bytes);
-                counts[usize::from(found.is_some())] += 1;
-                if found.is_some() && found != decoded(&isa, &bytes, only_canonical) {
-                    let words = hsaco_table::snapshot::show_words(&bytes);
-                    faults.push(format!("{} in {dialect:?}: {words}: {found:?}", set.processor()));
+    let (mut faults, mut stencilled, mut left) = (Vec::new(), 0, 0);
+    for (isa, code) in varied_code(rounds, &mut rng) {
+        let (only_canonical, mut at) = (rng.random(), 0);
+        let mut stencils = if only_canonical { Stencils::of_canonical(isa) } else { Stencils::new(isa) };
+        while at < code.len() {
+            let length = rng.random_range(1..400);
+            let (Some(run), end) = (stencils.run(&code[at..], length), at + length) else {
+                (at, left) = (at + isa.decode_compiled(&code[at..]).map_or(4, |it| it.size()), left + 1);
+                continue;
+            };
+            for found in texts_of(&run) {
+                if at >= end || decoded(&isa, &code[at..], only_canonical).as_ref() != Some(&found) {
+                    let words = hsaco_table::snapshot::show_words(&code[at..][..found.0]);
+                    faults.push(format!("{} in {:?}: {words}: {}", isa.processor().name, isa.dialect(), found.1));
                 }
+                (at, stencilled) = (at + found.0, stencilled + 1);
             }
         }
     }
     assert_none(&faults, "wrong texts");
-    assert!(counts[1] > counts[0] && counts[0] > 10_000, "{counts:?}");
+    assert!(stencilled > left && left > 10_000, "{stencilled} and {left}");
 }
 
 #[test]
 fn usual_instructions_have_stencils_also_after_all_were_forgotten() {
     let isa = Isa::new(Processor::named("gfx1201").unwrap());
-    let mut stencils = Stencils::of_canonical(isa);
     let usual = [
         "v_fma_f32 v1, -v2, |s3|, 1.0",
         "v_dual_mov_b32 v0, v1 :: v_dual_add_f32 v3, v2, v6",
@@ -65,8 +91,16 @@ fn usual_instructions_have_stencils_also_after_all_were_forgotten() {
         "s_cbranch_execz 65533",
     ];
     let literals = (100..20_000).map(|value| format!("v_add3_u32 v{}, v1, {value:#x}, v2", value % 256));
-    for text in usual.map(String::from).into_iter().chain(literals).chain(usual.map(String::from)) {
-        let encoding = isa.encode(&isa.parse(text.as_bytes(), &mut Numbers).unwrap());
-        assert_eq!(stencilled(&mut stencils, encoding.bytes()), Some((encoding.bytes().len(), text)));
+    let lines: Vec<_> = usual.map(String::from).into_iter().chain(literals).chain(usual.map(String::from)).collect();
+    let mut code = Vec::new();
+    for line in &lines {
+        code.extend(isa.encode(&isa.parse(line.as_bytes(), &mut Numbers).unwrap()).bytes());
     }
+    let (mut stencils, mut at, mut printed) = (Stencils::of_canonical(isa), 0, Vec::new());
+    while let Some(run) = stencils.run(&code[at..], code.len() - at) {
+        printed.extend(texts_of(&run).into_iter().map(|(_, text)| text));
+        at += run.size();
+    }
+    assert!(printed == lines, "{} of {}", printed.len(), lines.len());
+    assert!(stencils.run(&code[..7], 7).is_none());
 }

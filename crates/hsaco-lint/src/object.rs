@@ -242,7 +242,7 @@ fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: 
 }
 
 fn wants_threads(bytes: usize, settings: &Settings) -> bool {
-    settings.uses_threads && bytes >= BYTES_FOR_THREADS
+    settings.uses_threads && bytes >= BYTES_FOR_THREADS && hsaco_io::threads::count() > 1
 }
 
 /// Does two things, at once if that is worth it.

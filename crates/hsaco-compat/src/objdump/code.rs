@@ -1,52 +1,22 @@
-//! `-d`: which instruction set, which sections, and the pieces that they are listed in.
+//! `-d`: which instruction set, and which sections.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Mutex;
 
-use hsaco_abi::amdgpu::{
-    AmdHeader, EF_AMDGPU_FEATURE_SRAMECC_V4, EF_AMDGPU_FEATURE_XNACK_V4, Feature, STT_AMDGPU_HSA_KERNEL,
-};
-use hsaco_abi::{descriptor, kernel_header};
+use hsaco_abi::amdgpu::{AmdHeader, EF_AMDGPU_FEATURE_SRAMECC_V4, EF_AMDGPU_FEATURE_XNACK_V4, Feature};
 use hsaco_asm::{Os, Target};
-use hsaco_code::{CodeSection, Label, LabelledRange, Program, steps};
+use hsaco_code::Program;
 use hsaco_gpu::target;
 use hsaco_io::write_in_order_with;
-use hsaco_isa::{Habits, HighVgprs, Isa, Processor};
+use hsaco_isa::{Habits, Isa, Processor, Stencils};
 use object::elf::SHT_NOBITS;
 
-use super::listing::{Listing, Workspace};
-use super::options::{Settings, View};
+use super::listing::Listing;
+use super::options::View;
+use super::pieces::{BATCH_SIZE, batches};
 use super::source::Source;
 use super::{Dump, failure};
 use crate::{Failure, elf_names};
-
-/// How much code a thread takes at a time: its text still fits the cache.
-const BATCH_SIZE: usize = 16 << 10;
-/// A longer block is cut, to bound memory and share the work. Finding where costs an extra decoding.
-const LONGEST_PIECE: usize = 512 << 10;
-
-/// A part of the listing that can be rendered on its own.
-pub struct Piece<'a> {
-    pub section: &'a CodeSection<'a>,
-    pub opens_section: bool,
-    /// The labels to print before it.
-    pub labels: Cow<'a, [Label<'a>]>,
-    /// The kernel descriptor or header that it starts with.
-    pub record: Option<&'a Label<'a>>,
-    pub range: Range<usize>,
-    pub is_data: bool,
-}
-
-impl Piece<'_> {
-    /// Where its instructions or data start.
-    pub fn body_start(&self) -> usize {
-        let size =
-            |label: &Label| if label.kind == STT_AMDGPU_HSA_KERNEL { kernel_header::SIZE } else { descriptor::SIZE };
-        self.range.start + self.record.map_or(0, size)
-    }
-}
 
 impl<'a> Dump<'a, '_> {
     pub(super) fn print_code(&mut self) -> Result<(), Failure> {
@@ -81,13 +51,12 @@ impl<'a> Dump<'a, '_> {
         let source = (settings.line_numbers || settings.source).then(|| Mutex::new(Source::new(&self.elf, settings)));
         let listing = Listing { program: &program, isa, settings, source };
         let size: usize = sections.iter().map(|section| section.bytes.len()).sum();
-        let pieces = sections.iter().flat_map(|section| pieces(section, settings)).flat_map(|piece| cut(piece, &isa));
         // Whether a source line is printed depends on the one before it.
         let is_parallel = size > 2 * BATCH_SIZE && listing.source.is_none();
         write_in_order_with(
-            batches(pieces),
-            || Workspace::new(isa),
-            |workspace, batch: Vec<Piece>, out| batch.iter().for_each(|piece| listing.print(piece, workspace, out)),
+            sections.iter().flat_map(|section| batches(section, settings, &isa)),
+            || Stencils::new(isa),
+            |stencils, batch, out| listing.print(&batch, stencils, out),
             is_parallel,
             self.console.out,
         )?;
@@ -156,75 +125,4 @@ impl<'a> Dump<'a, '_> {
         }
         Ok(isa)
     }
-}
-
-fn pieces<'p>(section: &'p CodeSection, settings: &'p Settings) -> impl Iterator<Item = Piece<'p>> {
-    let pieces = section.labelled_ranges().filter_map(|block| piece(section, block, settings));
-    pieces.enumerate().map(|(index, piece)| Piece { opens_section: index == 0, ..piece })
-}
-
-/// What the flags leave of a block.
-fn piece<'p>(section: &'p CodeSection, block: LabelledRange<'p>, settings: &Settings) -> Option<Piece<'p>> {
-    let labels: Cow<[Label]> = match &settings.symbols[..] {
-        [] if settings.all_symbols => block.labels.into(),
-        [] => std::slice::from_ref(block.labels.last()?).into(),
-        wanted => {
-            let mut found = block.labels.to_vec();
-            found.retain(|label| wanted.iter().any(|name| name.as_bytes() == &*settings.shown(&label.name)));
-            if settings.all_symbols && !found.is_empty() { block.labels.into() } else { found.into() }
-        }
-    };
-    let Range { start, end } = settings.addresses();
-    let [start, end] =
-        [start, end].map(|it| usize::try_from(it.saturating_sub(section.header.address)).unwrap_or(usize::MAX));
-    let range = block.range.start.max(start)..block.range.end.min(end);
-    let record =
-        block.labels.iter().find(|label| label.kind == STT_AMDGPU_HSA_KERNEL || label.described_kernel().is_some());
-    let record = record.filter(|_| range.start == block.range.start);
-    let is_data = !settings.all_sections && section.header.is_code() && labels.iter().all(Label::is_data);
-    (!labels.is_empty() && !range.is_empty()).then_some(Piece {
-        section,
-        opens_section: false,
-        labels,
-        record,
-        range,
-        is_data,
-    })
-}
-
-/// Cuts a long piece between instructions, and never in a run of zeros.
-fn cut<'a>(piece: Piece<'a>, isa: &'a Isa) -> impl Iterator<Item = Piece<'a>> {
-    let mut rest = Some(piece);
-    std::iter::from_fn(move || {
-        let mut piece = rest.take()?;
-        let (code, start, end) = (piece.section.bytes, piece.body_start(), piece.range.end);
-        // The high bits of VGPR numbers depend on the lines before.
-        if piece.range.len() <= LONGEST_PIECE || code.is_empty() || HighVgprs::exist_in(isa) {
-            return Some(piece);
-        }
-        let at = if piece.is_data {
-            Some(start + LONGEST_PIECE / 2)
-        } else {
-            let mut starts = steps(isa, code, start..end).map(|step| step.offset);
-            starts.find(|&at| at >= start + LONGEST_PIECE / 2 && code[at] != 0)
-        };
-        if let Some(at) = at {
-            rest = Some(Piece { opens_section: false, labels: Cow::default(), record: None, range: at..end, ..piece });
-            piece.range.end = at;
-        }
-        Some(piece)
-    })
-}
-
-fn batches<'a>(mut pieces: impl Iterator<Item = Piece<'a>>) -> impl Iterator<Item = Vec<Piece<'a>>> {
-    std::iter::from_fn(move || {
-        let (mut batch, mut size) = (Vec::new(), 0usize);
-        while size < BATCH_SIZE
-            && let Some(piece) = pieces.next()
-        {
-            size = size.saturating_add(piece.range.len());
-            batch.push(piece);
-        }
-        (!batch.is_empty()).then_some(batch)
-    })
 }

@@ -7,21 +7,26 @@ use std::sync::{Mutex, PoisonError};
 use hsaco_abi::amdgpu::AmdHeader;
 use hsaco_abi::{descriptor, kernel_header};
 use hsaco_code::{CodeSection, Label, Program, Reference, Step, branch_target, print_encoding};
-use hsaco_io::digits;
-use hsaco_io::line_buffer::{LineBuffer, LineRoom, part_of};
-use hsaco_isa::{HighVgprs, Isa, Stencils};
+use hsaco_io::digits::{self, part_of};
+use hsaco_isa::{HighVgprs, Isa, Run, StencilText, Stencilled, Stencils};
 use object::elf::SHT_NOBITS;
 
-use super::code::Piece;
 use super::headers::push_as_text;
 use super::options::Settings;
+use super::pieces::{Batch, Piece};
 use super::source::Source;
 use super::symbols::{push_value, relocation_name};
 
 /// Where the comment starts, in bytes from the start of the line.
 const COMMENT_COLUMN: usize = 60;
+const ADDRESS_COMMENT: [u8; 16] = *b"// 000000000000:";
+/// A space and eight digits.
+const WORD_TEXT: usize = 9;
 const FEWEST_SKIPPED_ZEROS: usize = 8;
 const NEWEST_CODE_OBJECT_VERSION: u32 = 6;
+
+/// More than a stencilled line needs.
+type LineRoom = [u8; size_of::<StencilText>() + 32];
 
 pub struct Listing<'a> {
     pub program: &'a Program<'a>,
@@ -30,24 +35,18 @@ pub struct Listing<'a> {
     pub source: Option<Mutex<Source<'a>>>,
 }
 
-/// What a thread keeps from one piece to the next.
-pub struct Workspace {
-    stencils: Stencils,
-    lines: LineBuffer,
-}
-
-impl Workspace {
-    pub fn new(isa: Isa) -> Self {
-        Self { stencils: Stencils::new(isa), lines: LineBuffer::default() }
+impl<'a> Listing<'a> {
+    pub fn print(&self, batch: &Batch<'a>, stencils: &mut Stencils<'a>, out: &mut Vec<u8>) {
+        batch.for_each_piece(self.settings, |piece| {
+            if piece.range.start == batch.opening {
+                out.extend([b"\nDisassembly of section ", batch.section.name, b":\n"].concat());
+            }
+            self.print_piece(piece, stencils, out);
+        });
     }
-}
 
-impl Listing<'_> {
-    pub fn print(&self, piece: &Piece, workspace: &mut Workspace, out: &mut Vec<u8>) {
+    fn print_piece(&self, piece: &Piece<'a>, stencils: &mut Stencils<'a>, out: &mut Vec<u8>) {
         let section = piece.section;
-        if piece.opens_section {
-            out.extend([b"\nDisassembly of section ", section.name, b":\n"].concat());
-        }
         if !piece.labels.is_empty() {
             out.push(b'\n');
         }
@@ -67,7 +66,7 @@ impl Listing<'_> {
         if piece.is_data {
             print_data(section, body, out)
         } else {
-            self.print_instructions(section, body, workspace, out)
+            self.print_instructions(section, body, stencils, out)
         }
     }
 
@@ -108,9 +107,9 @@ impl Listing<'_> {
 
     fn print_instructions(
         &self,
-        section: &CodeSection,
+        section: &CodeSection<'a>,
         Range { start: mut at, end }: Range<usize>,
-        workspace: &mut Workspace,
+        stencils: &mut Stencils<'a>,
         out: &mut Vec<u8>,
     ) {
         let (code, adjustment) = (section.bytes, self.settings.adjustment(&section.header));
@@ -121,7 +120,7 @@ impl Listing<'_> {
         while at < end {
             if is_plain && high == HighVgprs::default() {
                 let stop = references.first().map_or(end, |next| next.clear_end(end));
-                at = self.print_stencilled(section, at..stop, base as u32, workspace, out);
+                at = self.print_stencilled(section, at..stop, base as u32, stencils, out);
                 if at >= end {
                     break;
                 }
@@ -153,52 +152,42 @@ impl Listing<'_> {
     #[inline(never)]
     fn print_stencilled(
         &self,
-        section: &CodeSection,
+        section: &CodeSection<'a>,
         Range { start: mut at, end }: Range<usize>,
         base: u32,
-        Workspace { stencils, lines }: &mut Workspace,
+        stencils: &mut Stencils<'a>,
         out: &mut Vec<u8>,
     ) -> usize {
-        while at < end {
-            let (code, line, address) = (&section.bytes[at..], lines.room(out), base + at as u32);
-            // Zeros may start a run that is left out.
-            let Some(words) = code.first_chunk().filter(|it| !it.starts_with(&[0; FEWEST_SKIPPED_ZEROS])) else {
-                break;
-            };
-            line[0] = b'\t';
-            let Some(text) = stencils.print(code, part_of(line, 1)) else { break };
-            let length = 1 + usize::from(text.length);
-            if let Some(offset) = text.branch_offset {
-                lines.keep(length);
-                lines.flush(out);
-                let target = branch_target(section.address_of(at), offset);
-                self.finish_branch(section, out.len() - length, (address, &code[..text.size]), (offset, target), out);
-            } else {
-                let length = put_comment(line, length, address, words, text.size);
-                lines.keep(length);
+        while at < end
+            && let Some(run) = stencils.run(&section.bytes[at..], end - at)
+        {
+            let (last_line, last_length) = push_run(&run, base + at as u32, out);
+            if let Some((size, distance)) = run.branch() {
+                out.truncate(last_line + last_length);
+                self.finish_branch(section, at + run.size() - size..at + run.size(), base, distance, last_line, out);
             }
-            at += text.size;
+            at += run.size();
         }
-        lines.flush(out);
         at
     }
 
     /// Appends what follows the mnemonic of a branch, to the line that starts at `line`.
-    #[inline(never)]
     fn finish_branch(
         &self,
         section: &CodeSection,
+        range: Range<usize>,
+        base: u32,
+        distance: i16,
         line: usize,
-        (address, bytes): (u32, &[u8]),
-        (offset, target): (i16, u64),
         out: &mut Vec<u8>,
     ) {
+        let target = branch_target(section.address_of(range.start), distance);
         let label = section.branch_label(target);
         match label {
             Some(label) => push_label(label, out),
-            None => digits::push_decimal(out, offset.cast_unsigned().into()),
+            None => digits::push_decimal(out, distance.cast_unsigned().into()),
         }
-        push_comment(line, address.into(), bytes, out);
+        push_comment(line, u64::from(base) + range.start as u64, &section.bytes[range], out);
         if label.is_none() {
             self.print_target(section, target, out);
         }
@@ -267,26 +256,43 @@ fn push_label(label: &Label, out: &mut Vec<u8>) {
     }
 }
 
-/// As [`push_comment`] and a newline, for whole words at a short address. Returns the line's new length.
+/// Appends the lines of a run at a short address. Returns the start of the last, and its length without the comment.
+#[inline(never)]
+fn push_run(run: &Run, mut address: u32, out: &mut Vec<u8>) -> (usize, usize) {
+    let (instructions, mut start, mut last) = (run.instructions(), out.len(), 0);
+    let usual_lines = instructions.len() * (COMMENT_COLUMN + comment_length(0)) + run.size() / 4 * WORD_TEXT;
+    let excess = instructions.len() * (1 + run.longest()).saturating_sub(COMMENT_COLUMN);
+    out.resize(start + usual_lines + excess + size_of::<LineRoom>(), b' ');
+    let text = &mut out[..];
+    for instruction in instructions {
+        let (line, column): (&mut LineRoom, _) = (part_of(text, start), COMMENT_COLUMN.max(1 + instruction.length()));
+        let end = column + comment_length(instruction.size());
+        line[0] = b'\t';
+        instruction.write(part_of(line, 1));
+        put_comment(&instruction, address, part_of(line, column));
+        line[end - 1] = b'\n';
+        (last, start, address) = (start, start + end, address.wrapping_add(instruction.size() as u32));
+    }
+    out.truncate(start);
+    (last, run.instructions().next_back().map_or(0, |instruction| 1 + instruction.length()))
+}
+
+/// With the newline.
 #[inline(always)]
-fn put_comment(line: &mut LineRoom, length: usize, address: u32, words: &[u8; 16], size: usize) -> usize {
-    const COMMENT: [u8; 64] = *b"// 000000000000: 00000000 00000000 00000000 00000000            ";
-    let [first, second, third, fourth] = [0, 1, 2, 3].map(|index| u32::from_le_bytes(words.as_chunks().0[index]));
-    *part_of(line, length) = [b' '; COMMENT_COLUMN];
-    let column = length.max(COMMENT_COLUMN);
-    let comment = part_of::<64>(line, column);
-    *comment = COMMENT;
-    // The number of words is too hard to predict for a branch, so the line is cut afterwards.
-    let ([address, first], [second, third]) = (digits::upper_pair(address, first), digits::upper_pair(second, third));
-    for (at, digits) in [(7, address), (17, first), (26, second), (35, third)] {
-        comment[at..][..8].copy_from_slice(&digits);
+fn comment_length(size: usize) -> usize {
+    ADDRESS_COMMENT.len() + size / 4 % 4 * WORD_TEXT + 1
+}
+
+/// As [`push_comment`], over spaces. It always writes three words, as their number is too hard to predict.
+#[inline(always)]
+fn put_comment(instruction: &Stencilled, address: u32, comment: &mut [u8; 48]) {
+    let [first, second, third, address] =
+        digits::upper_four([instruction.word(0), instruction.word(1), instruction.word(2), address]);
+    *part_of(comment, 0) = ADDRESS_COMMENT;
+    *part_of(comment, 7) = address;
+    for (index, word) in [first, second, third].into_iter().enumerate() {
+        *part_of(comment, ADDRESS_COMMENT.len() + 1 + index * WORD_TEXT) = word;
     }
-    if size > 12 {
-        comment[44..][..8].copy_from_slice(&digits::upper(fourth));
-    }
-    let end = 16 + size / 4 * 9;
-    comment[end % 64] = b'\n';
-    column + end + 1
 }
 
 /// Appends `// 000000001900: BF810000` to the line that starts at `line`.

@@ -5,6 +5,7 @@ mod headers;
 mod listing;
 mod offloading;
 mod options;
+mod pieces;
 mod source;
 mod symbols;
 mod versions;

@@ -1,9 +1,10 @@
 //! Makes a stencil from one instruction: which operands become holes, and which bits others must share with it.
 
-use hsaco_table::{Coding, Field, Operand, Syntax, Value, Width};
+use hsaco_table::{Coding, Operand, Syntax, Value, Width};
 
-use super::fillings::{Fillings, Hole, LONGEST_FILLING, Sample, UNUSABLE};
-use super::{FIXED_TEXT, HOLES, Part, WINDOW};
+use super::Window;
+use super::fillings::{Fillings, HOLES, Hole, LONGEST_FILLING, Sample, UNUSABLE};
+use super::stock::{FIXED_TEXT, Part};
 use crate::instruction::Origin;
 use crate::print::{COMMA, Text, no_expressions};
 use crate::{HighVgprs, Instruction, Isa, Stencils, table};
@@ -12,12 +13,12 @@ pub struct Cut {
     pub pinned: u128,
     pub size: u8,
     pub budget: u8,
-    pub branch: Option<Field>,
+    pub is_branch: bool,
     pub parts: Vec<Part>,
 }
 
 /// `None` if these bytes are no instruction that a stencil can print.
-pub fn cut(isa: &Isa, window: &[u8; WINDOW], only_canonical: bool, fillings: &mut Fillings) -> Option<Cut> {
+pub fn cut(isa: &Isa, window: &Window, only_canonical: bool, fillings: &mut Fillings) -> Option<Cut> {
     let instruction =
         isa.decode_regular(window).filter(|it| it.size() <= Stencils::LONGEST_INSTRUCTION && it.stands_alone())?;
     let changes_later_text = HighVgprs::default().after(&instruction) != HighVgprs::default();
@@ -29,23 +30,27 @@ pub fn cut(isa: &Isa, window: &[u8; WINDOW], only_canonical: bool, fillings: &mu
     let is_single = only_canonical && !instruction.is_canonical_at_a_glance();
     let held = if is_single { whole } else { bits_in_common(isa, &instruction) };
     let (mut parts, mut text) = (Parts::default(), Vec::with_capacity(128));
-    let (mut free, mut in_text, mut scalars_in_text, mut branch) = (0, 0, instruction.scalars, None);
+    let (mut free, mut in_text, mut scalars_in_text, mut is_branch) = (0, 0, instruction.scalars, false);
     let mut separator = instruction.print_mnemonic(shape, &mut text);
     for operand in shape.operands() {
         if let Operand::Value(value) = operand
             && value.field.mask() & !held != 0
-            && let Some(hole) = fillings.hole_for(Sample { instruction, value, separator })
-            && let cost @ ..UNUSABLE = fillings.learn(&hole, window, only_canonical).cost()
+            && let Some((hole, cost)) = fillings.hole_for(Sample { instruction, value, separator })
         {
-            parts.push_text(&text);
+            // A text between two holes, such as `vcc`, would start another part.
+            match (parts.hole_count > 0 && !text.is_empty()).then(|| fillings.hole_with(&text)).flatten() {
+                Some(constant) => parts.push_hole(constant),
+                None => parts.push_text(&text),
+            }
             parts.push_hole(hole);
             text.clear();
             (free, scalars_in_text) = (free | value.field.mask(), scalars_in_text - cost);
             separator = COMMA;
         } else if let Operand::Immediate(field, Syntax::Branch) = *operand {
-            (shape.operands().len() == 1 && shape.modifiers().next().is_none()).then_some(())?;
+            (field.mask() == u16::MAX.into() && shape.operands().len() == 1 && shape.modifiers().next().is_none())
+                .then_some(())?;
             text.leading(separator.0, separator.1);
-            (free, branch) = (field.mask(), Some(field));
+            (free, is_branch) = (field.mask(), true);
         } else {
             separator = instruction.print_operand(operand, separator, &mut text, &no_expressions);
             in_text |= operand.mask();
@@ -58,7 +63,7 @@ pub fn cut(isa: &Isa, window: &[u8; WINDOW], only_canonical: bool, fillings: &mu
         pinned: whole & (!free | held | in_text),
         size: instruction.size() as u8,
         budget: budget.min(UNUSABLE),
-        branch,
+        is_branch,
         parts: parts.all,
     })
 }
@@ -113,27 +118,31 @@ impl Parts {
     fn push_text(&mut self, mut text: &[u8]) {
         self.longest += text.len();
         while !text.is_empty() {
-            if self.all.last().is_none_or(|part| usize::from(part.tail.length) == FIXED_TEXT) {
+            if self.all.last().is_none_or(|part| usize::from(part.tail_length) == FIXED_TEXT) {
                 self.start_part();
             }
             let Some(part) = self.all.last_mut() else { return };
-            let is_in_head = self.hole_count == 0 && usize::from(part.head.length) < FIXED_TEXT;
-            let fixed = if is_in_head { &mut part.head } else { &mut part.tail };
-            let room = &mut fixed.bytes[fixed.length.into()..];
+            let is_in_head = self.hole_count == 0 && usize::from(part.head_length) < FIXED_TEXT;
+            let (fixed, length) = if is_in_head {
+                (&mut part.head, &mut part.head_length)
+            } else {
+                (&mut part.tail, &mut part.tail_length)
+            };
+            let room = &mut fixed[(*length).into()..];
             let (taken, rest) = text.split_at(text.len().min(room.len()));
             room[..taken.len()].copy_from_slice(taken);
-            fixed.length += taken.len() as u8;
+            *length += taken.len() as u8;
             text = rest;
         }
     }
 
     fn push_hole(&mut self, hole: Hole) {
         self.longest += LONGEST_FILLING;
-        if self.hole_count == HOLES || self.all.last().is_none_or(|part| part.tail.length > 0) {
+        if self.hole_count == HOLES || self.all.last().is_none_or(|part| part.tail_length > 0) {
             self.start_part();
         }
         let Some(part) = self.all.last_mut() else { return };
-        part.holes[self.hole_count] = hole;
+        part.holes.set(self.hole_count, hole);
         self.hole_count += 1;
     }
 
