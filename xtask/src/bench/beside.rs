@@ -6,7 +6,7 @@ use std::process::Command;
 use super::Result;
 use super::measure::{Bench, LIBRARY, OUTPUT};
 
-const GPU: &str = "gfx906";
+pub const GPU: &str = "gfx906";
 const SMALL_SOURCE: &str = include_str!("../../../examples/scale.s");
 
 pub fn containers(bench: &Bench) -> Result {
@@ -24,6 +24,9 @@ pub fn dumps(bench: &Bench) -> Result {
     let mut pinned = bench.command("taskset", "-c 0");
     pinned.arg(bench.hsaco("").get_program()).args(["objdump", "-d", "object"]);
     race(bench, "objdump -d, one core", pinned, bench.command("taskset", "-c 0 llvm-objdump-22 -d object"))?;
+    for native in ["disasm", "lint"] {
+        race(bench, native, bench.hsaco(&format!("{native} object")), bench.command("llvm-objdump-22", "-d object"))?;
+    }
     for (tool, theirs, flags) in [
         ("objdump", "llvm-objdump-22", "-d"),
         ("objdump", "llvm-objdump-22", "-x -s"),
@@ -38,17 +41,23 @@ pub fn dumps(bench: &Bench) -> Result {
     Ok(())
 }
 
-pub fn building(bench: &Bench) -> Result {
+/// Makes `object`, its source `large.s`, `large.o` from that, and `small.s`. Returns `mc`'s words up to its output.
+pub fn prepare_sources(bench: &Bench) -> Result<String> {
     bench.take_largest_object(GPU, "object")?;
     bench.run(bench.hsaco("disasm --source object").stdout(fs::File::create(bench.path("large.s"))?))?;
     println!("  the source has {} bytes", fs::metadata(bench.path("large.s"))?.len());
     let assemble = format!("-triple=amdgcn-amd-amdhsa -mcpu={GPU} -mattr=-xnack -filetype=obj large.s -o");
     bench.run(&mut bench.hsaco(&format!("mc {assemble} large.o")))?;
+    fs::write(bench.path("small.s"), SMALL_SOURCE)?;
+    Ok(assemble)
+}
+
+pub fn building(bench: &Bench) -> Result {
+    let assemble = prepare_sources(bench)?;
     let (assemble, link) = (format!("{assemble} {OUTPUT}"), format!("-shared large.o -o {OUTPUT}"));
     race(bench, "mc", bench.hsaco(&format!("mc {assemble}")), bench.command("llvm-mc-22", &assemble))?;
     race(bench, "ld", bench.hsaco(&format!("ld {link}")), bench.command("ld.lld-22", &link))?;
 
-    fs::write(bench.path("small.s"), SMALL_SOURCE)?;
     let both =
         "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx90a -filetype=obj small.s -o small.o && ld.lld-22 -shared";
     let theirs = shell(bench, &format!("{both} small.o -o {OUTPUT}"));

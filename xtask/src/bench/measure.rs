@@ -84,16 +84,21 @@ impl<'a> Bench<'a> {
         Ok(Cost { time: start.elapsed(), cpu: ended.rusage.utime + ended.rusage.stime, memory: ended.rusage.maxrss })
     }
 
+    pub fn remove_output(&self) -> Result {
+        let output = self.path(OUTPUT);
+        if output.exists() {
+            if output.is_dir() { fs::remove_dir_all(output) } else { fs::remove_file(output) }?;
+        }
+        Ok(())
+    }
+
     /// Prints and returns the median cost of each command. They take turns, so that a busy spell slows all alike, and
     /// a first round that fills the caches does not count.
     pub fn compare<const N: usize>(&self, mut commands: [(&str, &mut Command); N]) -> Result<[Cost; N]> {
         let mut costs = [const { Vec::new() }; N];
         for round in 0..=self.options.runs {
             for ((_, command), costs) in commands.iter_mut().zip(&mut costs) {
-                let output = self.path(OUTPUT);
-                if output.exists() {
-                    if output.is_dir() { fs::remove_dir_all(output) } else { fs::remove_file(output) }?;
-                }
+                self.remove_output()?;
                 costs.extend(Some(self.run(command)?).filter(|_| round > 0));
             }
         }

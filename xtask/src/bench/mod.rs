@@ -2,6 +2,7 @@
 
 mod beside;
 mod comgr;
+mod floors;
 mod growth;
 mod install;
 mod measure;
@@ -23,6 +24,7 @@ const JOBS: &[(&str, Job)] = &[
     ("containers", beside::containers),
     ("dumps", beside::dumps),
     ("building", beside::building),
+    ("floors", floors::floors),
     ("comgr", comgr::compare),
     ("prune", rewrite::prune),
     ("packages", install::packages),

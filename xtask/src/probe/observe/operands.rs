@@ -81,7 +81,8 @@ impl Subject<'_> {
             }
             Operand::ImageAddress(address) => {
                 let register = register.or_else(|| Register::read(text.trim_start_matches('[').split(',').next()?))?;
-                let holds = register.file == 'v' && self.words().get(address.fields().next()?) == register.first.into();
+                let holds =
+                    register.file == 'v' && self.words().get(address.fields().next()?) == u32::from(register.first);
                 holds.then(|| spec(name, "", self.address_tags(index, register)))
             }
             Operand::Value(value) => {
