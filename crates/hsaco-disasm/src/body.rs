@@ -22,6 +22,11 @@ use crate::{DIM, Function, Listing, RESET, push_name};
 /// Where the encoding starts, from the start of the instruction.
 const ENCODING_COLUMN: usize = 60;
 
+/// Room is made once: growing in steps leaves touched memory behind.
+const LIKELY_TEXT_PER_BYTE: usize = 10;
+/// For a label or a target.
+const LIKELY_INSERTION: usize = 16;
+
 /// More than a stencilled line needs.
 type LineRoom = [u8; size_of::<StencilText>() + 16];
 
@@ -84,6 +89,7 @@ impl<'a> Body<'a> {
         let Self { listing, section, range, .. } = self;
         // No line starts at 0.
         draft.text.resize(1, 0);
+        draft.text.reserve(LIKELY_TEXT_PER_BYTE * range.len());
         draft.lines.clear();
         draft.lines.resize(range.len().div_ceil(4), None);
         draft.branches.clear();
@@ -226,6 +232,7 @@ impl<'a> Body<'a> {
     }
 
     fn copy_out(&self, Draft { text, lines, branches, locals, .. }: &Draft<'a>, out: &mut Vec<u8>) {
+        out.reserve(text.len() + LIKELY_INSERTION * (branches.len() + locals.len()));
         let (mut copied, mut branches) = (1, branches.iter().peekable());
         for index in 0..=locals.len() {
             let line = locals.get(index).and_then(|local| self.line_at(local.address, lines)).unwrap_or(text.len());

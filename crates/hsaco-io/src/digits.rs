@@ -3,42 +3,35 @@
 use bytemuck::cast;
 use wide::{CmpGt, i8x16, u8x16, u16x8};
 
-/// The eight hexadecimal digits of `word`, where `ten` is `b'a'` or `b'A'`.
-#[inline]
-fn hex(word: u32, ten: u8) -> [u8; 8] {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    let mut spread = u64::from(word);
-    spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
-    spread = (spread | spread << 8) & 0x00ff_00ff_00ff_00ff;
-    spread = (spread | spread << 4) & (0x0f * EACH);
-    let letters = (spread + 6 * EACH) >> 4 & EACH;
-    (spread + u64::from(b'0') * EACH + letters * u64::from(ten - b'0' - 10)).to_be_bytes()
-}
-
-#[inline]
-pub fn upper(word: u32) -> [u8; 8] {
-    hex(word, b'A')
-}
-
-#[inline]
-pub fn lower(word: u32) -> [u8; 8] {
-    hex(word, b'a')
-}
-
-/// The digits of four words at once.
+/// The hexadecimal digits of four words, where `ten` is `b'a'` or `b'A'`.
 #[inline(always)]
-pub fn upper_four(words: [u32; 4]) -> [[u8; 8]; 4] {
+fn hex(words: [u32; 4], ten: u8) -> [[u8; 8]; 4] {
     let bytes: u8x16 = cast([words[0].to_le(), words[1].to_le(), words[2].to_le(), words[3].to_le()]);
     let high: u8x16 = cast(cast::<_, u16x8>(bytes) >> 4);
-    cast([upper_two(u8x16::unpack_low(high, bytes)), upper_two(u8x16::unpack_high(high, bytes))])
+    cast([hex_of_two(u8x16::unpack_low(high, bytes), ten), hex_of_two(u8x16::unpack_high(high, bytes), ten)])
 }
 
 /// The low half of each byte is a digit, and the pairs of digits of each word are in the order of memory.
 #[inline(always)]
-fn upper_two(nibbles: u8x16) -> i8x16 {
+fn hex_of_two(nibbles: u8x16, ten: u8) -> i8x16 {
     let [a, b, c, d, e, f, g, h]: [u16; 8] = cast(nibbles & u8x16::splat(0xf));
     let nibbles: i8x16 = cast([d, c, b, a, h, g, f, e]);
-    nibbles + i8x16::splat(b'0' as i8) + (nibbles.cmp_gt(i8x16::splat(9)) & i8x16::splat((b'A' - b'0' - 10) as i8))
+    nibbles + i8x16::splat(b'0' as i8) + (nibbles.cmp_gt(i8x16::splat(9)) & i8x16::splat((ten - b'0' - 10) as i8))
+}
+
+#[inline(always)]
+pub fn upper(word: u32) -> [u8; 8] {
+    hex([word, 0, 0, 0], b'A')[0]
+}
+
+#[inline(always)]
+pub fn lower(word: u32) -> [u8; 8] {
+    hex([word, 0, 0, 0], b'a')[0]
+}
+
+#[inline(always)]
+pub fn upper_four(words: [u32; 4]) -> [[u8; 8]; 4] {
+    hex(words, b'A')
 }
 
 /// Appends the first `count` of `bytes`.

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-/// How many pieces a thread may be ahead of the output.
+/// How many pieces the threads may be ahead of the output: some for each, and more to get past a long piece.
 const LEAD_PER_THREAD: usize = 4;
+const COMMON_LEAD: usize = 8;
+/// A larger buffer is freed, or in time each would be as large as the largest piece.
+const LARGEST_SPARE: usize = 768 << 10;
 
 /// Writes what `render` appends for each piece. Buffers are reused.
 pub fn write_in_order<P>(
@@ -26,7 +29,7 @@ pub fn write_in_order_with<P, S>(
     out: &mut (dyn Write + Send),
 ) -> io::Result<()> {
     let threads = if parallel { crate::threads::count() } else { 1 };
-    let pieces = Mutex::new(pieces.enumerate());
+    let (pieces, lead) = (Mutex::new(pieces.enumerate()), COMMON_LEAD + threads * LEAD_PER_THREAD);
     let queue = Queue { out: Some(out), written: 0, waiting: BTreeMap::new(), spare: Vec::new(), failure: None };
     let shared = Shared { queue: Mutex::new(queue), advanced: Condvar::new() };
     let work = || {
@@ -36,7 +39,7 @@ pub fn write_in_order_with<P, S>(
             let Some((number, piece)) = lock(&pieces).next() else { break };
             crate::cancel::point();
             render(state.get_or_insert_with(&new_state), piece, &mut buffer);
-            let Some(empty) = shared.hand_in(number, buffer, threads * LEAD_PER_THREAD) else { break };
+            let Some(empty) = shared.hand_in(number, buffer, lead) else { break };
             buffer = empty;
         }
     };
@@ -86,10 +89,11 @@ impl Shared<'_> {
                 drop(queue);
                 let failure = out.write_all(&text).err();
                 text.clear();
+                let spare = Some(text).filter(|text| text.capacity() <= LARGEST_SPARE);
                 queue = lock(&self.queue);
                 queue.failure = queue.failure.take().or(failure);
                 queue.written += 1;
-                queue.spare.push(text);
+                queue.spare.extend(spare);
                 self.advanced.notify_all();
             }
             queue.out = Some(out);
