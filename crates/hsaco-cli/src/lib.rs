@@ -42,7 +42,7 @@ fn definition() -> clap::Command {
 /// Runs a command line, which starts with the program's name.
 pub fn run(words: Vec<OsString>) -> ExitCode {
     memory::prepare_heap();
-    hsaco_io::threads::join_the_pool(memory::prepare_thread_heap);
+    hsaco_io::threads::join_the_pool(memory::prepare_for_shared_work);
     signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
     if let Some(code) = compat::run_if_named(&words) {

@@ -48,62 +48,69 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub use glibc::{prepare_heap, prepare_thread_heap, return_large_blocks};
+pub use glibc::{prepare_for_shared_work, prepare_heap, return_large_blocks};
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub use other::{leave as prepare_heap, leave as prepare_thread_heap, leave as return_large_blocks};
+pub use other::{prepare_for_shared_work, prepare_heap, return_large_blocks};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 mod other {
-    pub fn leave() {}
+    pub fn prepare_heap() {}
+    pub fn prepare_for_shared_work(_is_main: bool) {}
+    pub fn return_large_blocks() {}
 }
 
-/// Touching memory for the first time is a tenth of most jobs, unless it comes in huge pages. Many systems give those
-/// only where they are asked to.
+/// Touching memory for the first time is a tenth of a long job, unless it comes in huge pages. Many systems give those
+/// only where they are asked to. A short job is quicker without, so each heap starts with small pages.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
     use std::ffi::c_int;
     use std::hint::black_box;
 
     const HUGE_PAGE: usize = 2 << 20;
-    /// The start of each heap that has huge pages. They take memory only when they are touched.
-    const HUGE_PART: usize = 24 << 20;
+    /// More than a short job touches.
+    const SMALL_START: usize = 512 << 10;
+    /// How much of a heap is marked. It takes memory only when it is touched.
+    const MARKED: usize = 24 << 20;
     /// What glibc itself goes up to, once a block of that size has been freed.
-    const LARGEST_IN_HEAP: c_int = 32 << 20;
+    const LARGEST_IN_HEAP: usize = 32 << 20;
 
-    fn set(parameter: c_int, value: c_int) {
-        // SAFETY: it only sets a number in the allocator, under the allocator's own lock.
-        unsafe { libc::mallopt(parameter, value) };
+    /// Blocks below this size come from the heap, and it keeps up to twice that when they are freed.
+    fn keep_in_heap(size: usize) {
+        // SAFETY: these only set numbers in the allocator, under the allocator's own lock.
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, size as c_int);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * size as c_int);
+        }
     }
 
     /// For the main thread, before all else.
     pub fn prepare_heap() {
-        set(libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-        set(libc::M_TOP_PAD, HUGE_PART as c_int);
-        set(libc::M_TRIM_THRESHOLD, 2 * LARGEST_IN_HEAP);
-        let small_pages = ask_for_huge_pages();
-        black_box(Vec::<u8>::with_capacity(small_pages).leak());
+        keep_in_heap(LARGEST_IN_HEAP);
+        ask_for_huge_pages(SMALL_START);
     }
 
-    /// A thread that needs little stays in the small pages before its first huge one.
-    pub fn prepare_thread_heap() {
-        ask_for_huge_pages();
+    /// The job is a long one, so the main thread passes over its small pages. The others may each need little.
+    pub fn prepare_for_shared_work(is_main: bool) {
+        if let Some(small_pages) = ask_for_huge_pages(0).filter(|_| is_main) {
+            black_box(Vec::<u8>::with_capacity(small_pages).leak());
+        }
     }
 
-    /// Marks the memory that this thread will be given next. Returns how much comes before its first huge page.
-    fn ask_for_huge_pages() -> usize {
-        let mut block = black_box(Vec::<u8>::with_capacity(HUGE_PART - HUGE_PAGE));
-        let before = block.as_ptr().align_offset(HUGE_PAGE);
-        let marked = &mut block.spare_capacity_mut()[before..];
-        // SAFETY: the pages are inside the block, and this advice changes none of their bytes.
+    /// Marks the memory that this thread will be given next. Returns how much comes before the first huge page.
+    fn ask_for_huge_pages(least_before: usize) -> Option<usize> {
+        let mut block = Vec::<u8>::new();
+        block.try_reserve_exact(MARKED).ok()?;
+        let room = black_box(block.spare_capacity_mut());
+        let before = least_before + room[least_before..].as_ptr().align_offset(HUGE_PAGE);
+        let marked = room.get_mut(before..)?;
+        // SAFETY: this advice changes no byte.
         unsafe { libc::madvise(marked.as_mut_ptr().cast(), marked.len(), libc::MADV_HUGEPAGE) };
-        before
+        Some(before)
     }
 
     /// Freed blocks stay with the thread that had them. Where threads take turns with large buffers, that adds up to
     /// gigabytes on many cores. This has such blocks given back at once.
     pub fn return_large_blocks() {
-        set(libc::M_MMAP_THRESHOLD, HUGE_PAGE as c_int);
-        set(libc::M_TOP_PAD, 0);
-        set(libc::M_TRIM_THRESHOLD, HUGE_PAGE as c_int);
+        keep_in_heap(HUGE_PAGE);
     }
 }

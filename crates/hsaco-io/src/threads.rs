@@ -1,16 +1,20 @@
 //! Starts the pool of threads in the way that the program has chosen, once there is work for it.
 
+use std::num::NonZero;
 use std::sync::{Once, OnceLock};
 use std::thread::{self, ThreadId};
 
-/// The program's main thread, and what each other thread of the pool runs first.
-static CHOICE: OnceLock<(ThreadId, fn())> = OnceLock::new();
+/// Its argument is whether it runs on the main thread.
+type Prepare = fn(bool);
 
-/// Has the calling thread be one of the pool, whose other threads call `prepare` as they start.
+/// The program's main thread, and what each thread of the pool runs first.
+static CHOICE: OnceLock<(ThreadId, Prepare)> = OnceLock::new();
+
+/// Has the calling thread be one of the pool, whose threads all call `prepare` as it starts.
 ///
 /// Beside a full pool it would be one too many. A sleeping core of a virtual machine then often stays asleep for
 /// milliseconds, while two threads share another.
-pub fn join_the_pool(prepare: fn()) {
+pub fn join_the_pool(prepare: Prepare) {
     CHOICE.get_or_init(|| (thread::current().id(), prepare));
 }
 
@@ -18,8 +22,11 @@ pub fn join_the_pool(prepare: fn()) {
 pub fn start() {
     static START: Once = Once::new();
     if let Some(&(_, prepare)) = CHOICE.get().filter(|(main, _)| *main == thread::current().id()) {
-        let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| prepare());
-        START.call_once(|| drop(pool.build_global()));
+        START.call_once(|| {
+            let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| prepare(false));
+            let _has_one_already = pool.build_global();
+            prepare(true);
+        });
     }
 }
 
@@ -27,4 +34,10 @@ pub fn start() {
 pub fn count() -> usize {
     start();
     rayon::current_num_threads()
+}
+
+/// The same, for work that starts threads of its own. It starts no pool.
+pub fn allowed() -> usize {
+    let stated = std::env::var("RAYON_NUM_THREADS").ok().and_then(|text| text.parse::<NonZero<usize>>().ok());
+    stated.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }

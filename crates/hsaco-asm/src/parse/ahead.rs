@@ -24,7 +24,7 @@ pub fn helpers_for(size: usize) -> usize {
     if size < LEAST_SOURCE || u32::try_from(size).is_err() {
         return 0;
     }
-    thread::available_parallelism().map_or(0, |cores| (cores.get() - 1).min(MOST_HELPERS))
+    (hsaco_io::threads::allowed() - 1).min(MOST_HELPERS)
 }
 
 /// Hands out each piece of a source once, in order.

@@ -4,6 +4,7 @@ mod key;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -71,7 +72,8 @@ type Row<'a> = (&'a Object, &'a Kernel);
 impl Options {
     pub fn run(self, terminal: &mut Terminal) -> Outcome {
         self.selection.confirm_gpus(&self.paths)?;
-        let inventory = self.read(terminal);
+        // The program ends next, and freeing it kernel by kernel would take a twentieth of the time, on one core.
+        let inventory = ManuallyDrop::new(self.read(terminal));
         let mut rows: Vec<Row> = inventory.kernels().collect();
         if rows.is_empty() && !terminal.is_incomplete() {
             terminal.note(self.why_no_kernels(&inventory));
