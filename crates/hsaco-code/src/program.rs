@@ -273,6 +273,15 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     /// Reads the sections and the symbols, or the dynamic symbols if no other is in a section.
     pub fn new(elf: Elf<'a>) -> Result<Self> {
+        Self::read(elf, false)
+    }
+
+    /// The same, on rayon's current pool if there are many symbols.
+    pub fn with_threads(elf: Elf<'a>) -> Result<Self> {
+        Self::read(elf, true)
+    }
+
+    fn read(elf: Elf<'a>, uses_threads: bool) -> Result<Self> {
         let mut sections = Vec::new();
         for header in elf.sections()? {
             let name = elf.section_name(&header)?;
@@ -282,9 +291,9 @@ impl<'a> Program<'a> {
         let mut by_address: Vec<usize> = (0..sections.len()).collect();
         by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
         let mut program = Self { elf, sections, absolute: Vec::new(), by_address };
-        program.add_labels(SHT_SYMTAB)?;
+        program.add_labels(SHT_SYMTAB, uses_threads)?;
         if program.sections.iter().all(|section| section.labels.is_empty()) {
-            program.add_labels(SHT_DYNSYM)?;
+            program.add_labels(SHT_DYNSYM, uses_threads)?;
             program.absolute.sort_unstable();
         }
         Ok(program)
@@ -294,9 +303,9 @@ impl<'a> Program<'a> {
         self.elf.header.kind == ET_REL
     }
 
-    fn add_labels(&mut self, table: u32) -> Result<()> {
+    fn add_labels(&mut self, table: u32, uses_threads: bool) -> Result<()> {
         let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
-        let is_shared = symbols.entries.len() >= FEWEST_SHARED && hsaco_io::threads::count() > 1;
+        let is_shared = uses_threads && symbols.entries.len() >= FEWEST_SHARED && hsaco_io::threads::count() > 1;
         let (mut keys, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
         for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
             symbols.check_name(&symbol)?;

@@ -51,7 +51,7 @@ struct Function {
 impl<'a> Listing<'a> {
     /// A listing of the functions whose mangled name is `wanted`.
     pub fn new(elf: Elf<'a>, wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
-        let (isa, mut program) = (hsaco_abi::isa_of(&elf)?, Program::new(elf)?);
+        let (isa, mut program) = (hsaco_abi::isa_of(&elf)?, Program::with_threads(elf)?);
         for index in 0..program.sections.len() {
             if program.sections[index].header.is_code() {
                 program.load(index)?.label_start();

@@ -78,7 +78,7 @@ impl ParallelXz {
             return Ok(None);
         }
         let mut builder = MtStreamBuilder::new();
-        builder.threads(thread::available_parallelism().map_or(1, usize::from) as u32);
+        builder.threads(hsaco_io::threads::allowed() as u32);
         builder.memlimit_threading(XZ_BLOCKS_MEMORY).memlimit_stop(limits::XZ_MEMORY);
         Ok(Some(XzDecoder::new_stream(input, builder.decoder()?)))
     }
