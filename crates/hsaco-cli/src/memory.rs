@@ -65,10 +65,14 @@ mod other {
 mod glibc {
     use std::ffi::c_int;
     use std::hint::black_box;
+    use std::mem::MaybeUninit;
 
+    const SMALL_PAGE: usize = 4 << 10;
     const HUGE_PAGE: usize = 2 << 20;
     /// More than a short job touches.
-    const SMALL_START: usize = 512 << 10;
+    const SMALL_START: usize = 1 << 20;
+    /// What nearly every job touches.
+    const SURE_START: usize = 192 << 10;
     /// How much of a heap is marked. It takes memory only when it is touched.
     const MARKED: usize = 24 << 20;
     /// What glibc itself goes up to, once a block of that size has been freed.
@@ -83,10 +87,12 @@ mod glibc {
         }
     }
 
-    /// For the main thread, before all else.
+    /// For the main thread, before all else. Pages are cheaper in one call than one by one.
     pub fn prepare_heap() {
         keep_in_heap(LARGEST_IN_HEAP);
         ask_for_huge_pages(SMALL_START);
+        let mut block = Vec::<u8>::with_capacity(SURE_START);
+        advise(black_box(block.spare_capacity_mut()), libc::MADV_POPULATE_WRITE);
     }
 
     /// The job is a long one, so the main thread passes over its small pages. The others may each need little.
@@ -102,10 +108,15 @@ mod glibc {
         block.try_reserve_exact(MARKED).ok()?;
         let room = black_box(block.spare_capacity_mut());
         let before = least_before + room[least_before..].as_ptr().align_offset(HUGE_PAGE);
-        let marked = room.get_mut(before..)?;
-        // SAFETY: this advice changes no byte.
-        unsafe { libc::madvise(marked.as_mut_ptr().cast(), marked.len(), libc::MADV_HUGEPAGE) };
+        advise(room.get_mut(before..)?, libc::MADV_HUGEPAGE);
         Some(before)
+    }
+
+    /// A system that does not know the advice goes on without it.
+    fn advise(room: &mut [MaybeUninit<u8>], advice: c_int) {
+        let before = room.as_ptr().align_offset(SMALL_PAGE).min(room.len());
+        // SAFETY: both kinds of advice here only choose pages, and change no byte.
+        unsafe { libc::madvise(room[before..].as_mut_ptr().cast(), room.len() - before, advice) };
     }
 
     /// Freed blocks stay with the thread that had them. Where threads take turns with large buffers, that adds up to

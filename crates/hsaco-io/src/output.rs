@@ -156,6 +156,7 @@ mod unnamed {
     use std::os::fd::AsRawFd;
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    use rustix::io::Errno;
 
     use super::{File, Path, io};
 
@@ -165,11 +166,30 @@ mod unnamed {
     /// `None` where the file system cannot do this, or the file could not be given a name later.
     pub fn create(folder: &Path) -> Option<File> {
         let file = rustix::fs::open(folder, OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC, Mode::from(0o666));
-        file.ok().filter(|_| Path::new(OPEN_FILES).exists()).map(File::from)
+        file.ok().map(File::from).filter(|file| has_direct_way(file) || Path::new(OPEN_FILES).exists())
+    }
+
+    /// Linux allows it to all since 6.10. The first look into `/proc` is a fiftieth of a short job.
+    fn link_directly(file: &File, name: &Path) -> rustix::io::Result<()> {
+        rustix::fs::linkat(file, "", CWD, name, AtFlags::EMPTY_PATH)
+    }
+
+    /// The root is taken, which the system says only to those who may link.
+    fn has_direct_way(file: &File) -> bool {
+        link_directly(file, Path::new("/")) == Err(Errno::EXIST)
     }
 
     pub fn link(file: &File, name: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, format!("{OPEN_FILES}/{}", file.as_raw_fd()), CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+        Ok(match link_directly(file, name) {
+            Err(error) if error != Errno::EXIST && !has_direct_way(file) => rustix::fs::linkat(
+                CWD,
+                format!("{OPEN_FILES}/{}", file.as_raw_fd()),
+                CWD,
+                name,
+                AtFlags::SYMLINK_FOLLOW,
+            ),
+            linked => linked,
+        }?)
     }
 }
 
