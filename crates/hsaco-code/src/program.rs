@@ -37,9 +37,6 @@ impl Label<'_> {
     }
 }
 
-/// Fewer labels are not worth threads.
-const FEWEST_SHARED: usize = 8192;
-
 /// A label's section, address and symbol as one number, which is quicker to sort than the label.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct LabelKey(u128);
@@ -271,6 +268,9 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
+    /// Fewer are not worth threads.
+    pub const MANY_SYMBOLS: usize = 8192;
+
     /// Reads the sections and the symbols, or the dynamic symbols if no other is in a section.
     pub fn new(elf: Elf<'a>) -> Result<Self> {
         Self::read(elf, false)
@@ -305,7 +305,7 @@ impl<'a> Program<'a> {
 
     fn add_labels(&mut self, table: u32, uses_threads: bool) -> Result<()> {
         let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
-        let is_shared = uses_threads && symbols.entries.len() >= FEWEST_SHARED && hsaco_io::threads::count() > 1;
+        let is_shared = uses_threads && symbols.entries.len() >= Self::MANY_SYMBOLS && hsaco_io::threads::count() > 1;
         let (mut keys, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
         for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
             symbols.check_name(&symbol)?;
@@ -322,7 +322,7 @@ impl<'a> Program<'a> {
             let labels = self.sections.get_mut(keys[0].section()).map_or(&mut self.absolute, |it| &mut it.labels);
             // One more, for the start of the section.
             labels.reserve(keys.len() + 1);
-            if !is_shared || keys.len() < FEWEST_SHARED {
+            if !is_shared || keys.len() < Self::MANY_SYMBOLS {
                 labels.extend(keys.iter().map(|key| key.label(&symbols)));
             } else {
                 labels.par_extend(keys.par_iter().map(|key| key.label(&symbols)));

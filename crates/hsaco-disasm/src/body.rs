@@ -63,7 +63,10 @@ struct Branch {
 
 /// An instruction that has a label, or is branched to.
 struct LocalLabel<'a> {
-    address: u64,
+    /// Of the function.
+    word: usize,
+    /// Where in the text its line starts.
+    line: usize,
     label: Option<&'a Label<'a>>,
 }
 
@@ -159,12 +162,11 @@ impl<'a> Body<'a> {
                 instruction.write(part_of(line, width + 4));
                 line[width + 4 + instruction.length()] = b'\n';
                 (start, at) = (start + width + 5 + instruction.length(), at + instruction.size());
+                if let Some(distance) = instruction.branch_offset() {
+                    branches.push(Branch { gap: start - 1, target: branch_target(address, distance), unprinted: None });
+                }
             }
             text.truncate(start);
-            if let Some((size, distance)) = run.branch() {
-                let target = branch_target(self.section.address_of(at - size), distance);
-                branches.push(Branch { gap: start - 1, target, unprinted: None });
-            }
         }
         at
     }
@@ -172,8 +174,8 @@ impl<'a> Body<'a> {
     /// Drafts a line from its instruction on, if a stencil gives that. Returns the instruction's size.
     fn draft_stencilled(&self, at: usize, stencils: &mut Stencils<'a>, text: &mut Vec<u8>) -> Option<usize> {
         let code = &self.section.bytes[at..self.range.end];
-        let run = stencils.run(code, 1).filter(|run| run.branch().is_none())?;
-        let (instruction, start) = (run.instructions().next()?, text.len());
+        let (run, start) = (stencils.run(code, 1)?, text.len());
+        let instruction = run.instructions().find(|instruction| instruction.branch_offset().is_none())?;
         text.resize(start + size_of::<StencilText>(), b' ');
         instruction.write(part_of(text, start));
         text.truncate(start + instruction.length());
@@ -211,39 +213,46 @@ impl<'a> Body<'a> {
         (bits, Liveness::of(&self.isa, &steps, &flow, self.function.entry).pressure)
     }
 
+    /// Afterwards the word of each label has its number in `lines`.
     fn find_labels(&self, Draft { lines, branches, locals, .. }: &mut Draft<'a>) {
         let (section, end) = (self.section, self.section.address_of(self.range.end));
         let own = &section.labels[self.function.label];
         let later = section.labels[self.function.label..].iter().skip_while(|label| label.address == own.address);
+        let named = later.take_while(|label| label.address < end).map(|label| (label.address, Some(label)));
         locals.clear();
-        locals.extend(
-            later.take_while(|label| label.address < end).map(|it| LocalLabel { address: it.address, label: Some(it) }),
-        );
-        locals.extend(branches.iter().map(|branch| LocalLabel { address: branch.target, label: None }));
-        locals.retain(|local| self.line_at(local.address, lines).is_some());
-        locals.sort_by_key(|local| local.address);
-        locals.dedup_by_key(|local| local.address);
+        for (address, label) in named.chain(branches.iter().map(|branch| (branch.target, None))) {
+            let Some(word) = self.word_at(address) else { continue };
+            // Only the first to ask gets the line.
+            if let Some(line) = lines.get_mut(word).and_then(Option::take) {
+                locals.push(LocalLabel { word, line: line.get(), label });
+            }
+        }
+        locals.sort_unstable_by_key(|local| local.word);
+        for (index, local) in locals.iter().enumerate() {
+            lines[local.word] = NonZeroUsize::new(index + 1);
+        }
     }
 
-    /// Where in the draft the line of the instruction at an address starts.
-    fn line_at(&self, address: u64, lines: &[Option<NonZeroUsize>]) -> Option<usize> {
+    /// From the start of the function.
+    fn word_at(&self, address: u64) -> Option<usize> {
         let offset = usize::try_from(address.wrapping_sub(self.section.address_of(self.range.start))).ok()?;
-        Some(lines.get(offset / 4).filter(|_| offset.is_multiple_of(4))?.as_ref()?.get())
+        offset.is_multiple_of(4).then_some(offset / 4)
     }
 
-    fn copy_out(&self, Draft { text, lines, branches, locals, .. }: &Draft<'a>, out: &mut Vec<u8>) {
+    fn copy_out(&self, draft: &Draft<'a>, out: &mut Vec<u8>) {
+        let Draft { text, branches, locals, .. } = draft;
         out.reserve(text.len() + LIKELY_INSERTION * (branches.len() + locals.len()));
         let (mut copied, mut branches) = (1, branches.iter().peekable());
         for index in 0..=locals.len() {
-            let line = locals.get(index).and_then(|local| self.line_at(local.address, lines)).unwrap_or(text.len());
+            let line = locals.get(index).map_or(text.len(), |local| local.line);
             // A gap is at the end of its line, which is where the next line starts.
             while let Some(&Branch { gap, target, unprinted }) = branches.next_if(|branch| branch.gap <= line) {
                 out.extend_from_slice(&text[copied..gap]);
                 match unprinted {
                     Some(at) => {
-                        self.print_step(&mut Step::at(&self.isa, self.section.bytes, at), &[], Some(locals), out)
+                        self.print_step(&mut Step::at(&self.isa, self.section.bytes, at), &[], Some(draft), out)
                     }
-                    None => self.print_target(locals, target, out),
+                    None => self.print_target(draft, target, out),
                 }
                 copied = gap;
             }
@@ -256,9 +265,9 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Appends a line from its instruction on. With `locals`, a branch names its target.
+    /// Appends a line from its instruction on. With the finished `draft`, a branch names its target.
     #[inline(never)]
-    fn print_step(&self, step: &mut Step, references: &[Reference], locals: Option<&[LocalLabel]>, out: &mut Vec<u8>) {
+    fn print_step(&self, step: &mut Step, references: &[Reference], draft: Option<&Draft>, out: &mut Vec<u8>) {
         let (isa, text) = (&self.isa, out.len());
         let odd_bits = match &step.instruction {
             Some(instruction) if !isa.is_canonical(instruction) => step.spell(isa),
@@ -269,9 +278,9 @@ impl<'a> Body<'a> {
             print_data(step.bytes, out);
             out.extend_from_slice(b" ; ");
         }
-        match (locals, step.target(self.section.header.address)) {
-            (Some(locals), Some(target)) => {
-                step.print_naming(isa, None, |out| self.print_target(locals, target, out), out)
+        match (draft, step.target(self.section.header.address)) {
+            (Some(draft), Some(target)) => {
+                step.print_naming(isa, None, |out| self.print_target(draft, target, out), out)
             }
             _ => step.print(isa, out),
         }
@@ -281,9 +290,9 @@ impl<'a> Body<'a> {
         self.finish_line(step.bytes, text, references, out);
     }
 
-    fn print_target(&self, locals: &[LocalLabel], target: u64, out: &mut Vec<u8>) {
-        if let Ok(index) = locals.binary_search_by_key(&target, |local| local.address) {
-            return print_local(locals, index, out);
+    fn print_target(&self, draft: &Draft, target: u64, out: &mut Vec<u8>) {
+        if let Some(&Some(number)) = self.word_at(target).and_then(|word| draft.lines.get(word)) {
+            return print_local(&draft.locals, number.get() - 1, out);
         }
         let label = self.listing.program.label_near(self.section, target);
         if let Some(label) = label {

@@ -16,9 +16,10 @@ use hsaco_code::{CodeSection, Entry, Label, Program};
 use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
 use hsaco_io::text::{is_plain, printable, printable_bytes};
-use hsaco_io::write_in_order_with;
+use hsaco_io::{threads, write_in_order_with};
 use hsaco_isa::Isa;
 pub use lines::SourceLines;
+use object::elf::SHT_SYMTAB;
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
@@ -51,14 +52,15 @@ struct Function {
 impl<'a> Listing<'a> {
     /// A listing of the functions whose mangled name is `wanted`.
     pub fn new(elf: Elf<'a>, wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
-        let (isa, mut program) = (hsaco_abi::isa_of(&elf)?, Program::with_threads(elf)?);
-        for index in 0..program.sections.len() {
-            if program.sections[index].header.is_code() {
-                program.load(index)?.label_start();
-            }
-        }
-        program.load_references()?;
-        let symbols = Functions::read(elf)?;
+        let isa = hsaco_abi::isa_of(&elf)?;
+        let has_many_symbols =
+            elf.symbols(SHT_SYMTAB).is_ok_and(|symbols| symbols.entries.len() >= Program::MANY_SYMBOLS);
+        let (program, symbols) = if has_many_symbols && threads::count() > 1 {
+            rayon::join(|| read_code(elf), || Functions::read(elf))
+        } else {
+            (read_code(elf), Functions::read(elf))
+        };
+        let (program, symbols) = (program?, symbols?);
         let code = program.sections.iter().filter(|section| section.header.is_code());
         let mut functions: Vec<Function> = code.flat_map(|section| cut(section, &symbols)).collect();
         functions.retain(|function| wanted(&program.sections[function.section].labels[function.label].name));
@@ -117,6 +119,17 @@ impl<'a> Listing<'a> {
             out.push(b'\n');
         }
     }
+}
+
+fn read_code(elf: Elf<'_>) -> Result<Program<'_>> {
+    let mut program = Program::with_threads(elf)?;
+    for index in 0..program.sections.len() {
+        if program.sections[index].header.is_code() {
+            program.load(index)?.label_start();
+        }
+    }
+    program.load_references()?;
+    Ok(program)
 }
 
 fn push_name(name: &[u8], out: &mut Vec<u8>) {

@@ -18,10 +18,8 @@ fn texts_of(run: &Run) -> Vec<(usize, String)> {
         instruction.write(&mut room);
         let (text, rest) = room.split_at(instruction.length());
         assert!(rest.trim_ascii().is_empty() && text.len() <= run.longest());
-        texts.push((instruction.size(), String::from_utf8_lossy(text).into_owned()));
-    }
-    if let Some((_, distance)) = run.branch() {
-        texts.last_mut().unwrap().1 += &distance.cast_unsigned().to_string();
+        let distance = instruction.branch_offset().map(|it| it.cast_unsigned().to_string()).unwrap_or_default();
+        texts.push((instruction.size(), format!("{}{distance}", String::from_utf8_lossy(text))));
     }
     texts
 }
@@ -97,7 +95,8 @@ fn usual_instructions_have_stencils_also_after_all_were_forgotten() {
         code.extend(isa.encode(&isa.parse(line.as_bytes(), &mut Numbers).unwrap()).bytes());
     }
     let (mut stencils, mut at, mut printed) = (Stencils::of_canonical(isa), 0, Vec::new());
-    while let Some(run) = stencils.run(&code[at..], code.len() - at) {
+    while let Some(run) = stencils.run_to_branch(&code[at..], code.len() - at) {
+        assert!(run.instructions().rev().skip(1).all(|it| it.branch_offset().is_none()));
         printed.extend(texts_of(&run).into_iter().map(|(_, text)| text));
         at += run.size();
     }

@@ -159,14 +159,16 @@ impl<'a> Listing<'a> {
         out: &mut Vec<u8>,
     ) -> usize {
         while at < end
-            && let Some(run) = stencils.run(&section.bytes[at..], end - at)
+            && let Some(run) = stencils.run_to_branch(&section.bytes[at..], end - at)
         {
-            let (last_line, last_length) = push_run(&run, base + at as u32, out);
-            if let Some((size, distance)) = run.branch() {
-                out.truncate(last_line + last_length);
-                self.finish_branch(section, at + run.size() - size..at + run.size(), base, distance, last_line, out);
-            }
+            let last_line = push_run(&run, base + at as u32, out);
             at += run.size();
+            if let Some(last) = run.instructions().next_back()
+                && let Some(distance) = last.branch_offset()
+            {
+                out.truncate(last_line + 1 + last.length());
+                self.finish_branch(section, at - last.size()..at, base, distance, last_line, out);
+            }
         }
         at
     }
@@ -256,9 +258,9 @@ fn push_label(label: &Label, out: &mut Vec<u8>) {
     }
 }
 
-/// Appends the lines of a run at a short address. Returns the start of the last, and its length without the comment.
+/// Appends the lines of a run at a short address. Returns the start of the last.
 #[inline(never)]
-fn push_run(run: &Run, mut address: u32, out: &mut Vec<u8>) -> (usize, usize) {
+fn push_run(run: &Run, mut address: u32, out: &mut Vec<u8>) -> usize {
     let (instructions, mut start, mut last) = (run.instructions(), out.len(), 0);
     let usual_lines = instructions.len() * (COMMENT_COLUMN + comment_length(0)) + run.size() / 4 * WORD_TEXT;
     let excess = instructions.len() * (1 + run.longest()).saturating_sub(COMMENT_COLUMN);
@@ -274,7 +276,7 @@ fn push_run(run: &Run, mut address: u32, out: &mut Vec<u8>) -> (usize, usize) {
         (last, start, address) = (start, start + end, address.wrapping_add(instruction.size() as u32));
     }
     out.truncate(start);
-    (last, run.instructions().next_back().map_or(0, |instruction| 1 + instruction.length()))
+    last
 }
 
 /// With the newline.

@@ -15,6 +15,7 @@ pub const LONGEST_FILLING: usize = size_of::<PaddedText>();
 pub const UNUSABLE: u8 = 0x10;
 /// That of a source, with all its codes.
 const WIDEST_FIELD: u8 = 9;
+const MADE_AT_ONCE: u16 = 8;
 const MOST_FILLINGS: usize = 1 << u16::BITS;
 
 /// A field of the instruction, and the table of its texts. The default one is always filled with nothing.
@@ -214,8 +215,13 @@ impl Fillings {
         let index = usize::from(number);
         if self.measures[index] == UNKNOWN {
             let (start, sample) = &self.samples[self.samples.partition_point(|&(start, _)| start <= number) - 1];
-            let made = sample.filling(number - start, self.only_canonical, &mut self.scratch);
-            (self.texts[index], self.measures[index]) = made.unwrap_or((PaddedText::default(), REFUSED));
+            // Code that has one register soon has its neighbours, and they are quicker to make now.
+            let first = (number - start) / MADE_AT_ONCE * MADE_AT_ONCE;
+            for field in (first..first + MADE_AT_ONCE).filter(|&it| u32::from(it) <= sample.value.field.largest()) {
+                let (index, made) =
+                    (usize::from(start + field), sample.filling(field, self.only_canonical, &mut self.scratch));
+                (self.texts[index], self.measures[index]) = made.unwrap_or((PaddedText::default(), REFUSED));
+            }
         }
         UNUSABLE - (self.measures[index] >> 8) as u8
     }

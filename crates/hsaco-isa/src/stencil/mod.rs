@@ -45,7 +45,7 @@ struct Stretch {
 
 struct StretchCode([u8; STRETCH + size_of::<Window>()]);
 
-/// Instructions that follow one another. Only the last can be a branch.
+/// Instructions that follow one another.
 pub struct Run<'a> {
     writer: Writer<'a>,
     code: &'a StretchCode,
@@ -91,6 +91,17 @@ impl<'c> Stencils<'c> {
     /// The rest of the code is planned too, for a next call that goes on after this run.
     #[inline]
     pub fn run(&mut self, code: &'c [u8], length: usize) -> Option<Run<'_>> {
+        self.take::<false>(code, length)
+    }
+
+    /// The same, but only the last can be a branch.
+    #[inline]
+    pub fn run_to_branch(&mut self, code: &'c [u8], length: usize) -> Option<Run<'_>> {
+        self.take::<true>(code, length)
+    }
+
+    #[inline]
+    fn take<const ENDS_AT_BRANCH: bool>(&mut self, code: &'c [u8], length: usize) -> Option<Run<'_>> {
         if !self.is_planned(code) {
             self.plan(code);
         }
@@ -98,7 +109,7 @@ impl<'c> Stencils<'c> {
         let (start, mut count, mut longest) = (usize::from(ahead.first()?.offset), 0, 0);
         for plan in ahead {
             (count, longest) = (count + 1, plan.length.max(longest));
-            if plan.is_branch || plan.end() >= start + length {
+            if ENDS_AT_BRANCH && plan.is_branch || plan.end() >= start + length {
                 break;
             }
         }
@@ -153,14 +164,6 @@ impl Run<'_> {
     pub fn longest(&self) -> usize {
         self.longest.into()
     }
-
-    /// If the last is a branch, its size, and its distance in words. Its text ends before that, its only operand.
-    #[inline]
-    pub fn branch(&self) -> Option<(usize, i16)> {
-        let last = self.plans.last().filter(|last| last.is_branch)?;
-        let [low, high, ..] = *self.code.window(last.offset.into());
-        Some((last.size.into(), i16::from_le_bytes([low, high])))
-    }
 }
 
 impl Stencilled<'_> {
@@ -174,6 +177,12 @@ impl Stencilled<'_> {
     #[inline(always)]
     pub fn word(&self, index: usize) -> u32 {
         u32::from_le_bytes(self.window.as_chunks().0[index])
+    }
+
+    /// If it is a branch, its distance in words. That is its only operand, and its text ends before it.
+    #[inline(always)]
+    pub fn branch_offset(&self) -> Option<i16> {
+        self.plan.is_branch.then(|| self.word(0) as i16)
     }
 
     /// Of its text.
