@@ -145,6 +145,21 @@ mod on_linux {
     }
 
     #[test]
+    fn no_file_takes_the_place_of_a_closed_stream() {
+        let folder = folder();
+        folder.write("warns.s", ".warning \"look\"\ns_endpgm\n");
+        assert!(folder.run(&format!("{MC} warns.s -o open.o")).err.contains("look"));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("\"$0\" {MC} warns.s -o closed.o <&- >&- 2>&-"), common::PROGRAM]);
+        assert!(shell.current_dir(folder.path(".")).status().unwrap().success());
+        assert!(folder.read("closed.o") == folder.read("open.o"));
+        // It is open, on nothing.
+        let mut shell = Command::new("sh");
+        let listed = shell.args(["-c", "\"$0\" ls /dev/stdin <&-", common::PROGRAM]).output().unwrap();
+        assert!(!String::from_utf8_lossy(&listed.stderr).contains("No such file"), "{listed:?}");
+    }
+
+    #[test]
     fn llvm_tools_write_into_their_output_and_lld_replaces_it() {
         let folder = folder();
         folder.ok(&format!("{MC} k.s -o k.o"));
