@@ -88,7 +88,8 @@ fn prints_descriptors_as_directives() {
 fn offloading_writes_llvms_names() {
     let folder = folder();
     let listing = folder.ok("objdump --offloading --arch-name=gfx90a lib.so");
-    let name = "lib.so.0.hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-";
+    // Windows allows no colon in a name.
+    let name = &format!("lib.so.0.hipv4-amdgcn-amd-amdhsa--gfx90a{}xnack-", if cfg!(windows) { '_' } else { ':' });
     assert_eq!(listing, format!("\nlib.so:\tfile format elf64-x86-64\nExtracting offload bundle: {name}\n"));
     assert_eq!(folder.read(name), object("gfx90a"));
     folder.write("in/b", bundle(&[("a/../../b", b"1"), ("a/../../b", b"2")]));
