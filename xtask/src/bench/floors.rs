@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use hsaco_elf::Elf;
+use hsaco_io::Loaded;
 
 use super::Result;
 use super::beside::{GPU, prepare_sources};
@@ -19,10 +20,9 @@ pub fn floors(bench: &Bench) -> Result {
     bench.run(&mut bench.command("cc", "-O2 -Wall -Wextra -Werror floor.c -o floor"))?;
     bench.run(bench.command("ln", "-s").arg(bench.library(LIBRARY)?).arg("library"))?;
     bench.run(&mut bench.hsaco("extract library -o all"))?;
-    let (mut objects, mut tables, mut count) = (0, 0, 0);
+    let (mut tables, mut count) = (0, 0);
     for object in fs::read_dir(bench.path("all"))? {
-        let path = object?.path();
-        (objects, tables, count) = (objects + size(&path)?, tables + section_bytes(&path, TABLES)?, count + 1);
+        (tables, count) = (tables + section_bytes(&object?.path(), TABLES)?, count + 1);
     }
     fs::remove_dir_all(bench.path("all"))?;
     let assemble = prepare_sources(bench)?;
@@ -30,7 +30,8 @@ pub fn floors(bench: &Bench) -> Result {
     let (code, notes) = (size(&bench.path("object"))?, section_bytes(&bench.path("object"), &[".note"])?);
     for (line, input, read) in [
         ("ls library", "library", count * BYTES_TO_LIST),
-        (&format!("extract library -o {OUTPUT}"), "library", objects),
+        // The system reads the objects as it writes them.
+        (&format!("extract library -o {OUTPUT}"), "library", count * BYTES_TO_LIST),
         ("kernels --json library", "library", tables),
         ("objdump -d object", "object", code),
         ("disasm object", "object", code),
@@ -80,7 +81,8 @@ fn size(file: &Path) -> Result<u64> {
 }
 
 fn section_bytes(object: &Path, names: &[&str]) -> Result<u64> {
-    let bytes = fs::read(object)?;
+    // Mapped, as a command would otherwise inherit the peak of this program's memory.
+    let bytes = Loaded::open(object)?;
     let (elf, mut total) = (Elf::parse(&bytes)?, 0);
     for section in elf.sections()? {
         let name = elf.section_name(&section)?;
