@@ -13,6 +13,7 @@ use super::{Options, Result};
 
 /// What a timed command may write: a file or a folder, which is removed before each run.
 pub const OUTPUT: &str = "output";
+const MESSAGES: &str = "messages";
 
 /// The largest library of the corpus.
 pub const LIBRARY: &str = "librocsparse.so";
@@ -74,12 +75,14 @@ impl<'a> Bench<'a> {
         self.command(&self.hsaco, line)
     }
 
-    /// Runs a command once, which must succeed.
+    /// Runs a command once, which must succeed. Its messages are shown only if it does not.
     pub fn run(&self, command: &mut Command) -> Result<Cost> {
+        command.stderr(fs::File::create(self.path(MESSAGES))?);
         let start = Instant::now();
         let ended = command.spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
         if !ended.status.success() {
-            return Err(format!("{command:?}: {}", ended.status).into());
+            let messages = fs::read(self.path(MESSAGES))?;
+            return Err(format!("{command:?}: {}\n{}", ended.status, String::from_utf8_lossy(&messages)).into());
         }
         Ok(Cost { time: start.elapsed(), cpu: ended.rusage.utime + ended.rusage.stime, memory: ended.rusage.maxrss })
     }
