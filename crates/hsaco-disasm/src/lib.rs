@@ -55,11 +55,8 @@ impl<'a> Listing<'a> {
         let isa = hsaco_abi::isa_of(&elf)?;
         let has_many_symbols =
             elf.symbols(SHT_SYMTAB).is_ok_and(|symbols| symbols.entries.len() >= Program::MANY_SYMBOLS);
-        let (program, symbols) = if has_many_symbols && threads::count() > 1 {
-            rayon::join(|| read_code(elf), || Functions::read(elf))
-        } else {
-            (read_code(elf), Functions::read(elf))
-        };
+        let at_once = has_many_symbols && threads::count() > 1;
+        let (program, symbols) = threads::both(at_once, || read_code(elf), || Functions::read(elf));
         let (program, symbols) = (program?, symbols?);
         let code = program.sections.iter().filter(|section| section.header.is_code());
         let mut functions: Vec<Function> = code.flat_map(|section| cut(section, &symbols)).collect();

@@ -34,7 +34,7 @@ pub fn upper_four(words: [u32; 4]) -> [[u8; 8]; 4] {
     hex(words, b'A')
 }
 
-/// Appends the first `count` of `bytes`.
+/// Appends the first `count` of `bytes`. A copy of a fixed size needs no call.
 #[inline]
 pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], count: usize) {
     let end = out.len() + count;

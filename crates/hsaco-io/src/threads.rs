@@ -41,3 +41,12 @@ pub fn allowed() -> usize {
     let stated = std::env::var("RAYON_NUM_THREADS").ok().and_then(|text| text.parse::<NonZero<usize>>().ok());
     stated.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }
+
+/// Does two things, at once if that is worth it.
+pub fn both<A: Send, B: Send>(
+    at_once: bool,
+    one: impl FnOnce() -> A + Send,
+    other: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if at_once { rayon::join(one, other) } else { (one(), other()) }
+}

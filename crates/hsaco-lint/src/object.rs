@@ -7,6 +7,7 @@ use hsaco_abi::metadata::{self, KernelMetadata};
 use hsaco_abi::{Functions, Kernel, SectionOffset};
 use hsaco_elf::{Elf, Result, Section, error};
 use hsaco_gpu::WaveSize;
+use hsaco_io::threads;
 use hsaco_isa::Isa;
 use object::elf::ET_REL;
 use rayon::prelude::*;
@@ -36,7 +37,7 @@ pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) 
     }
     let at_once = wants_threads(code_object.len(), settings);
     let (functions, (notes, signatures)) =
-        both(at_once, || Functions::read(elf), || (metadata::notes(&elf), metadata::signatures(&elf)));
+        threads::both(at_once, || Functions::read(elf), || (metadata::notes(&elf), metadata::signatures(&elf)));
     let (functions, mut report) = (functions?, Report::default());
     let (notes, unreadable) = match notes {
         Ok(notes) => (notes, None),
@@ -242,12 +243,7 @@ fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: 
 }
 
 fn wants_threads(bytes: usize, settings: &Settings) -> bool {
-    settings.uses_threads && bytes >= BYTES_FOR_THREADS && hsaco_io::threads::count() > 1
-}
-
-/// Does two things, at once if that is worth it.
-fn both<A: Send, B: Send>(at_once: bool, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
-    if at_once { rayon::join(one, other) } else { (one(), other()) }
+    settings.uses_threads && bytes >= BYTES_FOR_THREADS && threads::count() > 1
 }
 
 /// What one thread keeps from function to function.

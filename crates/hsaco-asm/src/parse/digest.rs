@@ -138,9 +138,7 @@ fn data(cursor: &mut Cursor, out: &mut Vec<u8>) -> Option<()> {
         cursor.peek();
         let size = 1 << index;
         let value = cursor.small_decimal().filter(|&value| fits(value, size))?;
-        let end = out.len() + usize::from(size);
-        out.extend_from_slice(&value.to_le_bytes());
-        out.truncate(end);
+        hsaco_io::digits::push_first(out, &value.to_le_bytes(), usize::from(size));
     } else if matches!(name, b".ascii" | b".asciz") {
         out.extend_from_slice(&cursor.string().ok().filter(|text| !text.is_empty())?);
         out.extend((name == b".asciz").then_some(0));

@@ -35,10 +35,7 @@ impl Line {
 
     #[inline]
     pub fn append_bytes(&self, out: &mut Vec<u8>) {
-        // A copy of a fixed size needs no call.
-        let end = out.len() + usize::from(self.size);
-        out.extend_from_slice(&self.bytes);
-        out.truncate(end);
+        hsaco_io::digits::push_first(out, &self.bytes, self.size.into());
     }
 }
 
