@@ -1,8 +1,9 @@
-//! Starts the pool of threads in the way that the program has chosen, once there is work for it.
+//! Starts threads, and the pool of them in the way that the program has chosen, once there is work for it.
 
+use std::io;
 use std::num::NonZero;
 use std::sync::{Once, OnceLock};
-use std::thread::{self, ThreadId};
+use std::thread::{self, JoinHandle, Scope, ThreadId};
 
 /// Its argument is whether it runs on the main thread.
 type Prepare = fn(bool);
@@ -24,7 +25,7 @@ pub fn start() {
     if let Some(&(_, prepare)) = CHOICE.get().filter(|(main, _)| *main == thread::current().id()) {
         START.call_once(|| {
             let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| prepare(false));
-            let _has_one_already = pool.build_global();
+            let _has_one_already = pool.spawn_handler(|worker| spawn(|| worker.run()).map(drop)).build_global();
             prepare(true);
         });
     }
@@ -42,6 +43,41 @@ pub fn allowed() -> usize {
     stated.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }
 
+/// Starts a thread that is to work beside this one.
+pub fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+    thread::Builder::new().spawn(on_another_core(work)).inspect(|_| thread::yield_now())
+}
+
+/// The same, in a scope.
+pub fn spawn_in<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> io::Result<()> {
+    thread::Builder::new().spawn_scoped(scope, on_another_core(work)).map(|_| thread::yield_now())
+}
+
+/// Linux may start a thread on its parent's core, and leave both there for 20 ms while another core is idle. So the
+/// parent yields, and a thread that finds itself there steps off. It stays free to run anywhere.
+#[cfg(target_os = "linux")]
+fn on_another_core<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+    let taken = sched_getcpu();
+    move || {
+        if sched_getcpu() == taken
+            && taken < CpuSet::MAX_CPU
+            && let Ok(allowed) = sched_getaffinity(None)
+        {
+            let mut others = allowed;
+            others.unset(taken);
+            let _has_no_other = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+        work()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn on_another_core<W>(work: W) -> W {
+    work
+}
+
 /// Does two things, at once if that is worth it.
 pub fn both<A: Send, B: Send>(
     at_once: bool,
@@ -49,4 +85,19 @@ pub fn both<A: Send, B: Send>(
     other: impl FnOnce() -> B + Send,
 ) -> (A, B) {
     if at_once { rayon::join(one, other) } else { (one(), other()) }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use rustix::thread::sched_getaffinity;
+
+    use super::*;
+
+    #[test]
+    fn a_thread_that_has_stepped_off_a_core_may_return_to_it() {
+        let allowed = sched_getaffinity(None).unwrap();
+        // On the same thread, it is nearly always on that core.
+        assert_eq!(on_another_core(|| sched_getaffinity(None))().unwrap(), allowed);
+        assert_eq!(spawn(|| sched_getaffinity(None)).unwrap().join().unwrap().unwrap(), allowed);
+    }
 }

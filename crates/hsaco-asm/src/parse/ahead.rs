@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
-use std::thread::{self, Scope};
+use std::thread::Scope;
 
+use hsaco_io::threads;
 use hsaco_isa::Isa;
 use hsaco_lex::Cursor;
 
@@ -24,7 +25,7 @@ pub fn helpers_for(size: usize) -> usize {
     if size < LEAST_SOURCE || u32::try_from(size).is_err() {
         return 0;
     }
-    (hsaco_io::threads::allowed() - 1).min(MOST_HELPERS)
+    (threads::allowed() - 1).min(MOST_HELPERS)
 }
 
 /// Hands out each piece of a source once, in order.
@@ -66,7 +67,7 @@ impl<'a> Ahead<'a> {
         for _ in 0..helpers {
             let (pieces, sender) = (Arc::clone(&pieces), sender.clone());
             // If the system refuses a thread, the parser's own does the work.
-            let _refused = thread::Builder::new().spawn_scoped(scope, move || {
+            let _refused = threads::spawn_in(scope, move || {
                 let mut digester = Digester::new(isa, source);
                 while let Some(piece) = pieces.take()
                     && sender.send(digester.digest(piece)).is_ok()

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::thread;
 
 use bzip2::bufread::MultiBzDecoder;
 use flate2::bufread::MultiGzDecoder;
@@ -109,7 +108,7 @@ struct ReadAhead {
 impl ReadAhead {
     fn start(mut decoder: Decoder) -> io::Result<Self> {
         let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
-        thread::Builder::new().spawn(move || {
+        hsaco_io::threads::spawn(move || {
             loop {
                 let mut chunk = Vec::with_capacity(CHUNK_SIZE as usize);
                 let outcome = decoder.by_ref().take(CHUNK_SIZE).read_to_end(&mut chunk);

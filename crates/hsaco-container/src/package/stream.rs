@@ -1,9 +1,9 @@
 //! Members that a thread unpacks while the earlier ones are searched.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 
-use hsaco_io::{Fault, cancel, invalid};
+use hsaco_io::{Fault, cancel, invalid, threads};
 
 use crate::archive::Member;
 use crate::{Found, Origin};
@@ -29,7 +29,7 @@ impl Stream {
     ) -> Result<Self, Fault> {
         let (sender, batches) = sync_channel(0);
         let flag = cancel::watched();
-        let thread = thread::Builder::new().spawn(move || {
+        let thread = threads::spawn(move || {
             cancel::watch(flag);
             let mut outlet = Outlet { sender, batch: Vec::new(), size: 0 };
             if let Err(fault) = read(&origin, &mut outlet) {

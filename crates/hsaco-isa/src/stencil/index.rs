@@ -11,6 +11,8 @@ use crate::table;
 /// Of one group. They are tried in turn.
 const MOST_LAYOUTS: usize = 8;
 const CHAIN_BITS: u32 = 12;
+/// Of a chain. It is beyond the keys.
+const END: u16 = u16::MAX;
 
 /// What the words with the same top nine bits share.
 #[derive(Clone, Copy, Default)]
@@ -88,7 +90,7 @@ pub struct Index {
     /// For each group that has any, in the order of their pinned bits.
     layouts: foldhash::HashMap<usize, Vec<Layout>>,
     layout_count: u32,
-    /// A hash table with chains, which answers in half the time of a general one. A number beyond the keys ends one.
+    /// A hash table with chains, which answers in half the time of a general one.
     first_keys: Box<[u16; 1 << CHAIN_BITS]>,
     /// One for each stencil, with the next in its chain.
     keys: Vec<(Key, u16)>,
@@ -106,7 +108,7 @@ impl Index {
             let (lowest_source_bits, opcode_mask) = (sources & !(sources << 1), opcode.largest() as u16);
             *bucket = Bucket { sources, lowest_source_bits, first_group, opcode_mask, opcode_at: opcode.at };
         }
-        let (first_layouts, first_keys) = (vec![[0; 4]; groups as usize], Box::new([u16::MAX; 1 << CHAIN_BITS]));
+        let (first_layouts, first_keys) = (vec![[0; 4]; groups as usize], Box::new([END; 1 << CHAIN_BITS]));
         Self { buckets, first_layouts, layouts: Default::default(), layout_count: 0, first_keys, keys: Vec::new() }
     }
 
@@ -148,7 +150,13 @@ impl Index {
     pub fn add(&mut self, pinned: u128, size: u8, window: &Window) -> Option<()> {
         let layout = self.layout_for(pinned, size, window).filter(|&layout| self.find(layout, window).is_none())?;
         let (key, number) = (layout.key_of(window), u16::try_from(self.keys.len()).ok()?);
-        self.keys.push((key, std::mem::replace(&mut self.first_keys[chain_of(key)], number)));
+        // It goes last: the instructions that are met first are the common ones.
+        let mut last = usize::from(self.first_keys[chain_of(key)]);
+        while let Some(&(_, next)) = self.keys.get(last).filter(|&&(_, next)| next != END) {
+            last = next.into();
+        }
+        *self.keys.get_mut(last).map_or(&mut self.first_keys[chain_of(key)], |(_, next)| next) = number;
+        self.keys.push((key, END));
         Some(())
     }
 
