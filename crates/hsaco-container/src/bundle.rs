@@ -124,7 +124,12 @@ impl Entry {
 
     /// What `work` makes of its bytes. An error gets the entry's place and target.
     pub fn read<T, E: Display>(&self, work: impl FnOnce(&[u8]) -> Result<T, E>) -> Found<T> {
-        let outcome = self.data.with_bytes(work).map_err(|error| self.damage(error))?;
+        self.checked(work(&self.data.load().map_err(|error| self.damage(error))?))
+    }
+
+    /// What was made of its bytes, unless its file has changed meanwhile.
+    pub fn checked<T, E: Display>(&self, outcome: Result<T, E>) -> Found<T> {
+        self.data.verify().map_err(|error| self.damage(error))?;
         outcome.map_err(|cause| self.damage(self.row.fault(cause)))
     }
 }

@@ -15,7 +15,7 @@ use hsaco_code::{
 use hsaco_elf::demangle;
 use hsaco_io::digits::{self, part_of};
 use hsaco_io::text::printable;
-use hsaco_isa::{HighVgprs, Isa, OddBits, StencilText, Stencils};
+use hsaco_isa::{HighVgprs, Isa, OddBits, StencilLoan, StencilPool, StencilText, Stencils};
 
 use crate::{DIM, Function, Listing, RESET, push_name};
 
@@ -37,11 +37,15 @@ const MAGENTA: &[u8] = b"\x1b[35m";
 const CYAN: &[u8] = b"\x1b[36m";
 
 /// What a thread keeps from one function to the next.
-#[derive(Default)]
 pub struct Workspace<'a> {
-    /// For each size of wave.
-    stencils: [Option<Stencils<'a>>; 2],
+    stencils: StencilLoan<'a>,
     draft: Draft<'a>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(stencils: &'a StencilPool) -> Self {
+        Self { stencils: stencils.loan(), draft: Draft::default() }
+    }
 }
 
 #[derive(Default)]
@@ -81,9 +85,7 @@ pub struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn print(&self, workspace: &mut Workspace<'a>, out: &mut Vec<u8>) {
         let Workspace { stencils, draft } = workspace;
-        let stencils =
-            stencils[self.function.wave_size as usize].get_or_insert_with(|| Stencils::of_canonical(self.isa));
-        self.draft(stencils, draft);
+        self.draft(stencils.of(self.isa), draft);
         self.find_labels(draft);
         self.copy_out(draft, out);
     }

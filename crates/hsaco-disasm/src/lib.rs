@@ -17,12 +17,14 @@ use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
 use hsaco_io::text::{is_plain, printable, printable_bytes};
 use hsaco_io::{threads, write_in_order_with};
-use hsaco_isa::Isa;
+use hsaco_isa::{Isa, StencilPool};
 pub use lines::SourceLines;
 use object::elf::SHT_SYMTAB;
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
+/// A batch ends with the function that reaches this size. Its text still fits the cache.
+const BATCH_SIZE: usize = 16 << 10;
 
 const BOLD: &[u8] = b"\x1b[1m";
 const DIM: &[u8] = b"\x1b[2m";
@@ -32,6 +34,8 @@ pub struct Listing<'a> {
     program: Program<'a>,
     isa: Isa,
     functions: Vec<Function>,
+    /// The text before the first function.
+    pub heading: String,
     pub colour: bool,
     /// Whether each line ends with the instruction's words.
     pub encodings: bool,
@@ -49,6 +53,38 @@ struct Function {
     entry: Entry,
 }
 
+/// What a thread takes at a time.
+struct Batch<'a> {
+    listing: &'a Listing<'a>,
+    heading: &'a str,
+    functions: &'a [Function],
+}
+
+/// Writes listings. What it learns of the instructions in one speeds up the later ones.
+pub struct Printer(StencilPool);
+
+impl Default for Printer {
+    fn default() -> Self {
+        Self(StencilPool::of_canonical())
+    }
+}
+
+impl Printer {
+    /// The threads share the functions of all these.
+    pub fn write<'a>(&'a self, listings: &'a [Listing<'a>], out: &mut (dyn Write + Send)) -> io::Result<()> {
+        let functions = listings.iter().flat_map(|listing| &listing.functions);
+        let size: usize = functions.map(|function| function.range.len()).sum();
+        let print = |workspace: &mut Workspace<'a>, batch: Batch<'a>, out: &mut Vec<u8>| {
+            out.extend_from_slice(batch.heading.as_bytes());
+            for function in batch.functions {
+                batch.listing.print_function(function, workspace, out);
+            }
+        };
+        let batches = listings.iter().flat_map(Listing::batches);
+        write_in_order_with(batches, || Workspace::new(&self.0), print, size >= LEAST_PARALLEL, out)
+    }
+}
+
 impl<'a> Listing<'a> {
     /// A listing of the functions whose mangled name is `wanted`.
     pub fn new(elf: Elf<'a>, wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
@@ -61,7 +97,8 @@ impl<'a> Listing<'a> {
         let code = program.sections.iter().filter(|section| section.header.is_code());
         let mut functions: Vec<Function> = code.flat_map(|section| cut(section, &symbols)).collect();
         functions.retain(|function| wanted(&program.sections[function.section].labels[function.label].name));
-        Ok(Self { program, isa, functions, colour: false, encodings: false, liveness: false, source_lines: None })
+        let (heading, colour, encodings, liveness, source_lines) = Default::default();
+        Ok(Self { program, isa, functions, heading, colour, encodings, liveness, source_lines })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,14 +106,20 @@ impl<'a> Listing<'a> {
     }
 
     pub fn write(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
-        let size: usize = self.functions.iter().map(|function| function.range.len()).sum();
-        write_in_order_with(
-            self.functions.iter(),
-            Workspace::default,
-            |workspace, function, out| self.print_function(function, workspace, out),
-            size >= LEAST_PARALLEL,
-            out,
-        )
+        Printer::default().write(std::slice::from_ref(self), out)
+    }
+
+    /// There is one even without functions, for the heading.
+    fn batches(&self) -> impl Iterator<Item = Batch<'_>> {
+        let (mut heading, mut rest) = (Some(self.heading.as_str()), &self.functions[..]);
+        std::iter::from_fn(move || {
+            let (mut count, mut size) = (0, 0);
+            while count < rest.len() && size < BATCH_SIZE {
+                (count, size) = (count + 1, size + rest[count].range.len());
+            }
+            let heading = heading.take().or((count > 0).then_some(""))?;
+            Some(Batch { listing: self, heading, functions: rest.split_off(..count)? })
+        })
     }
 
     #[inline]

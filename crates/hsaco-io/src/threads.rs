@@ -5,6 +5,8 @@ use std::num::NonZero;
 use std::sync::{Once, OnceLock};
 use std::thread::{self, JoinHandle, Scope, ThreadId};
 
+use rayon::prelude::*;
+
 /// Its argument is whether it runs on the main thread.
 type Prepare = fn(bool);
 
@@ -76,6 +78,15 @@ fn on_another_core<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
 #[cfg(not(target_os = "linux"))]
 fn on_another_core<W>(work: W) -> W {
     work
+}
+
+/// What `work` makes of each item, in their order, on all threads if that is worth it.
+pub fn map<I: Send, T: Send>(at_once: bool, items: Vec<I>, work: impl Fn(I) -> T + Send + Sync) -> Vec<T> {
+    if at_once && items.len() > 1 && count() > 1 {
+        items.into_par_iter().with_max_len(1).map(work).collect()
+    } else {
+        items.into_iter().map(work).collect()
+    }
 }
 
 /// Does two things, at once if that is worth it.

@@ -169,6 +169,12 @@ fn write_names<'a>(
 
 fn write_forms(source: &mut String, forms: &[Form], spellings: &HashMap<&str, u32>) {
     let mut shapes = Pool::new();
+    // The shapes of one set lie together, so that a short job touches few pages of them.
+    for set in Set::ALL {
+        for form in forms.iter().filter(|form| form.sets[0] == *set) {
+            shapes.add(std::slice::from_ref(&form.shape));
+        }
+    }
     let mut entries = Vec::new();
     for Form { name, suffixed, opcode, shape, modes, .. } in forms {
         let shape = shapes.add(std::slice::from_ref(shape));

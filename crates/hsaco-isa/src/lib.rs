@@ -35,4 +35,4 @@ pub use isa::Isa;
 pub use odd_bits::OddBits;
 pub use print::Symbolizer;
 pub use register::{File, Register};
-pub use stencil::{Run, StencilText, Stencilled, Stencils};
+pub use stencil::{Run, StencilLoan, StencilPool, StencilText, Stencilled, Stencils};

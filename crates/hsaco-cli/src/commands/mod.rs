@@ -8,6 +8,12 @@ fn parse_alone<T: clap::Args>(words: &[OsString]) -> Option<T> {
     T::from_arg_matches(&T::augment_args(clap::Command::new("hsaco")).try_get_matches_from(words).ok()?).ok()
 }
 
+/// Merged into one function, the commands would each start with the code and the stack of all.
+#[inline(never)]
+fn on_its_own(run: impl FnOnce() -> Outcome) -> Outcome {
+    run()
+}
+
 macro_rules! commands {
     ($($module:ident => $variant:ident,)*) => {
         #[derive(clap::Subcommand)]
@@ -31,7 +37,7 @@ macro_rules! commands {
 
             pub fn run(self, terminal: &mut Terminal) -> Outcome {
                 match self {
-                    $(Self::$variant(options) => options.run(terminal),)*
+                    $(Self::$variant(options) => on_its_own(|| options.run(terminal)),)*
                 }
             }
         }

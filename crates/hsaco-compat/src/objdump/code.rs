@@ -8,7 +8,7 @@ use hsaco_asm::{Os, Target};
 use hsaco_code::Program;
 use hsaco_gpu::target;
 use hsaco_io::write_in_order_with;
-use hsaco_isa::{Habits, Isa, Processor, Stencils};
+use hsaco_isa::{Habits, Isa, Processor};
 use object::elf::SHT_NOBITS;
 
 use super::listing::Listing;
@@ -55,8 +55,8 @@ impl<'a> Dump<'a, '_> {
         let is_parallel = size > 2 * BATCH_SIZE && listing.source.is_none();
         write_in_order_with(
             sections.iter().flat_map(|section| batches(section, settings, &isa)),
-            || Stencils::new(isa),
-            |stencils, batch, out| listing.print(&batch, stencils, out),
+            || self.stencils.loan(),
+            |stencils, batch, out| listing.print(&batch, stencils.of(isa), out),
             is_parallel,
             self.console.out,
         )?;

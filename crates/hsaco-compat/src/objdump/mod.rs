@@ -21,6 +21,7 @@ use std::path::Path;
 use hsaco_container::Origin;
 use hsaco_elf::{Demangler, Elf, Section, demangle};
 use hsaco_io::{Kind, Region};
+use hsaco_isa::StencilPool;
 use object::elf::{ET_REL, SHT_NOBITS};
 use object::read::archive::{ArchiveFile, ArchiveMember};
 use options::{Settings, View};
@@ -37,7 +38,8 @@ pub const OBJDUMP: Tool = Tool {
 fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
     let settings = Settings::parse(words, console)?;
     let missing_sections = settings.sections.iter().map(|name| name.as_bytes()).collect();
-    let mut job = Job { settings: &settings, missing_sections, unpacker: offloading::Unpacker::default() };
+    let (unpacker, stencils) = (offloading::Unpacker::default(), StencilPool::of_all());
+    let mut job = Job { settings: &settings, missing_sections, unpacker, stencils };
     for path in &settings.inputs {
         job.dump_input(path, console)?;
     }
@@ -57,6 +59,7 @@ struct Job<'a> {
     settings: &'a Settings,
     missing_sections: BTreeSet<&'a [u8]>,
     unpacker: offloading::Unpacker,
+    stencils: StencilPool,
 }
 
 impl Job<'_> {
@@ -105,7 +108,8 @@ impl Job<'_> {
         match kind {
             Kind::CodeObject | Kind::HostElf => {
                 let elf = Elf::parse(&bytes).map_err(|error| failure(&origin, error))?;
-                let mut dump = Dump { elf, origin: &origin, settings, console, demangler: RefCell::default() };
+                let (stencils, demangler) = (&self.stencils, RefCell::default());
+                let mut dump = Dump { elf, origin: &origin, settings, console, stencils, demangler };
                 for (_, name) in dump.sections()? {
                     self.missing_sections.remove(name);
                 }
@@ -148,6 +152,7 @@ fn failure(origin: &Origin, cause: impl Display) -> Failure {
 struct Dump<'a, 'c> {
     elf: Elf<'a>,
     origin: &'a Origin,
+    stencils: &'a StencilPool,
     settings: &'a Settings,
     console: &'a mut Console<'c>,
     demangler: RefCell<Demangler<'a>>,

@@ -10,10 +10,12 @@
 mod cut;
 mod fillings;
 mod index;
+mod pool;
 mod stock;
 
 use std::ops::Range;
 
+pub use self::pool::{StencilLoan, StencilPool};
 use self::stock::{FIXED_TEXT, Plan, Stock, Writer};
 use crate::Isa;
 

@@ -10,7 +10,7 @@ pub const FIXED_TEXT: usize = 32;
 const MOST_STENCILS: usize = 12_000;
 
 pub struct Stock {
-    isa: Isa,
+    pub isa: Isa,
     only_canonical: bool,
     index: Index,
     /// In the order of their numbers in the index.
