@@ -1,10 +1,11 @@
-//! The benchmark, and upkeep of the instruction table. The tasks for the table run `llvm-mc-22`, or the program in `LLVM_MC`.
+//! The benchmark, and upkeep of generated files. The tasks for the table run `llvm-mc-22`, or the program in `LLVM_MC`.
 
 mod bench;
 mod cases;
 mod compare;
 mod files;
 mod llvm;
+mod order;
 mod probe;
 mod snapshot;
 
@@ -22,12 +23,15 @@ enum Task {
     Snapshot,
     /// Time the program on large inputs.
     Bench(bench::Options),
+    /// Find the functions that short jobs call, and write them to crates/hsaco-cli/start.order.
+    Order(order::Options),
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Compare(options) => compare::run(&options),
+        Task::Order(options) => order::run(&options),
         Task::Snapshot => snapshot::run(),
         Task::Probe(options) => probe::run(&options),
     }
