@@ -1,19 +1,21 @@
 //! Runs the LLVM-compatible tools, with LLVM's exit codes.
 
 use std::ffi::OsString;
-use std::io::{self, BufWriter, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use hsaco_compat::{Console, Failure, TOOLS, Tool};
 use hsaco_gpu::Dialect;
 
+type Out = dyn Write + Send;
+
 const RELEASE_VARIABLE: &str = "HSACO_LLVM_VERSION";
 /// Scripts compare the output of these tools, so a later release must be asked for.
 pub const DEFAULT_DIALECT: Dialect = Dialect::Llvm22;
 
 /// Runs the tool that the program's own name or its first argument asks for, if either does.
-pub fn run_if_named(words: &[OsString]) -> Option<ExitCode> {
+pub fn run_if_named(words: &[OsString], out: &mut Out) -> Option<ExitCode> {
     let (program, arguments) = words.split_first()?;
     let program = Path::new(program).file_name()?.to_str()?;
     let program = program.strip_suffix(".exe").unwrap_or(program);
@@ -22,11 +24,11 @@ pub fn run_if_named(words: &[OsString]) -> Option<ExitCode> {
         _ => (program, None),
     };
     if let Some(tool) = TOOLS.iter().find(|tool| tool.llvm_names.contains(&name)) {
-        return Some(run(tool, program, release, arguments));
+        return Some(run(tool, program, release, arguments, out));
     }
     let (command, arguments) = arguments.split_first()?;
     let tool = TOOLS.iter().find(|tool| command == tool.command)?;
-    Some(run(tool, &format!("hsaco {}", tool.command), None, arguments))
+    Some(run(tool, &format!("hsaco {}", tool.command), None, arguments, out))
 }
 
 /// The release that ends the program's name decides, and then the variable.
@@ -43,15 +45,11 @@ fn dialect(release: Option<&str>) -> Result<Dialect, Failure> {
     })
 }
 
-fn run_with_console(tool: &Tool, program: &str, dialect: Dialect, arguments: &[OsString]) -> Result<(), Failure> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
-    let mut console = Console { program, dialect, out: &mut out, err: &mut io::stderr() };
-    let result = (tool.run)(arguments, &mut console);
-    console.out.flush().map_err(Failure::from).and(result)
-}
-
-fn run(tool: &Tool, program: &str, release: Option<&str>, arguments: &[OsString]) -> ExitCode {
-    let result = dialect(release).and_then(|dialect| run_with_console(tool, program, dialect, arguments));
+fn run(tool: &Tool, program: &str, release: Option<&str>, arguments: &[OsString], out: &mut Out) -> ExitCode {
+    let result = dialect(release).and_then(|dialect| {
+        let result = (tool.run)(arguments, &mut Console { program, dialect, out, err: &mut io::stderr() });
+        out.flush().map_err(Failure::from).and(result)
+    });
     let message = match result {
         Ok(()) | Err(Failure::Answered) => return ExitCode::SUCCESS,
         Err(Failure::Console(error)) if error.kind() == ErrorKind::BrokenPipe => return ExitCode::SUCCESS,

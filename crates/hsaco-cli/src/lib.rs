@@ -16,6 +16,7 @@ mod table;
 mod terminal;
 
 use std::ffi::OsString;
+use std::io::{self, BufWriter};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -41,18 +42,20 @@ fn definition() -> clap::Command {
 
 /// Runs a command line, which starts with the program's name.
 pub fn run(words: Vec<OsString>) -> ExitCode {
+    // First, or it would take pages that are prepared, though many jobs print nothing.
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     memory::prepare_heap();
     hsaco_io::threads::join_the_pool(memory::prepare_for_shared_work);
     signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
-    if let Some(code) = compat::run_if_named(&words) {
+    if let Some(code) = compat::run_if_named(&words, &mut out) {
         return code;
     }
     let command = Command::parse_quickly(&words).unwrap_or_else(|| {
         let arguments = Arguments::from_arg_matches(&definition().get_matches_from(words));
         arguments.unwrap_or_else(|error| error.exit()).command
     });
-    let mut terminal = Terminal::new();
+    let mut terminal = Terminal::new(out);
     let outcome = command.run(&mut terminal);
     terminal.finish(outcome)
 }

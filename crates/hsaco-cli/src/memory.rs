@@ -87,7 +87,7 @@ mod glibc {
         }
     }
 
-    /// For the main thread, before all else. Pages are cheaper in one call than one by one.
+    /// For the main thread, before any job. Pages are cheaper in one call than one by one.
     pub fn prepare_heap() {
         keep_in_heap(LARGEST_IN_HEAP);
         ask_for_huge_pages(SMALL_START);

@@ -51,9 +51,9 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new() -> Self {
+    pub fn new(out: BufWriter<Stdout>) -> Self {
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { out: BufWriter::with_capacity(1 << 16, io::stdout()), colour, incomplete: false }
+        Self { out, colour, incomplete: false }
     }
 
     /// `style` where standard output takes it, else none.
