@@ -16,6 +16,7 @@ const END: u16 = u16::MAX;
 
 /// What the words with the same top nine bits share.
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 struct Bucket {
     /// Of [`long_sources`].
     sources: u64,
@@ -24,6 +25,26 @@ struct Bucket {
     first_group: u32,
     opcode_mask: u16,
     opcode_at: u8,
+    /// Of the last instruction that was looked up the slow way, without a long source and with one.
+    sizes: [u8; 2],
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn has_long_source(&self, bits: u64) -> bool {
+        // A run of ones carries into the bit above it.
+        ((bits ^ VECTOR_BITS) & self.sources).wrapping_add(self.lowest_source_bits) & !self.sources != 0
+    }
+}
+
+#[inline(always)]
+fn first_bits(window: &Window) -> u64 {
+    u64::from_le_bytes(window.as_chunks().0[0])
+}
+
+#[inline(always)]
+fn bucket_of(bits: u64) -> usize {
+    (bits as u32 >> 23) as usize
 }
 
 /// The ninth bits of vector sources, which are clear in the codes of scalars.
@@ -106,7 +127,8 @@ impl Index {
                 (first_group, groups) = (groups, groups + (2 << opcode.width));
             }
             let (lowest_source_bits, opcode_mask) = (sources & !(sources << 1), opcode.largest() as u16);
-            *bucket = Bucket { sources, lowest_source_bits, first_group, opcode_mask, opcode_at: opcode.at };
+            *bucket =
+                Bucket { sources, lowest_source_bits, first_group, opcode_mask, opcode_at: opcode.at, sizes: [0; 2] };
         }
         let (first_layouts, first_keys) = (vec![[0; 4]; groups as usize], Box::new([END; 1 << CHAIN_BITS]));
         Self { buckets, first_layouts, layouts: Default::default(), layout_count: 0, first_keys, keys: Vec::new() }
@@ -114,12 +136,26 @@ impl Index {
 
     #[inline(always)]
     fn group_of(&self, window: &Window) -> usize {
-        let bits = u64::from_le_bytes(window.as_chunks().0[0]);
-        let bucket = &self.buckets[(bits as u32 >> 23) as usize];
-        // A run of ones carries into the bit above it.
-        let carried = ((bits ^ VECTOR_BITS) & bucket.sources).wrapping_add(bucket.lowest_source_bits);
+        let bits = first_bits(window);
+        let bucket = &self.buckets[bucket_of(bits)];
         let opcode = (bits as u32).wrapping_shr(bucket.opcode_at.into()) & u32::from(bucket.opcode_mask);
-        (bucket.first_group + 2 * opcode + u32::from(carried & !bucket.sources != 0)) as usize
+        (bucket.first_group + 2 * opcode + u32::from(bucket.has_long_source(bits))) as usize
+    }
+
+    /// It is known in half the time that the layout takes.
+    #[inline(always)]
+    pub fn likely_size(&self, window: &Window) -> usize {
+        let bits = first_bits(window);
+        let bucket = &self.buckets[bucket_of(bits)];
+        // Both are loaded at once, before it is known which one counts.
+        let sizes = usize::from(u16::from_le_bytes(bucket.sizes));
+        std::hint::select_unpredictable(bucket.has_long_source(bits), sizes >> 8, sizes & 0xff)
+    }
+
+    pub fn note_size(&mut self, window: &Window, size: u8) {
+        let bits = first_bits(window);
+        let bucket = &mut self.buckets[bucket_of(bits)];
+        bucket.sizes[usize::from(bucket.has_long_source(bits))] = size;
     }
 
     #[inline(always)]

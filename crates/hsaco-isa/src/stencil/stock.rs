@@ -120,11 +120,14 @@ impl Stock {
     fn look_up(&self, code: &StretchCode, mut at: usize, length: usize, plans: &mut [Plan]) -> (usize, usize) {
         let mut count = 0;
         while at < length && count < plans.len() && !code.is_zero_at(at) {
-            // The size is known long before the stencil, and the next instruction waits only for that.
-            let layout = self.index.first_layout(code.window(at));
-            let Some(stencil) = self.index.find(layout, code.window(at)) else { break };
-            (plans[count].offset, plans[count].size, plans[count].stencil) = (at as u16, layout.size(), stencil);
-            (count, at) = (count + 1, at + usize::from(layout.size()));
+            // The next instruction waits only for the likely size, and not for the test of it.
+            let (size, layout) = (self.index.likely_size(code.window(at)), self.index.first_layout(code.window(at)));
+            let Some(stencil) = self.index.find(layout, code.window(at)).filter(|_| size == layout.size().into())
+            else {
+                break;
+            };
+            (plans[count].offset, plans[count].size, plans[count].stencil) = (at as u16, size as u8, stencil);
+            (count, at) = (count + 1, at + size);
         }
         (count, at)
     }
@@ -184,6 +187,7 @@ impl Stock {
         let Some((stencil, size)) = self.find(code.window(at)).or_else(|| self.make(code.window(at))) else {
             return false;
         };
+        self.index.note_size(code.window(at), size);
         (plan.offset, plan.size, plan.stencil) = (at as u16, size, stencil);
         true
     }
