@@ -17,7 +17,7 @@ const HEADING: &str = "# The functions that short jobs call, without their hashe
 const JOBS: [&str; 5] =
     ["ld -shared k.o -o k.co", "asm k.s -o k.co", "ls libsaxpy.so", "readelf --notes k.co", "objdump -d k.co"];
 
-/// The examples are compiled with each of these.
+/// The kernel is compiled with each of these.
 const COMPILATIONS: [[&str; 2]; 3] = [["gfx942", "-g0"], ["gfx942", "-g"], ["gfx1201", "-g0"]];
 
 /// A name stands for all instances of a generic function, and a job calls few of them. Where they are larger than the
@@ -36,13 +36,11 @@ pub fn run(options: &Options) -> Result {
     let (hsaco, folder) = (options.hsaco.canonicalize()?, folder.path());
     fs::copy(root.join("examples/libsaxpy.so"), folder.join("libsaxpy.so"))?;
     let mut called: [BTreeSet<String>; JOBS.len()] = Default::default();
-    for example in ["saxpy", "tile"] {
-        for [gpu, debug] in COMPILATIONS {
-            compile(&root.join(format!("examples/{example}.hip")), gpu, debug, folder)?;
-            run_in(folder, Command::new(&hsaco).args(["asm", "-c", "k.s", "-o", "k.o"]))?;
-            for (job, called) in JOBS.iter().zip(&mut called) {
-                called.extend(calls_of(&hsaco, job, folder)?);
-            }
+    for [gpu, debug] in COMPILATIONS {
+        compile(&root.join("xtask/src/order.hip"), gpu, debug, folder)?;
+        run_in(folder, Command::new(&hsaco).args(["asm", "-c", "k.s", "-o", "k.o"]))?;
+        for (job, called) in JOBS.iter().zip(&mut called) {
+            called.extend(calls_of(&hsaco, job, folder)?);
         }
     }
     Ok(fs::write(root.join("crates/hsaco-cli/start.order"), order(called, sizes_by_name(&hsaco)?))?)

@@ -1,17 +1,12 @@
 //! The native commands. Each is one file, with an `Options` struct that has a `run` method.
 
 use std::ffi::OsString;
+use std::hint::black_box;
 
 use crate::terminal::{Outcome, Terminal};
 
 fn parse_alone<T: clap::Args>(words: &[OsString]) -> Option<T> {
     T::from_arg_matches(&T::augment_args(clap::Command::new("hsaco")).try_get_matches_from(words).ok()?).ok()
-}
-
-/// Merged into one function, the commands would each start with the code and the stack of all.
-#[inline(never)]
-fn on_its_own(run: impl FnOnce() -> Outcome) -> Outcome {
-    run()
 }
 
 macro_rules! commands {
@@ -36,8 +31,9 @@ macro_rules! commands {
             }
 
             pub fn run(self, terminal: &mut Terminal) -> Outcome {
+                // Inlined into one function, each command would start with the code and the stack of all.
                 match self {
-                    $(Self::$variant(options) => on_its_own(|| options.run(terminal)),)*
+                    $(Self::$variant(options) => black_box($module::Options::run as fn(_, &mut _) -> _)(options, terminal),)*
                 }
             }
         }

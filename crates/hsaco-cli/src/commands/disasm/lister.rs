@@ -15,7 +15,7 @@ use crate::progress::Progress;
 use crate::terminal::{Error, Outcome, Terminal};
 
 /// A batch ends with the item that reaches either. All of it is open and in memory at once.
-const BATCH_BYTES: u64 = 16 << 20;
+const BATCH_BYTES: u64 = 4 << 20;
 const BATCH_ITEMS: usize = 64;
 /// A smaller batch is read before threads would have started.
 const LEAST_SHARED: u64 = 256 << 10;
