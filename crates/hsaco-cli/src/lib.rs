@@ -45,7 +45,7 @@ pub fn run(words: Vec<OsString>) -> ExitCode {
     // First, or it would take pages that are prepared, though many jobs print nothing.
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     memory::prepare_heap();
-    hsaco_io::threads::join_the_pool(memory::prepare_for_shared_work);
+    hsaco_io::threads::join_the_pool(memory::ask_for_huge_pages);
     signals::remove_staged_files_on_exit();
     // Before clap, which these tools neither use nor should wait for.
     if let Some(code) = compat::run_if_named(&words, &mut out) {

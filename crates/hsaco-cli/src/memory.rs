@@ -48,19 +48,17 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub use glibc::{prepare_for_shared_work, prepare_heap, return_large_blocks};
+pub use glibc::{ask_for_huge_pages, prepare_heap, return_large_blocks};
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub use other::{prepare_for_shared_work, prepare_heap, return_large_blocks};
+pub use other::{ask_for_huge_pages, prepare_heap, return_large_blocks};
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 mod other {
     pub fn prepare_heap() {}
-    pub fn prepare_for_shared_work(_is_main: bool) {}
+    pub fn ask_for_huge_pages() {}
     pub fn return_large_blocks() {}
 }
 
-/// Touching memory for the first time is a tenth of a long job, unless it comes in huge pages. Many systems give those
-/// only where they are asked to. A short job is quicker without, so each heap starts with small pages.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc {
     use std::ffi::c_int;
@@ -69,12 +67,12 @@ mod glibc {
 
     const SMALL_PAGE: usize = 4 << 10;
     const HUGE_PAGE: usize = 2 << 20;
-    /// More than a short job touches.
-    const SMALL_START: usize = 1 << 20;
+    /// A virtual machine's host may take 10 ms to provide a huge page, which only a long job earns back.
+    const SMALL_START: usize = 8 << 20;
     /// What nearly every job touches.
     const SURE_START: usize = 192 << 10;
-    /// How much of a heap is marked. It takes memory only when it is touched.
-    const MARKED: usize = 24 << 20;
+    /// How far a heap is marked. It takes memory only when it is touched.
+    const MARKED: usize = 30 << 20;
     /// What glibc itself goes up to, once a block of that size has been freed.
     const LARGEST_IN_HEAP: usize = 32 << 20;
 
@@ -90,26 +88,17 @@ mod glibc {
     /// For the main thread, before any job. Pages are cheaper in one call than one by one.
     pub fn prepare_heap() {
         keep_in_heap(LARGEST_IN_HEAP);
-        ask_for_huge_pages(SMALL_START);
+        ask_for_huge_pages();
         let mut block = Vec::<u8>::with_capacity(SURE_START);
         advise(black_box(block.spare_capacity_mut()), libc::MADV_POPULATE_WRITE);
     }
 
-    /// The job is a long one, so the main thread passes over its small pages. The others may each need little.
-    pub fn prepare_for_shared_work(is_main: bool) {
-        if let Some(small_pages) = ask_for_huge_pages(0).filter(|_| is_main) {
-            black_box(Vec::<u8>::with_capacity(small_pages).leak());
-        }
-    }
-
-    /// Marks the memory that this thread will be given next. Returns how much comes before the first huge page.
-    fn ask_for_huge_pages(least_before: usize) -> Option<usize> {
+    /// For the later memory of this thread. Touching it for the first time is otherwise a tenth of a long job.
+    pub fn ask_for_huge_pages() {
         let mut block = Vec::<u8>::new();
-        block.try_reserve_exact(MARKED).ok()?;
-        let room = black_box(block.spare_capacity_mut());
-        let before = least_before + room[least_before..].as_ptr().align_offset(HUGE_PAGE);
-        advise(room.get_mut(before..)?, libc::MADV_HUGEPAGE);
-        Some(before)
+        if block.try_reserve_exact(MARKED).is_ok() {
+            advise(&mut black_box(block.spare_capacity_mut())[SMALL_START..], libc::MADV_HUGEPAGE);
+        }
     }
 
     /// A system that does not know the advice goes on without it.

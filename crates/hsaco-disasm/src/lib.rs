@@ -24,7 +24,7 @@ use object::elf::SHT_SYMTAB;
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
 /// A batch ends with the function that reaches this size. Its text still fits the cache.
-const BATCH_SIZE: usize = 16 << 10;
+const BATCH_SIZE: usize = 8 << 10;
 
 const BOLD: &[u8] = b"\x1b[1m";
 const DIM: &[u8] = b"\x1b[2m";

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 const LEAD_PER_THREAD: usize = 4;
 const COMMON_LEAD: usize = 8;
 /// A larger buffer is freed, or in time each would be as large as the largest piece.
-const LARGEST_SPARE: usize = 768 << 10;
+const LARGEST_SPARE: usize = 512 << 10;
 
 /// Writes what `render` appends for each piece. Buffers are reused.
 pub fn write_in_order<P>(

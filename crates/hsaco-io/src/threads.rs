@@ -7,17 +7,14 @@ use std::thread::{self, JoinHandle, Scope, ThreadId};
 
 use rayon::prelude::*;
 
-/// Its argument is whether it runs on the main thread.
-type Prepare = fn(bool);
+/// The program's main thread, and what each other thread of the pool runs first.
+static CHOICE: OnceLock<(ThreadId, fn())> = OnceLock::new();
 
-/// The program's main thread, and what each thread of the pool runs first.
-static CHOICE: OnceLock<(ThreadId, Prepare)> = OnceLock::new();
-
-/// Has the calling thread be one of the pool, whose threads all call `prepare` as it starts.
+/// Has the calling thread be one of the pool, whose other threads call `prepare` as they start.
 ///
 /// Beside a full pool it would be one too many. A sleeping core of a virtual machine then often stays asleep for
 /// milliseconds, while two threads share another.
-pub fn join_the_pool(prepare: Prepare) {
+pub fn join_the_pool(prepare: fn()) {
     CHOICE.get_or_init(|| (thread::current().id(), prepare));
 }
 
@@ -26,9 +23,8 @@ pub fn start() {
     static START: Once = Once::new();
     if let Some(&(_, prepare)) = CHOICE.get().filter(|(main, _)| *main == thread::current().id()) {
         START.call_once(|| {
-            let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| prepare(false));
+            let pool = rayon::ThreadPoolBuilder::new().use_current_thread().start_handler(move |_| prepare());
             let _has_one_already = pool.spawn_handler(|worker| spawn(|| worker.run()).map(drop)).build_global();
-            prepare(true);
         });
     }
 }
@@ -59,12 +55,11 @@ pub fn spawn_in<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + 
 /// parent yields, and a thread that finds itself there steps off. It stays free to run anywhere.
 #[cfg(target_os = "linux")]
 fn on_another_core<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-    let taken = sched_getcpu();
+    let taken = current_core();
     move || {
-        if sched_getcpu() == taken
-            && taken < CpuSet::MAX_CPU
+        if let Some(taken) = taken.filter(|&taken| taken < CpuSet::MAX_CPU && current_core() == Some(taken))
             && let Ok(allowed) = sched_getaffinity(None)
         {
             let mut others = allowed;
@@ -73,6 +68,14 @@ fn on_another_core<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
         }
         work()
     }
+}
+
+/// That of rustix reads the kernel's shared code, which valgrind has taken away.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn current_core() -> Option<usize> {
+    // SAFETY: it only asks.
+    unsafe { libc::sched_getcpu() }.try_into().ok()
 }
 
 #[cfg(not(target_os = "linux"))]
