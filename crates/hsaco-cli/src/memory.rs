@@ -68,7 +68,7 @@ mod glibc {
     const SMALL_PAGE: usize = 4 << 10;
     const HUGE_PAGE: usize = 2 << 20;
     /// A virtual machine's host may take 10 ms to provide a huge page, which only a long job earns back.
-    const SMALL_START: usize = 8 << 20;
+    const SMALL_START: usize = 12 << 20;
     /// What nearly every job touches.
     const SURE_START: usize = 192 << 10;
     /// How far a heap is marked. It takes memory only when it is touched.

@@ -7,8 +7,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 /// How many pieces the threads may be ahead of the output: some for each, and more to get past a long piece.
 const LEAD_PER_THREAD: usize = 4;
 const COMMON_LEAD: usize = 8;
-/// A larger buffer is freed, or in time each would be as large as the largest piece.
-const LARGEST_SPARE: usize = 512 << 10;
+/// Growing to this in steps would leave touched memory behind. A buffer that outgrows it is freed, or in time each
+/// would be as large as the largest piece.
+const BUFFER_SIZE: usize = 512 << 10;
 
 /// Writes what `render` appends for each piece. Buffers are reused.
 pub fn write_in_order<P>(
@@ -38,6 +39,7 @@ pub fn write_in_order_with<P, S>(
         loop {
             let Some((number, piece)) = lock(&pieces).next() else { break };
             crate::cancel::point();
+            buffer.reserve(if parallel { BUFFER_SIZE } else { 0 });
             render(state.get_or_insert_with(&new_state), piece, &mut buffer);
             let Some(empty) = shared.hand_in(number, buffer, lead) else { break };
             buffer = empty;
@@ -89,7 +91,7 @@ impl Shared<'_> {
                 drop(queue);
                 let failure = out.write_all(&text).err();
                 text.clear();
-                let spare = Some(text).filter(|text| text.capacity() <= LARGEST_SPARE);
+                let spare = Some(text).filter(|text| text.capacity() <= BUFFER_SIZE);
                 queue = lock(&self.queue);
                 queue.failure = queue.failure.take().or(failure);
                 queue.written += 1;

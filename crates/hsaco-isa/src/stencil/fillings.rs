@@ -152,7 +152,8 @@ pub struct Fillings {
 impl Fillings {
     pub fn new(only_canonical: bool) -> Self {
         let measures = vec![UNKNOWN; MOST_FILLINGS].try_into().expect("it has that length");
-        let (texts, starts, constants, samples, scratch) = Default::default();
+        let texts = Vec::with_capacity(MOST_FILLINGS / 2);
+        let (starts, constants, samples, scratch) = Default::default();
         let mut fillings = Self { texts, measures, starts, constants, samples, only_canonical, scratch };
         // The default hole.
         fillings.hole_with(b"");

@@ -8,6 +8,8 @@ use crate::Isa;
 pub const FIXED_TEXT: usize = 32;
 /// Above this many stencils, all is forgotten. Each literal and each offset makes one.
 const MOST_STENCILS: usize = 12_000;
+/// Room is made once: growing in steps leaves touched memory behind.
+const USUAL_STENCILS: usize = MOST_STENCILS / 4;
 
 pub struct Stock {
     pub isa: Isa,
@@ -80,7 +82,8 @@ struct PartPlan {
 impl Stock {
     pub fn new(isa: Isa, only_canonical: bool) -> Self {
         let (index, fillings) = (Index::new(isa.set()), Fillings::new(only_canonical));
-        Self { isa, only_canonical, index, stencils: Vec::new(), later_parts: Vec::new(), fillings }
+        let stencils = Vec::with_capacity(USUAL_STENCILS);
+        Self { isa, only_canonical, index, stencils, later_parts: Vec::new(), fillings }
     }
 
     /// Earlier plans are then void.
