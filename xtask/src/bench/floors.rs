@@ -33,6 +33,7 @@ pub fn floors(bench: &Bench) -> Result {
         // The system reads the objects as it writes them.
         (&format!("extract library -o {OUTPUT}"), "library", count * BYTES_TO_LIST),
         ("kernels --json library", "library", tables),
+        ("disasm library", "library", size(&bench.path("library"))?),
         ("objdump -d object", "object", code),
         ("disasm object", "object", code),
         ("lint object", "object", code),

@@ -111,6 +111,14 @@ pub fn push_string(text: &[u8], out: &mut Vec<u8>) {
     push_quoted(text, looks_typed(text), out);
 }
 
+/// The same for the letters and digits that `out` already has from `start` on.
+pub fn quote_word(start: usize, out: &mut Vec<u8>) {
+    if out.len() == start || looks_typed(&out[start..]) {
+        out.insert(start, b'\'');
+        out.push(b'\'');
+    }
+}
+
 /// Appends a map's key and its colon. Keys are never taken for numbers.
 #[inline]
 pub fn push_key(text: &[u8], out: &mut Vec<u8>) {

@@ -15,6 +15,8 @@ use crate::{Console, Failure, Tool};
 pub const OBJ2YAML: Tool =
     Tool { command: "obj2yaml", llvm_names: &["obj2yaml"], about: "Describe an object file in YAML", run };
 
+const LIKELY_TEXT_PER_BYTE: usize = 3;
+
 static OPTIONS: Options<()> = Options {
     usage: "[options] <input file>",
     flags: &[Flag::path((), &["o"], "file", "Where to write (default: standard output)")],
@@ -41,12 +43,13 @@ fn run(words: &[OsString], console: &mut Console) -> Result<(), Failure> {
 }
 
 fn describe(bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+    let likely_length = LIKELY_TEXT_PER_BYTE * bytes.len();
     if Elf::has_magic(bytes) {
-        Ok(from_elf::describe(Elf::parse(bytes)?)?.to_yaml("ELF"))
+        Ok(from_elf::describe(Elf::parse(bytes)?)?.to_yaml("ELF", likely_length))
     } else if bytes.starts_with(offload::MAGIC) {
-        Ok(offload::describe(bytes)?.to_yaml("Offload"))
+        Ok(offload::describe(bytes)?.to_yaml("Offload", likely_length))
     } else if coff::has_magic(bytes) {
-        Ok(coff::describe(bytes)?.to_yaml("COFF"))
+        Ok(coff::describe(bytes)?.to_yaml("COFF", likely_length))
     } else {
         Err("The file was not recognized as a valid object file: it is not ELF, COFF or an offload binary".into())
     }

@@ -93,8 +93,9 @@ impl<'a> Map<'a> {
     }
 
     /// This map as a whole document.
-    pub fn to_yaml(&self, tag: &str) -> Vec<u8> {
+    pub fn to_yaml(&self, tag: &str, likely_length: usize) -> Vec<u8> {
         let mut out = format!("--- !{tag}\n").into_bytes();
+        let _grows_instead = out.try_reserve(likely_length);
         self.write(0, &mut out);
         out.extend(b"\n...\n");
         out
@@ -121,7 +122,7 @@ impl Tree<'_> {
         match self {
             Self::Word(word) => out.extend_from_slice(word.as_bytes()),
             Self::Text(text) => scalar::push_string(text, out),
-            Self::Bytes(bytes) => scalar::push_string(hex::encode_upper(bytes).as_bytes(), out),
+            Self::Bytes(bytes) => write_bytes(bytes, out),
             Self::Row(items) => write_row(items, out),
             Self::List(items) if items.is_empty() => out.extend(b"[]"),
             Self::Map(map) if map.is_empty() => out.extend(b"{}"),
@@ -137,6 +138,14 @@ impl Tree<'_> {
             }
         }
     }
+}
+
+fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    out.resize(start + 2 * bytes.len(), 0);
+    hex::encode_to_slice(bytes, &mut out[start..]).expect("there are two digits for each byte");
+    out[start..].make_ascii_uppercase();
+    scalar::quote_word(start, out);
 }
 
 fn write_row(items: &[Tree], out: &mut Vec<u8>) {
