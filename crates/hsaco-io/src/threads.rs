@@ -52,22 +52,28 @@ pub fn spawn_in<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + 
 }
 
 /// Linux may start a thread on its parent's core, and leave both there for 20 ms while another core is idle. So the
-/// parent yields, and a thread that finds itself there steps off. It stays free to run anywhere.
+/// parent yields, and a thread that finds itself there steps off. In another program, that is not ours to decide.
 #[cfg(target_os = "linux")]
 fn on_another_core<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    let taken = current_core();
+    let parents = CHOICE.get().and_then(|_| current_core());
     move || {
-        if let Some(taken) = taken.filter(|&taken| taken < CpuSet::MAX_CPU && current_core() == Some(taken))
-            && let Ok(allowed) = sched_getaffinity(None)
-        {
-            let mut others = allowed;
-            others.unset(taken);
-            let _has_no_other = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        if let Some(core) = parents.filter(|&core| current_core() == Some(core)) {
+            let _has_no_other = step_off(core);
         }
         work()
     }
+}
+
+/// The thread stays free to come back.
+#[cfg(target_os = "linux")]
+fn step_off(core: usize) -> io::Result<()> {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+    let allowed = sched_getaffinity(None)?;
+    let mut others = allowed;
+    others.unset(core % CpuSet::MAX_CPU);
+    sched_setaffinity(None, &others)?;
+    Ok(sched_setaffinity(None, &allowed)?)
 }
 
 /// That of rustix reads the kernel's shared code, which valgrind has taken away.
@@ -110,8 +116,7 @@ mod tests {
     #[test]
     fn a_thread_that_has_stepped_off_a_core_may_return_to_it() {
         let allowed = sched_getaffinity(None).unwrap();
-        // On the same thread, it is nearly always on that core.
-        assert_eq!(on_another_core(|| sched_getaffinity(None))().unwrap(), allowed);
-        assert_eq!(spawn(|| sched_getaffinity(None)).unwrap().join().unwrap().unwrap(), allowed);
+        assert_eq!(step_off(current_core().unwrap()).is_ok(), allowed.count() > 1);
+        assert_eq!(sched_getaffinity(None).unwrap(), allowed);
     }
 }
