@@ -155,6 +155,28 @@ fn a_long_function_reads_the_same_at_any_thread_count() {
 }
 
 #[test]
+fn many_objects_read_as_each_does_alone() {
+    // The same words, which mean something else on each GPU. There are more objects than one batch takes.
+    let (folder, words) = (Folder::new(), [NOP, 0x0202_0501, 0xbe81_00ff, 0x1234, 0x7e02_0302, END].repeat(300));
+    let gpus = ["GFX900", "GFX1030", "GFX1100"];
+    let objects = gpus.map(|gpu| folder_with(&format!("EF_AMDGPU_MACH_AMDGCN_{gpu}"), &words, "").read("a.o"));
+    let names: Vec<_> = (0..150).map(|number| format!("{number}.o")).collect();
+    for (name, object) in names.iter().zip(objects.iter().cycle()) {
+        folder.write(name, object);
+    }
+    for (command, gap) in [("disasm", "\n"), ("objdump -d", "")] {
+        let alone = [0, 1, 2].map(|number| folder.ok(&format!("{command} {number}.o")));
+        assert!(alone[0].contains("v_add_f32") && alone[1].contains("v_cndmask_b32"), "{}", alone[1]);
+        let renamed = |number: usize| alone[number % 3].replacen(&names[number % 3], &names[number], 1);
+        let expected = (0..names.len()).map(renamed).collect::<Vec<_>>().join(gap);
+        for threads in ["1", "5"] {
+            let mut all = folder.command(&format!("{command} {}", names.join(" ")));
+            assert!(common::run(all.env("RAYON_NUM_THREADS", threads), b"").out == expected, "{command} on {threads}");
+        }
+    }
+}
+
+#[test]
 fn objdump_shows_source_lines() {
     // DWARF 4: a unit that has only a line table, where address 0 is line 1 of `k.cl` and address 4 is line 3.
     let folder = gfx900(
