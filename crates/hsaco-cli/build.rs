@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+/// These run before the program has asked for huge pages, so they are kept far from the others.
+const EARLY: &str = ".text.main .text.*ARGV_INIT_ARRAY*";
+
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=start.order");
     if variable("CARGO_CFG_TARGET_OS") != "linux" {
@@ -29,7 +32,7 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
-/// Linux maps code 64 KiB at a time. With its functions side by side, a short job needs half as many of those faults.
+/// Linux maps code 64 KiB at a time. With its functions side by side, a short job needs far fewer of those faults.
 /// A name that has gone out of date matches nothing.
 fn linker_script(order: &str) -> String {
     let (lines, mut script): (Vec<&str>, _) = (order.lines().collect(), String::new());
@@ -38,14 +41,21 @@ fn linker_script(order: &str) -> String {
         let patterns: String = job.iter().map(|name| format!(".text.{name}* .text.unlikely.{name}*\n")).collect();
         script += &format!("*({patterns})\n");
     }
-    format!("SECTIONS {{ .text.start : {{\n{script}}} }} INSERT BEFORE .text;\n")
+    format!(
+        "SECTIONS {{ .text.entry : {{ *({EARLY}) }} }} INSERT BEFORE .text;
+         SECTIONS {{ .text.start : {{\n{script}}} }} INSERT AFTER .text;\n"
+    )
 }
 
 /// lld and GNU ld take such a script. mold and gold do not.
 fn links_with(argument: &str, folder: &Path) -> io::Result<bool> {
     fs::write(folder.join("trial.rs"), "fn main() {}")?;
     let mut rustc = Command::new(variable("RUSTC"));
-    rustc.arg(folder.join("trial.rs")).arg("--out-dir").arg(folder).args(["--target", &variable("TARGET")]);
+    rustc.arg(folder.join("trial.rs")).arg("--out-dir").arg(folder).args([
+        "--emit=link",
+        "--target",
+        &variable("TARGET"),
+    ]);
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split('\x1f').filter(|flag| !flag.is_empty()));
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     Ok(rustc.arg(format!("-Clink-arg={argument}")).output()?.status.success())

@@ -20,12 +20,26 @@ mod glibc {
     // SAFETY: with `no_main`, nothing else has this name.
     #[unsafe(no_mangle)]
     extern "C" fn main() -> c_int {
+        ask_for_huge_pages_of_code();
         occupy_standard_streams();
         // SAFETY: ignoring a signal runs no code. A write to a closed pipe then gives an error.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
         let code = std::panic::catch_unwind(|| hsaco_cli::run(std::env::args_os().collect())).ok();
         let _ = io::stdout().flush();
         (0..=u8::MAX).find(|&number| code == Some(ExitCode::from(number))).unwrap_or(PANICKED).into()
+    }
+
+    /// Where its file system can, Linux then caches this program in large pieces, which later runs map sooner. It is too
+    /// late for a piece that has been touched, so this comes first.
+    fn ask_for_huge_pages_of_code() {
+        unsafe extern "C" {
+            // The linker puts these at the start of the program, and at the end of what its file holds.
+            static __ehdr_start: u8;
+            static edata: u8;
+        }
+        let (start, end) = (&raw const __ehdr_start, &raw const edata);
+        // SAFETY: this advice only chooses pages, and changes no byte.
+        unsafe { libc::madvise(start.cast_mut().cast(), end.addr() - start.addr(), libc::MADV_HUGEPAGE) };
     }
 
     /// If one were closed, an output file would get its number, and the messages with it.
