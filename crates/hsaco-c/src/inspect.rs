@@ -4,7 +4,7 @@ use hsaco::analysis::{self, Inputs, Machine, Verdict};
 use hsaco::lint::Linter;
 use hsaco_analysis::code_objects;
 use hsaco_container::{Entry, Format, Found};
-use hsaco_disasm::Listing;
+use hsaco_disasm::{Listing, Printer};
 use hsaco_elf::Elf;
 use hsaco_io::text::printable;
 
@@ -34,16 +34,18 @@ pub fn extract(file: &File, options: &Options, outcome: &mut Outcome) -> Result<
 }
 
 pub fn disassemble(file: &File, options: &Options, outcome: &mut Outcome) -> Result<(), Refusal> {
-    let mut text = Vec::new();
+    let (printer, mut text) = (Printer::default(), Vec::new());
     let listed: Vec<_> = on_threads(options.threads, || {
-        code_objects(&inputs(file, options)).map(|found| append_listing(&found?, options, &mut text)).collect()
+        code_objects(&inputs(file, options))
+            .map(|found| append_listing(&found?, options, &printer, &mut text))
+            .collect()
     })?;
     listed.into_iter().filter_map(Result::err).for_each(|damage| outcome.error(damage));
     outcome.set_data(text);
     Ok(())
 }
 
-fn append_listing(entry: &Entry, options: &Options, text: &mut Vec<u8>) -> Found<()> {
+fn append_listing(entry: &Entry, options: &Options, printer: &Printer, text: &mut Vec<u8>) -> Found<()> {
     entry.read(|bytes| -> Result<(), Refusal> {
         let mut listing = Listing::new(Elf::parse(bytes)?, |name| options.wants_kernel(name))?;
         if listing.is_empty() {
@@ -53,8 +55,8 @@ fn append_listing(entry: &Entry, options: &Options, text: &mut Vec<u8>) -> Found
         let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
         let heading = format!("; {}{place}: {}", entry.origin, entry.row.target_name());
         let gap = if text.is_empty() { "" } else { "\n" };
-        text.extend(format!("{gap}{}\n", printable(&heading)).bytes());
-        Ok(listing.write(text)?)
+        listing.heading = format!("{gap}{}\n", printable(&heading));
+        Ok(printer.write(&[listing], text)?)
     })
 }
 
