@@ -13,6 +13,7 @@ mod flow;
 mod high_vgprs;
 #[cfg(feature = "dwarf")]
 mod inlining;
+mod label;
 #[cfg(feature = "dwarf")]
 mod lines;
 mod liveness;
@@ -23,9 +24,10 @@ mod step;
 pub use addresses::{Address, Form, Part, Usage, addresses};
 pub use flow::{Block, BlockId, Call, ControlFlow, Exit};
 pub use high_vgprs::{high_vgprs, show_high_vgprs};
+pub use label::{Label, LabelNames};
 #[cfg(feature = "dwarf")]
 pub use lines::{Frame, LineTable, SourceFile};
 pub use liveness::{Entry, LiveRange, Liveness, Pressure};
 pub use loops::{Loop, Loops};
-pub use program::{CodeSection, Label, LabelledRange, Program, Reference, ReferenceReader};
+pub use program::{CodeSection, LabelledRange, Program, Reference, ReferenceReader};
 pub use step::{FILLERS, NOP, Step, branch_target, index_at, print_data, print_encoding, steps};

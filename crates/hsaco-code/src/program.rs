@@ -1,61 +1,15 @@
 //! Where a code object's code, labels and relocations lie.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
-use hsaco_elf::{Elf, Relocation, Result, Section, Symbols};
+use hsaco_elf::{Elf, Relocation, Result, Section, Strings, Symbols};
+use hsaco_io::threads;
 use hsaco_isa::{Isa, Stencils};
 use object::elf::*;
-use rayon::prelude::*;
 
-use crate::{Address, Step, addresses, index_at, steps};
-
-/// A named address. Several at one address are ordered by name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Label<'a> {
-    pub address: u64,
-    pub name: Cow<'a, [u8]>,
-    /// One of `STT_`.
-    pub kind: u8,
-    pub size: u64,
-}
-
-impl Label<'_> {
-    pub fn is_function(&self) -> bool {
-        matches!(self.kind, STT_FUNC | STT_AMDGPU_HSA_KERNEL)
-    }
-
-    pub fn is_data(&self) -> bool {
-        matches!(self.kind, STT_OBJECT | STT_COMMON)
-    }
-
-    /// The kernel's name, if this is its descriptor.
-    pub fn described_kernel(&self) -> Option<&[u8]> {
-        self.name.strip_suffix(hsaco_abi::descriptor::SUFFIX).filter(|_| self.kind == STT_OBJECT)
-    }
-}
-
-/// A label's section, address and symbol as one number, which is quicker to sort than the label.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct LabelKey(u128);
-
-impl LabelKey {
-    fn new(section: usize, address: u64, symbol: usize) -> Self {
-        Self((section as u128) << 96 | u128::from(address) << 32 | u128::from(symbol as u32))
-    }
-
-    fn section(self) -> usize {
-        (self.0 >> 96) as usize
-    }
-
-    fn label<'a>(self, symbols: &Symbols<'a>) -> Label<'a> {
-        let symbol = symbols.entries.get(self.0 as u32 as usize).unwrap_or_default();
-        let name = symbols.names.get(symbol.name_offset.into()).unwrap_or_default();
-        Label { address: (self.0 >> 32) as u64, name: name.into(), kind: symbol.kind(), size: symbol.size }
-    }
-}
+use crate::label::Origin;
+use crate::{Address, Label, LabelNames, Step, addresses, index_at, steps};
 
 /// A relocation, with its symbol by name.
 #[derive(Clone, Copy, Debug)]
@@ -121,8 +75,10 @@ pub struct CodeSection<'a> {
     pub name: &'a [u8],
     /// Empty until [`Program::load`].
     pub bytes: &'a [u8],
-    /// In order.
-    pub labels: Vec<Label<'a>>,
+    /// By address, and then by name.
+    pub labels: Vec<Label>,
+    /// They serve the labels of other sections too.
+    pub names: LabelNames<'a>,
     /// In order, with offsets from the section's start. Empty until [`Program::load_references`].
     pub references: Vec<Reference<'a>>,
     /// For each stretch of the bytes, how many labels lie before it. A search of all would miss the cache at each step.
@@ -134,7 +90,7 @@ const STRETCH: u64 = 256;
 /// The bytes from one labelled address to the next.
 #[derive(Clone, Debug)]
 pub struct LabelledRange<'a> {
-    pub labels: &'a [Label<'a>],
+    pub labels: &'a [Label],
     /// In its section.
     pub range: Range<usize>,
 }
@@ -171,7 +127,7 @@ impl<'a> CodeSection<'a> {
     }
 
     /// The labels at the highest address that is not above `address`.
-    pub fn labels_before(&self, address: u64) -> &[Label<'a>] {
+    pub fn labels_before(&self, address: u64) -> &[Label] {
         let counts = self.label_counts.get_or_init(|| self.count_labels());
         let stretch = address.checked_sub(self.header.address).map(|offset| (offset / STRETCH) as usize);
         let near = match stretch.and_then(|stretch| counts.get(stretch..)) {
@@ -193,7 +149,7 @@ impl<'a> CodeSection<'a> {
     }
 
     /// The label that stands for a branch target: one with no type, as an assembly programmer's are.
-    pub fn branch_label(&self, address: u64) -> Option<&Label<'a>> {
+    pub fn branch_label(&self, address: u64) -> Option<&Label> {
         self.labels_before(address).iter().find(|label| label.address == address && label.kind == STT_NOTYPE)
     }
 
@@ -224,15 +180,8 @@ impl<'a> CodeSection<'a> {
         let mut targets: Vec<u64> = targets.filter(|&target| self.branch_label(target).is_none()).collect();
         targets.sort_unstable();
         targets.dedup();
-        for (number, address) in targets.into_iter().enumerate() {
-            self.labels.push(Label {
-                address,
-                name: format!("L{number}").into_bytes().into(),
-                kind: STT_NOTYPE,
-                size: 0,
-            });
-        }
-        self.labels.sort();
+        self.labels.extend(targets.into_iter().zip(0..).map(|(address, number)| Label::of_branch(address, number)));
+        self.names.sort(&mut self.labels, false);
         self.label_counts.take();
     }
 
@@ -241,18 +190,17 @@ impl<'a> CodeSection<'a> {
         let address = self.header.address;
         let at = self.labels.partition_point(|label| label.address < address);
         if self.labels.get(at).is_none_or(|first| first.address != address) {
-            let kind = if self.header.is_code() { STT_FUNC } else { STT_OBJECT };
-            self.labels.insert(at, Label { address, name: self.name.into(), kind, size: 0 });
+            self.labels.insert(at, Label::of_section(&self.header));
             self.label_counts.take();
         }
     }
 }
 
-fn labels_before<'l, 'a>(labels: &'l [Label<'a>], address: u64) -> &'l [Label<'a>] {
+fn labels_before(labels: &[Label], address: u64) -> &[Label] {
     last_group(&labels[..labels.partition_point(|label| label.address <= address)])
 }
 
-fn last_group<'l, 'a>(labels: &'l [Label<'a>]) -> &'l [Label<'a>] {
+fn last_group(labels: &[Label]) -> &[Label] {
     labels.chunk_by(|a, b| a.address == b.address).next_back().unwrap_or_default()
 }
 
@@ -262,7 +210,7 @@ pub struct Program<'a> {
     /// Every section, by its index.
     pub sections: Vec<CodeSection<'a>>,
     /// The labels in no section.
-    absolute: Vec<Label<'a>>,
+    absolute: Vec<Label>,
     /// The sections' indices, by address and then size.
     by_address: Vec<usize>,
 }
@@ -285,16 +233,25 @@ impl<'a> Program<'a> {
         let mut sections = Vec::new();
         for header in elf.sections()? {
             let name = elf.section_name(&header)?;
-            let (labels, references, label_counts) = Default::default();
-            sections.push(CodeSection { header, name, bytes: &[], labels, references, label_counts });
+            let (labels, names, references, label_counts) = Default::default();
+            sections.push(CodeSection { header, name, bytes: &[], labels, names, references, label_counts });
         }
         let mut by_address: Vec<usize> = (0..sections.len()).collect();
         by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
         let mut program = Self { elf, sections, absolute: Vec::new(), by_address };
-        program.add_labels(SHT_SYMTAB, uses_threads)?;
+        let symbols = elf.symbols(SHT_SYMTAB)?;
+        // The threads start meanwhile.
+        let has_threads = uses_threads && symbols.entries.len() >= Self::MANY_SYMBOLS && threads::count() > 1;
+        let symbols = program.add_labels(symbols, Origin::Symbol)?;
+        let mut names = LabelNames { symbols, sections: elf.section_names().unwrap_or_default(), ..Default::default() };
         if program.sections.iter().all(|section| section.labels.is_empty()) {
-            program.add_labels(SHT_DYNSYM, uses_threads)?;
-            program.absolute.sort_unstable();
+            names.dynamic_symbols = program.add_labels(elf.symbols(SHT_DYNSYM)?, Origin::DynamicSymbol)?;
+        }
+        names.sort(&mut program.absolute, false);
+        for section in &mut program.sections {
+            let at_once = has_threads && section.labels.len() >= Self::MANY_SYMBOLS;
+            names.sort(&mut section.labels, at_once);
+            section.names = names;
         }
         Ok(program)
     }
@@ -303,33 +260,23 @@ impl<'a> Program<'a> {
         self.elf.header.kind == ET_REL
     }
 
-    fn add_labels(&mut self, table: u32, uses_threads: bool) -> Result<()> {
-        let (symbols, is_relocatable) = (self.elf.symbols(table)?, self.is_relocatable());
-        let is_shared = uses_threads && symbols.entries.len() >= Self::MANY_SYMBOLS && hsaco_io::threads::count() > 1;
-        let (mut keys, absolute) = (Vec::with_capacity(symbols.entries.len()), self.sections.len());
+    /// Returns their names.
+    fn add_labels(&mut self, symbols: Symbols<'a>, origin: Origin) -> Result<Strings<'a>> {
+        let is_relocatable = self.is_relocatable();
+        let code = self.sections.iter_mut().filter(|section| section.header.is_code());
+        // It is likely to have most of them. Growing in steps would leave touched memory behind.
+        if let Some(largest) = code.max_by_key(|section| section.header.size) {
+            largest.labels.reserve(symbols.entries.len());
+        }
         for symbol in symbols.iter().filter(|symbol| symbol.kind() != STT_SECTION && symbol.name_offset != 0) {
             symbols.check_name(&symbol)?;
-            let section = symbols.section_index(&symbol)?.map_or(absolute, |index| index.min(absolute));
-            let base = self.sections.get(section).filter(|_| is_relocatable).map_or(0, |it| it.header.address);
-            keys.push(LabelKey::new(section, base.wrapping_add(symbol.value), symbol.index));
+            let (labels, base) = match symbols.section_index(&symbol)?.and_then(|index| self.sections.get_mut(index)) {
+                Some(section) => (&mut section.labels, if is_relocatable { section.header.address } else { 0 }),
+                None => (&mut self.absolute, 0),
+            };
+            labels.push(Label::of_symbol(&symbol, origin, base.wrapping_add(symbol.value)));
         }
-        if is_shared {
-            keys.par_sort_unstable()
-        } else {
-            keys.sort_unstable()
-        }
-        for keys in keys.chunk_by(|a, b| a.section() == b.section()) {
-            let labels = self.sections.get_mut(keys[0].section()).map_or(&mut self.absolute, |it| &mut it.labels);
-            // One more, for the start of the section.
-            labels.reserve(keys.len() + 1);
-            if !is_shared || keys.len() < Self::MANY_SYMBOLS {
-                labels.extend(keys.iter().map(|key| key.label(&symbols)));
-            } else {
-                labels.par_extend(keys.par_iter().map(|key| key.label(&symbols)));
-            }
-            labels.chunk_by_mut(|a, b| a.address == b.address).for_each(<[Label]>::sort_unstable);
-        }
-        Ok(())
+        Ok(symbols.names)
     }
 
     /// Finds the bytes of a section that is to be listed.
@@ -366,7 +313,7 @@ impl<'a> Program<'a> {
     }
 
     /// The label that a branch from a section to `address` is best told by.
-    pub fn label_near<'p>(&'p self, from: &'p CodeSection<'a>, address: u64) -> Option<&'p Label<'a>> {
+    pub fn label_near<'p>(&'p self, from: &'p CodeSection<'a>, address: u64) -> Option<&'p Label> {
         let in_section = if self.is_relocatable() {
             from.labels_before(address).last()
         } else {

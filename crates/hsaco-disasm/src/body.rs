@@ -71,7 +71,7 @@ struct LocalLabel<'a> {
     word: usize,
     /// Where in the text its line starts.
     line: usize,
-    label: Option<&'a Label<'a>>,
+    label: Option<&'a Label>,
 }
 
 pub struct Body<'a> {
@@ -261,7 +261,7 @@ impl<'a> Body<'a> {
             out.extend_from_slice(&text[copied..line]);
             copied = line;
             if index < locals.len() {
-                self.listing.styled(YELLOW, out, |out| print_local(locals, index, out));
+                self.listing.styled(YELLOW, out, |out| self.print_local(locals, index, out));
                 out.extend_from_slice(b":\n");
             }
         }
@@ -294,15 +294,25 @@ impl<'a> Body<'a> {
 
     fn print_target(&self, draft: &Draft, target: u64, out: &mut Vec<u8>) {
         if let Some(&Some(number)) = self.word_at(target).and_then(|word| draft.lines.get(word)) {
-            return print_local(&draft.locals, number.get() - 1, out);
+            return self.print_local(&draft.locals, number.get() - 1, out);
         }
         let label = self.listing.program.label_near(self.section, target);
         if let Some(label) = label {
-            push_name(&label.name, out);
+            push_name(&self.section.names.of(label), out);
         }
         if label.is_none_or(|label| label.address != target) {
             out.extend_from_slice(if label.is_some() { b"+0x" } else { b"0x" });
             digits::push_hex(out, target - label.map_or(0, |label| label.address), 1);
+        }
+    }
+
+    fn print_local(&self, locals: &[LocalLabel], index: usize, out: &mut Vec<u8>) {
+        match locals[index].label {
+            Some(label) => push_name(&self.section.names.of(label), out),
+            None => {
+                out.extend_from_slice(b".L");
+                digits::push_decimal(out, index);
+            }
         }
     }
 
@@ -339,16 +349,6 @@ impl<'a> Body<'a> {
             reference.print_addend(out);
         }
         out.push(b'\n');
-    }
-}
-
-fn print_local(locals: &[LocalLabel], index: usize, out: &mut Vec<u8>) {
-    match locals[index].label {
-        Some(label) => push_name(&label.name, out),
-        None => {
-            out.extend_from_slice(b".L");
-            digits::push_decimal(out, index);
-        }
     }
 }
 

@@ -96,7 +96,10 @@ impl<'a> Listing<'a> {
         let (program, symbols) = (program?, symbols?);
         let code = program.sections.iter().filter(|section| section.header.is_code());
         let mut functions: Vec<Function> = code.flat_map(|section| cut(section, &symbols)).collect();
-        functions.retain(|function| wanted(&program.sections[function.section].labels[function.label].name));
+        functions.retain(|function| {
+            let section = &program.sections[function.section];
+            wanted(&section.names.of(&section.labels[function.label]))
+        });
         let (heading, colour, encodings, liveness, source_lines) = Default::default();
         Ok(Self { program, isa, functions, heading, colour, encodings, liveness, source_lines })
     }
@@ -136,7 +139,7 @@ impl<'a> Listing<'a> {
     fn print_function<'l>(&'l self, function: &'l Function, workspace: &mut Workspace<'l>, out: &mut Vec<u8>) {
         let section = &self.program.sections[function.section];
         let (label, mut range) = (&section.labels[function.label], function.range.clone());
-        self.print_heading(label, out);
+        self.print_heading(&section.names.of(label), out);
         if let Some(header) = section.bytes[range.clone()].first_chunk().filter(|_| label.kind == STT_AMDGPU_HSA_KERNEL)
         {
             kernel_header::print(header, out);
@@ -146,15 +149,15 @@ impl<'a> Listing<'a> {
             .print(workspace, out);
     }
 
-    fn print_heading(&self, label: &Label, out: &mut Vec<u8>) {
-        let name = demangle(&label.name);
+    fn print_heading(&self, mangled: &[u8], out: &mut Vec<u8>) {
+        let name = demangle(mangled);
         out.push(b'\n');
         self.styled(BOLD, out, |out| out.extend_from_slice(printable(&name).as_bytes()));
         out.extend_from_slice(b":\n");
-        if name.as_bytes() != &*label.name {
+        if name.as_bytes() != mangled {
             self.styled(DIM, out, |out| {
                 out.extend_from_slice(b"  ; ");
-                push_name(&label.name, out);
+                push_name(mangled, out);
             });
             out.push(b'\n');
         }
@@ -190,7 +193,7 @@ fn cut(section: &CodeSection, symbols: &Functions) -> Vec<Function> {
         let start = SectionOffset { section: section.header.index, offset: run.range.start };
         while entries.next_if(|&(entry, _)| entry < start).is_some() {}
         let kernel = entries.peek().filter(|&&(entry, _)| entry == start).map(|&(_, kernel)| kernel);
-        let named = kernel.and_then(|it| run.labels.iter().position(|label| label.name == it.name));
+        let named = kernel.and_then(|it| run.labels.iter().position(|label| section.names.of(label) == it.name));
         let heading = named.or_else(|| run.labels.iter().position(Label::is_function));
         if heading.is_some() || functions.is_empty() || stated_end.is_some_and(|end| end <= run.range.start) {
             let (index, range) = (heading.unwrap_or(0), run.range.clone());

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 use hsaco_abi::{AddressMap, Function, SectionOffset};
-use hsaco_code::{Label, Program, Reference, ReferenceReader};
+use hsaco_code::{CodeSection, Label, Program, Reference, ReferenceReader};
 use hsaco_elf::{Result, demangle};
 use object::elf::{SHT_NOBITS, SHT_PROGBITS, SHT_REL, SHT_RELA};
 
@@ -81,7 +81,7 @@ impl<'a> Places<'a> {
             starts.insert(section.name.to_vec(), SectionOffset { section: index, offset: 0 });
             for label in &section.labels {
                 let offset = label.address.wrapping_sub(section.header.address) as usize;
-                starts.insert(label.name.to_vec(), SectionOffset { section: index, offset });
+                starts.insert(section.names.of(label).into_owned(), SectionOffset { section: index, offset });
             }
         }
         starts
@@ -109,7 +109,7 @@ impl<'a> Places<'a> {
         let size = if label.size == 0 { self.unlabelled_size(start) } else { label.size as usize };
         let kind = self.kind_of(place.section, label);
         (place == start || place.offset.wrapping_sub(start.offset) < size).then(|| Owner {
-            name: stable_name(&label.name),
+            name: stable_name(&section.names.of(label)),
             start,
             size,
             kind,
@@ -117,8 +117,8 @@ impl<'a> Places<'a> {
     }
 
     fn kind_of(&self, section: usize, label: &Label) -> OwnerKind {
-        let header = &self.program.sections[section].header;
-        if header.kind == SHT_NOBITS || label.described_kernel().is_some() {
+        let CodeSection { header, names, .. } = &self.program.sections[section];
+        if header.kind == SHT_NOBITS || names.described_kernel(label).is_some() {
             OwnerKind::Opaque
         } else if header.is_code() && !label.is_data() {
             OwnerKind::Code

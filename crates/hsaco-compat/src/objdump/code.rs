@@ -42,11 +42,13 @@ impl<'a> Dump<'a, '_> {
         }
         let mut missing: BTreeSet<&[u8]> = settings.symbols.iter().map(|name| name.as_bytes()).collect();
         let sections: Vec<_> = listed.into_iter().map(|index| &program.sections[index]).collect();
-        for label in sections.iter().flat_map(|section| section.labelled_ranges()).flat_map(|block| block.labels) {
-            if missing.is_empty() {
-                break;
+        for section in &sections {
+            for label in section.labelled_ranges().flat_map(|block| block.labels) {
+                if missing.is_empty() {
+                    break;
+                }
+                missing.remove(&*settings.shown(&section.names.of(label)));
             }
-            missing.remove(&*settings.shown(&label.name));
         }
         let source = (settings.line_numbers || settings.source).then(|| Mutex::new(Source::new(&self.elf, settings)));
         let listing = Listing { program: &program, isa, settings, source };

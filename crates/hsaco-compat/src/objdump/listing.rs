@@ -53,14 +53,14 @@ impl<'a> Listing<'a> {
         for label in piece.labels.iter() {
             self.print_address(label.address.wrapping_add(self.settings.adjustment(&section.header)), b" ", out);
             out.push(b'<');
-            out.extend_from_slice(&self.settings.shown(&label.name));
+            out.extend_from_slice(&self.settings.shown(&section.names.of(label)));
             out.extend_from_slice(b">:\n");
         }
         if section.header.kind == SHT_NOBITS {
             return out.extend_from_slice(b"...\n");
         }
         if let Some(label) = piece.record {
-            self.print_record(label, &section.bytes[piece.range.clone()], out);
+            self.print_record(section, label, &section.bytes[piece.range.clone()], out);
         }
         let body = piece.body_start()..piece.range.end;
         if piece.is_data {
@@ -78,8 +78,8 @@ impl<'a> Listing<'a> {
     }
 
     /// A kernel descriptor or header as directives, or else as bytes with the reason.
-    fn print_record(&self, label: &Label, bytes: &[u8], out: &mut Vec<u8>) {
-        let (fault, size) = match (label.described_kernel(), bytes.first_chunk(), bytes.first_chunk()) {
+    fn print_record(&self, section: &CodeSection, label: &Label, bytes: &[u8], out: &mut Vec<u8>) {
+        let (fault, size) = match (section.names.described_kernel(label), bytes.first_chunk(), bytes.first_chunk()) {
             (None, _, Some(header)) => return kernel_header::print(header, out),
             (None, _, None) => ("kernel header is cut short".to_owned(), kernel_header::SIZE),
             (Some(kernel), Some(bytes), _) if label.address.is_multiple_of(descriptor::SIZE as u64) => {
@@ -94,7 +94,8 @@ impl<'a> Listing<'a> {
             }
             (Some(_), ..) => ("kernel descriptor must be 64-byte aligned".to_owned(), descriptor::SIZE),
         };
-        let name = self.settings.shown(&label.name);
+        let name = section.names.of(label);
+        let name = self.settings.shown(&name);
         out.extend(
             [b"; error decoding ", &*name, b": ", fault.as_bytes(), b"\n; decoding failed region as bytes\n"].concat(),
         );
@@ -186,7 +187,7 @@ impl<'a> Listing<'a> {
         let target = branch_target(section.address_of(range.start), distance);
         let label = section.branch_label(target);
         match label {
-            Some(label) => push_label(label, out),
+            Some(label) => push_label(&section.names.of(label), out),
             None => digits::push_decimal(out, distance.cast_unsigned().into()),
         }
         push_comment(line, u64::from(base) + range.start as u64, &section.bytes[range], out);
@@ -213,7 +214,7 @@ impl<'a> Listing<'a> {
         let label = branch.and_then(|target| section.branch_label(target));
         out.push(b'\t');
         match label {
-            Some(label) => step.print_naming(&self.isa, None, |out| push_label(label, out), out),
+            Some(label) => step.print_naming(&self.isa, None, |out| push_label(&section.names.of(label), out), out),
             None => step.print(&self.isa, out),
         }
         push_comment(line, address, step.bytes, out);
@@ -232,7 +233,7 @@ impl<'a> Listing<'a> {
     fn print_target(&self, section: &CodeSection, target: u64, out: &mut Vec<u8>) {
         let Some(label) = self.program.label_near(section, target) else { return };
         out.extend_from_slice(b" <");
-        out.extend_from_slice(&self.settings.shown(&label.name));
+        out.extend_from_slice(&self.settings.shown(&section.names.of(label)));
         if target != label.address {
             out.extend_from_slice(b"+0x");
             digits::push_hex(out, target - label.address, 1);
@@ -249,11 +250,11 @@ impl<'a> Listing<'a> {
     }
 }
 
-fn push_label(label: &Label, out: &mut Vec<u8>) {
-    if label.name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)) {
-        out.extend_from_slice(&label.name);
+fn push_label(name: &[u8], out: &mut Vec<u8>) {
+    if name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_$.".contains(&byte)) {
+        out.extend_from_slice(name);
     } else {
-        let name = String::from_utf8_lossy(&label.name).replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        let name = String::from_utf8_lossy(name).replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         out.extend_from_slice(format!("\"{name}\"").as_bytes());
     }
 }

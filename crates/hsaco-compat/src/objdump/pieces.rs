@@ -19,9 +19,9 @@ const LONGEST_PIECE: usize = 512 << 10;
 pub struct Piece<'a> {
     pub section: &'a CodeSection<'a>,
     /// The labels to print before it.
-    pub labels: Cow<'a, [Label<'a>]>,
+    pub labels: Cow<'a, [Label]>,
     /// The kernel descriptor or header that it starts with.
-    pub record: Option<&'a Label<'a>>,
+    pub record: Option<&'a Label>,
     pub range: Range<usize>,
     pub is_data: bool,
 }
@@ -88,7 +88,9 @@ fn piece<'p>(section: &'p CodeSection, block: LabelledRange<'p>, settings: &Sett
         [] => std::slice::from_ref(block.labels.last()?).into(),
         wanted => {
             let mut found = block.labels.to_vec();
-            found.retain(|label| wanted.iter().any(|name| name.as_bytes() == &*settings.shown(&label.name)));
+            found.retain(|label| {
+                wanted.iter().any(|name| name.as_bytes() == &*settings.shown(&section.names.of(label)))
+            });
             if settings.all_symbols && !found.is_empty() { block.labels.into() } else { found.into() }
         }
     };
@@ -96,8 +98,10 @@ fn piece<'p>(section: &'p CodeSection, block: LabelledRange<'p>, settings: &Sett
     let [start, end] =
         [start, end].map(|it| usize::try_from(it.saturating_sub(section.header.address)).unwrap_or(usize::MAX));
     let range = block.range.start.max(start)..block.range.end.min(end);
-    let record =
-        block.labels.iter().find(|label| label.kind == STT_AMDGPU_HSA_KERNEL || label.described_kernel().is_some());
+    let record = block
+        .labels
+        .iter()
+        .find(|label| label.kind == STT_AMDGPU_HSA_KERNEL || section.names.described_kernel(label).is_some());
     let record = record.filter(|_| range.start == block.range.start);
     let is_data = !settings.all_sections && section.header.is_code() && labels.iter().all(Label::is_data);
     (!labels.is_empty() && !range.is_empty()).then_some(Piece { section, labels, record, range, is_data })

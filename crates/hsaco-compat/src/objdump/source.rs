@@ -33,7 +33,8 @@ impl<'a> Source<'a> {
 
     /// Appends what has changed since the last instruction: function, file and line, and the line's text.
     pub fn print(&mut self, section: &CodeSection, address: u64, out: &mut Vec<u8>) {
-        let function = function_at(section, address).map(|label| &*label.name);
+        let function = function_at(section, address).map(|label| section.names.of(label));
+        let function = function.as_deref();
         let in_new_function = function.is_some() && function != self.last_function.as_deref();
         if function != self.last_function.as_deref() {
             self.last_function = function.map(<[u8]>::to_vec);
@@ -99,11 +100,11 @@ impl Texts {
 }
 
 /// The function whose symbol covers an address. One with no size goes on to the next symbol.
-fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label<'a>> {
+fn function_at<'a>(section: &'a CodeSection, address: u64) -> Option<&'a Label> {
     let label = section
         .labels_before(address)
         .iter()
-        .filter(|label| label.name != section.name)
+        .filter(|label| section.names.of(label) != section.name)
         .max_by_key(|label| label.size)?;
     (label.size == 0 || address - label.address < label.size).then_some(label)
 }
