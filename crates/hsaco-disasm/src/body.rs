@@ -1,7 +1,7 @@
 //! The lines of one function.
 //!
 //! Labels are numbered in the order of their addresses, which is known only at the function's end. So the lines are
-//! drafted first, with a gap for the text of each branch, and then copied out with the labels and the branches.
+//! drafted first, with a gap for the text of each branch, and then moved apart for the labels and the branches.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -14,18 +14,18 @@ use hsaco_code::{
 };
 use hsaco_elf::demangle;
 use hsaco_io::digits::{self, part_of};
+use hsaco_io::make_room;
 use hsaco_io::text::printable;
 use hsaco_isa::{HighVgprs, Isa, OddBits, StencilLoan, StencilPool, StencilText, Stencils};
 
+use crate::insertions::Insertions;
 use crate::{DIM, Function, Listing, RESET, push_name};
 
 /// Where the encoding starts, from the start of the instruction.
 const ENCODING_COLUMN: usize = 60;
 
 /// Room is made once: growing in steps leaves touched memory behind.
-const LIKELY_TEXT_PER_BYTE: usize = 10;
-/// For a label or a target.
-const LIKELY_INSERTION: usize = 16;
+const LIKELY_TEXT_PER_BYTE: usize = 12;
 
 /// More than a stencilled line needs.
 type LineRoom = [u8; size_of::<StencilText>() + 16];
@@ -40,17 +40,17 @@ const CYAN: &[u8] = b"\x1b[36m";
 pub struct Workspace<'a> {
     stencils: StencilLoan<'a>,
     draft: Draft<'a>,
+    insertions: Insertions,
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(stencils: &'a StencilPool) -> Self {
-        Self { stencils: stencils.loan(), draft: Draft::default() }
+        Self { stencils: stencils.loan(), draft: Draft::default(), insertions: Insertions::default() }
     }
 }
 
 #[derive(Default)]
 struct Draft<'a> {
-    text: Vec<u8>,
     /// For each word of the code, where its line starts in the text, if an instruction starts at it.
     lines: Vec<Option<NonZeroUsize>>,
     branches: Vec<Branch>,
@@ -83,18 +83,18 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
+    /// `out` must have the function's heading, so that no line starts at 0.
     pub fn print(&self, workspace: &mut Workspace<'a>, out: &mut Vec<u8>) {
-        let Workspace { stencils, draft } = workspace;
-        self.draft(stencils.of(self.isa), draft);
+        let Workspace { stencils, draft, insertions } = workspace;
+        self.draft(stencils.of(self.isa), draft, out);
         self.find_labels(draft);
-        self.copy_out(draft, out);
+        self.print_names(draft, insertions);
+        insertions.apply(out);
     }
 
-    fn draft(&self, stencils: &mut Stencils<'a>, draft: &mut Draft<'a>) {
+    fn draft(&self, stencils: &mut Stencils<'a>, draft: &mut Draft<'a>, text: &mut Vec<u8>) {
         let Self { listing, section, range, .. } = self;
-        // No line starts at 0.
-        draft.text.resize(1, 0);
-        draft.text.reserve(LIKELY_TEXT_PER_BYTE * range.len());
+        make_room(text, LIKELY_TEXT_PER_BYTE * range.len());
         draft.lines.clear();
         draft.lines.resize(range.len().div_ceil(4), None);
         draft.branches.clear();
@@ -107,12 +107,12 @@ impl<'a> Body<'a> {
         while at < range.end {
             let clear_end = references.first().map_or(range.end, |next| next.clear_end(range.end));
             if is_bare {
-                at = self.draft_bare(at..clear_end, address_width, stencils, draft);
+                at = self.draft_bare(at..clear_end, address_width, stencils, draft, text);
                 if at >= range.end {
                     break;
                 }
             }
-            let (address, text) = (section.address_of(at), &mut draft.text);
+            let address = section.address_of(at);
             draft.lines[(at - range.start) / 4] = NonZeroUsize::new(text.len());
             if let Some(source) = &listing.source_lines {
                 let frames = source.frames(&section.header, address);
@@ -132,7 +132,7 @@ impl<'a> Body<'a> {
             let may_stencil = !is_bare && high == HighVgprs::default() && at < clear_end;
             at += match may_stencil.then(|| self.draft_stencilled(at, stencils, text)).flatten() {
                 Some(size) => size,
-                None => self.draft_decoded(at, high, &mut references, draft),
+                None => self.draft_decoded(at, high, &mut references, draft, text),
             };
             index += 1;
         }
@@ -145,7 +145,8 @@ impl<'a> Body<'a> {
         Range { start: mut at, end }: Range<usize>,
         width: usize,
         stencils: &mut Stencils<'a>,
-        Draft { text, lines, branches, .. }: &mut Draft,
+        Draft { lines, branches, .. }: &mut Draft,
+        text: &mut Vec<u8>,
     ) -> usize {
         let (code, width) = (&self.section.bytes[..self.range.end], width.min(8));
         let (base, first, lines) = (self.section.header.address, self.range.start, &mut lines[..]);
@@ -186,15 +187,22 @@ impl<'a> Body<'a> {
     }
 
     /// Drafts any line from its instruction on, and takes the references into that. Returns the instruction's size.
-    fn draft_decoded(&self, at: usize, high: HighVgprs, references: &mut &[Reference], draft: &mut Draft) -> usize {
+    fn draft_decoded(
+        &self,
+        at: usize,
+        high: HighVgprs,
+        references: &mut &[Reference],
+        draft: &mut Draft,
+        text: &mut Vec<u8>,
+    ) -> usize {
         let mut step = Step::at(&self.isa, self.section.bytes, at);
         step.show_high_vgprs(high);
         let count = references.iter().take_while(|reference| reference.relocation.offset < step.end() as u64).count();
         let here = references.split_off(..count).unwrap_or_default();
         // A branch with a relocation has no distance yet.
         match step.target(self.section.header.address).filter(|_| here.is_empty()) {
-            Some(target) => draft.branches.push(Branch { gap: draft.text.len(), target, unprinted: Some(at) }),
-            None => self.print_step(&mut step, here, None, &mut draft.text),
+            Some(target) => draft.branches.push(Branch { gap: text.len(), target, unprinted: Some(at) }),
+            None => self.print_step(&mut step, here, None, text),
         }
         step.bytes.len()
     }
@@ -241,27 +249,24 @@ impl<'a> Body<'a> {
         offset.is_multiple_of(4).then_some(offset / 4)
     }
 
-    fn copy_out(&self, draft: &Draft<'a>, out: &mut Vec<u8>) {
-        let Draft { text, branches, locals, .. } = draft;
-        out.reserve(text.len() + LIKELY_INSERTION * (branches.len() + locals.len()));
-        let (mut copied, mut branches) = (1, branches.iter().peekable());
-        for index in 0..=locals.len() {
-            let line = locals.get(index).map_or(text.len(), |local| local.line);
+    /// The labels, and what goes into the gaps.
+    fn print_names(&self, draft: &Draft<'a>, insertions: &mut Insertions) {
+        let mut branches = draft.branches.iter().peekable();
+        for index in 0..=draft.locals.len() {
+            let line = draft.locals.get(index).map_or(usize::MAX, |local| local.line);
             // A gap is at the end of its line, which is where the next line starts.
             while let Some(&Branch { gap, target, unprinted }) = branches.next_if(|branch| branch.gap <= line) {
-                out.extend_from_slice(&text[copied..gap]);
+                let out = insertions.at(gap);
                 match unprinted {
                     Some(at) => {
                         self.print_step(&mut Step::at(&self.isa, self.section.bytes, at), &[], Some(draft), out)
                     }
                     None => self.print_target(draft, target, out),
                 }
-                copied = gap;
             }
-            out.extend_from_slice(&text[copied..line]);
-            copied = line;
-            if index < locals.len() {
-                self.listing.styled(YELLOW, out, |out| self.print_local(locals, index, out));
+            if index < draft.locals.len() {
+                let out = insertions.at(line);
+                self.listing.styled(YELLOW, out, |out| self.print_local(&draft.locals, index, out));
                 out.extend_from_slice(b":\n");
             }
         }

@@ -4,6 +4,7 @@
 //! an instruction, and the functions are joined in order.
 
 mod body;
+mod insertions;
 mod lines;
 
 use std::io::{self, Write};
