@@ -14,7 +14,6 @@ use hsaco_code::{
 };
 use hsaco_elf::demangle;
 use hsaco_io::digits::{self, part_of};
-use hsaco_io::make_room;
 use hsaco_io::text::printable;
 use hsaco_isa::{HighVgprs, Isa, OddBits, StencilLoan, StencilPool, StencilText, Stencils};
 
@@ -94,7 +93,7 @@ impl<'a> Body<'a> {
 
     fn draft(&self, stencils: &mut Stencils<'a>, draft: &mut Draft<'a>, text: &mut Vec<u8>) {
         let Self { listing, section, range, .. } = self;
-        make_room(text, LIKELY_TEXT_PER_BYTE * range.len());
+        text.reserve(LIKELY_TEXT_PER_BYTE * range.len());
         draft.lines.clear();
         draft.lines.resize(range.len().div_ceil(4), None);
         draft.branches.clear();

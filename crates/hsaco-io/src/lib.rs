@@ -18,7 +18,7 @@ pub mod threads;
 pub use fault::Fault;
 pub use input::{FileId, find_include, read_include};
 pub use kind::Kind;
-pub use ordered::{make_room, write_in_order, write_in_order_with};
+pub use ordered::{write_in_order, write_in_order_with};
 pub use output::{Output, Overwritten};
 pub use region::{Cursor, Loaded, Region};
 pub use spool::Spool;

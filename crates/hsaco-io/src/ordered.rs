@@ -7,10 +7,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 /// How many pieces the threads may be ahead of the output: some for each, and more to get past a long piece.
 const LEAD_PER_THREAD: usize = 4;
 const COMMON_LEAD: usize = 8;
-/// Growing to this in steps would leave touched memory behind.
-const BUFFER_SIZE: usize = 512 << 10;
-/// A buffer that has grown is kept only if no other is spare, or in time each would be as large as the largest piece.
-const LARGEST_KEPT: usize = 8 * BUFFER_SIZE;
+/// A larger buffer is freed, or in time each would be as large as the largest piece.
+const LARGEST_SPARE: usize = 256 << 10;
 
 /// Writes what `render` appends for each piece. Buffers are reused.
 pub fn write_in_order<P>(
@@ -40,7 +38,6 @@ pub fn write_in_order_with<P, S>(
         loop {
             let Some((number, piece)) = lock(&pieces).next() else { break };
             crate::cancel::point();
-            buffer.reserve(if parallel { BUFFER_SIZE } else { 0 });
             render(state.get_or_insert_with(&new_state), piece, &mut buffer);
             let Some(empty) = shared.hand_in(number, buffer, lead) else { break };
             buffer = empty;
@@ -55,14 +52,6 @@ pub fn write_in_order_with<P, S>(
         });
     }
     lock(&shared.queue).failure.take().map_or(Ok(()), Err)
-}
-
-/// As [`Vec::reserve`], which would copy the unused part of a buffer too, and so touch it.
-pub fn make_room(text: &mut Vec<u8>, more: usize) {
-    if text.capacity() - text.len() < more {
-        let old = std::mem::replace(text, Vec::with_capacity((text.len() + more).max(2 * text.capacity())));
-        text.extend(old);
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -100,12 +89,11 @@ impl Shared<'_> {
                 drop(queue);
                 let failure = out.write_all(&text).err();
                 text.clear();
+                let spare = Some(text).filter(|text| text.capacity() <= LARGEST_SPARE);
                 queue = lock(&self.queue);
                 queue.failure = queue.failure.take().or(failure);
                 queue.written += 1;
-                if text.capacity() <= if queue.spare.is_empty() { LARGEST_KEPT } else { BUFFER_SIZE } {
-                    queue.spare.push(text);
-                }
+                queue.spare.extend(spare);
                 self.advanced.notify_all();
             }
             queue.out = Some(out);
