@@ -1,7 +1,7 @@
 //! Any bytes are an instruction or data, and an instruction's text assembles to the same one or is refused.
 #![no_main]
 
-use hsaco_isa::{Instruction, Isa, Numbers, Processor, StencilText, Stencils};
+use hsaco_isa::{Instruction, Isa, Numbers, Processor, StencilPool, StencilText};
 
 fn text_of(isa: &Isa, instruction: &Instruction) -> String {
     let mut text = Vec::new();
@@ -11,7 +11,9 @@ fn text_of(isa: &Isa, instruction: &Instruction) -> String {
 
 /// Whatever stencils print must be the decoded instruction's text.
 fn check_stencils(isa: Isa, code: &[u8], only_canonical: bool) {
-    let (mut stencils, mut at) = (if only_canonical { Stencils::of_canonical(isa) } else { Stencils::new(isa) }, 0);
+    let pool = if only_canonical { StencilPool::of_canonical() } else { StencilPool::of_all() };
+    let mut loan = pool.loan();
+    let (stencils, mut at) = (loan.of(isa), 0);
     while at < code.len() {
         let Some(run) = stencils.run(&code[at..], code.len() - at) else {
             at += 4;

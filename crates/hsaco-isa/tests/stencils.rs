@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::BTreeMap;
 
-use hsaco_isa::{HighVgprs, Isa, Numbers, Processor, Run, StencilText, Stencils};
+use hsaco_isa::{HighVgprs, Isa, Numbers, Processor, Run, StencilPool, StencilText};
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -58,7 +58,9 @@ fn a_stencil_gives_the_text_of_the_decoded_instruction() {
     let (mut faults, mut stencilled, mut left) = (Vec::new(), 0, 0);
     for (isa, code) in varied_code(rounds, &mut rng) {
         let (only_canonical, mut at) = (rng.random(), 0);
-        let mut stencils = if only_canonical { Stencils::of_canonical(isa) } else { Stencils::new(isa) };
+        let pool = if only_canonical { StencilPool::of_canonical() } else { StencilPool::of_all() };
+        let mut loan = pool.loan();
+        let stencils = loan.of(isa);
         while at < code.len() {
             let length = rng.random_range(1..400);
             let (Some(run), end) = (stencils.run(&code[at..], length), at + length) else {
@@ -94,7 +96,9 @@ fn usual_instructions_have_stencils_also_after_all_were_forgotten() {
     for line in &lines {
         code.extend(isa.encode(&isa.parse(line.as_bytes(), &mut Numbers).unwrap()).bytes());
     }
-    let (mut stencils, mut at, mut printed) = (Stencils::of_canonical(isa), 0, Vec::new());
+    let pool = StencilPool::of_canonical();
+    let mut loan = pool.loan();
+    let (stencils, mut at, mut printed) = (loan.of(isa), 0, Vec::new());
     while let Some(run) = stencils.run_to_branch(&code[at..], code.len() - at) {
         assert!(run.instructions().rev().skip(1).all(|it| it.branch_offset().is_none()));
         printed.extend(texts_of(&run).into_iter().map(|(_, text)| text));

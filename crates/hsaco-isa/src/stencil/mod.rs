@@ -17,7 +17,6 @@ use std::ops::Range;
 
 pub use self::pool::{StencilLoan, StencilPool};
 use self::stock::{FIXED_TEXT, Plan, Stock, Writer};
-use crate::Isa;
 
 /// The bytes that are planned at a time. The end of each loop costs as much as several instructions.
 const STRETCH: usize = 1024;
@@ -29,7 +28,7 @@ type Window = [u8; 256 + 1];
 /// Room for the longest text, and for what a copy of fixed size writes beyond it.
 pub type StencilText = [u8; 256 + FIXED_TEXT];
 
-/// The stencils of one instruction set in one mode.
+/// The stencils of one instruction set in one mode, from a [`StencilPool`].
 pub struct Stencils<'c> {
     stock: Stock,
     stretch: Box<Stretch>,
@@ -66,16 +65,6 @@ pub struct Stencilled<'a> {
 impl<'c> Stencils<'c> {
     /// In bytes. A longer one must be decoded.
     pub const LONGEST_INSTRUCTION: usize = 12;
-
-    /// They give the text of [`Isa::print`], where the [high bits of VGPRs](crate::HighVgprs) are zero and stay so.
-    pub fn new(isa: Isa) -> Self {
-        Self::with(Stock::new(isa, false))
-    }
-
-    /// The same, but only for instructions that are [canonical](Isa::is_canonical).
-    pub fn of_canonical(isa: Isa) -> Self {
-        Self::with(Stock::new(isa, true))
-    }
 
     fn with(stock: Stock) -> Self {
         let code = StretchCode([0; size_of::<StretchCode>()]);

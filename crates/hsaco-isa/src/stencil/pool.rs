@@ -23,12 +23,12 @@ pub struct StencilLoan<'a> {
 }
 
 impl StencilPool {
-    /// Of those that [`Stencils::new`] makes.
+    /// They give the text of [`Isa::print`], where the [high bits of VGPRs](crate::HighVgprs) are zero and stay so.
     pub fn of_all() -> Self {
         Self { only_canonical: false, idle: Mutex::default() }
     }
 
-    /// Of those that [`Stencils::of_canonical`] makes.
+    /// The same, but only for instructions that are [canonical](Isa::is_canonical).
     pub fn of_canonical() -> Self {
         Self { only_canonical: true, idle: Mutex::default() }
     }
