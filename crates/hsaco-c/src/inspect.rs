@@ -3,7 +3,7 @@
 use hsaco::analysis::{self, Inputs, Machine, Verdict};
 use hsaco::lint::Linter;
 use hsaco_analysis::code_objects;
-use hsaco_container::{Entry, Format, Found};
+use hsaco_container::{Entry, Found};
 use hsaco_disasm::{Listing, Printer};
 use hsaco_elf::Elf;
 use hsaco_io::text::printable;
@@ -52,10 +52,8 @@ fn append_listing(entry: &Entry, options: &Options, printer: &Printer, text: &mu
             return Ok(());
         }
         listing.encodings = options.encoding;
-        let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
-        let heading = format!("; {}{place}: {}", entry.origin, entry.row.target_name());
         let gap = if text.is_empty() { "" } else { "\n" };
-        listing.heading = format!("{gap}{}\n", printable(&heading));
+        listing.heading = format!("{gap}; {}\n", printable(&entry.title()));
         Ok(printer.write(&[listing], text)?)
     })
 }

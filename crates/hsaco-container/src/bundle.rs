@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hsaco_elf::{Elf, Header};
 use hsaco_gpu::TargetId;
-use hsaco_io::{Fault, Kind, Region, invalid};
+use hsaco_io::{Fault, Kind, Loaded, Region, invalid};
 
 use super::compressed::{self, Compression, Packed};
 use super::plain::Table;
@@ -122,14 +122,30 @@ impl Entry {
         Damage { origin: self.origin.clone(), offset: self.file_offset, fault: fault.into() }
     }
 
+    /// Such as `libfoo.so, bundle 3: gfx942`.
+    pub fn title(&self) -> String {
+        let place = if self.format == Format::Bare { String::new() } else { format!(", bundle {}", self.bundle) };
+        format!("{}{place}: {}", self.origin, self.row.target_name())
+    }
+
     /// What `work` makes of its bytes. An error gets the entry's place and target.
     pub fn read<T, E: Display>(&self, work: impl FnOnce(&[u8]) -> Result<T, E>) -> Found<T> {
-        self.checked(work(&self.data.load().map_err(|error| self.damage(error))?))
+        self.checked(work(&self.load()?))
+    }
+
+    /// Whoever reads these bytes calls [`Entry::verify`] before trusting the result.
+    pub fn load(&self) -> Found<Loaded> {
+        self.data.load().map_err(|error| self.damage(error))
+    }
+
+    /// Fails if its file has changed since it was opened.
+    pub fn verify(&self) -> Found<()> {
+        self.data.verify().map_err(|error| self.damage(error))
     }
 
     /// What was made of its bytes, unless its file has changed meanwhile.
     pub fn checked<T, E: Display>(&self, outcome: Result<T, E>) -> Found<T> {
-        self.data.verify().map_err(|error| self.damage(error))?;
+        self.verify()?;
         outcome.map_err(|cause| self.damage(self.row.fault(cause)))
     }
 }

@@ -116,8 +116,8 @@ impl Options {
         }
         let (mut file, staged) = Staged::create(&self.output)?;
         let copied = entry.data.copy_to(&mut file);
-        if let Err(error) = entry.data.verify() {
-            return Ok(Err(entry.damage(error)));
+        if let Err(damage) = entry.verify() {
+            return Ok(Err(damage));
         }
         copied.map(|()| Ok((Item::from(entry), staged)))
     }

@@ -8,7 +8,7 @@ use hsaco_container::{Bundle, Entry, Format, Found, Payload, Search};
 use hsaco_disasm::{Listing, Printer, SourceLines};
 use hsaco_elf::Elf;
 use hsaco_io::text::printable;
-use hsaco_io::{Loaded, threads};
+use hsaco_io::threads;
 
 use super::Options;
 use crate::progress::Progress;
@@ -69,7 +69,7 @@ impl<'a> Lister<'a> {
     }
 
     fn list(&mut self, objects: &[Entry], at_once: bool, terminal: &mut Terminal) -> io::Result<()> {
-        let loaded = self.sound(objects.iter().map(load), terminal);
+        let loaded = self.sound(objects.iter().map(|entry| Ok((entry, entry.load()?))), terminal);
         let prepared = threads::map(at_once, loaded.iter().collect(), |(entry, bytes)| {
             entry.checked(self.prepare(bytes)).map(|prepared| (*entry, prepared))
         });
@@ -89,7 +89,7 @@ impl<'a> Lister<'a> {
             let note = format!("{} cannot be read, so only the numbers of its lines are shown", path.display());
             self.progress.aside(|| terminal.note(note));
         }
-        self.sound(entries.iter().map(|entry| entry.data.verify().map_err(|error| entry.damage(error))), terminal);
+        self.sound(entries.into_iter().map(Entry::verify), terminal);
         Ok(())
     }
 
@@ -105,9 +105,8 @@ impl<'a> Lister<'a> {
     }
 
     fn heading(&self, entry: &Entry, listing: &Listing, terminal: &Terminal) -> String {
-        let place = if entry.format == Format::Bare { String::new() } else { format!(", bundle {}", entry.bundle) };
         let remark = if listing.is_empty() { " (no code)" } else { "" };
-        let heading = format!("; {}{place}: {}{remark}", entry.origin, entry.row.target_name());
+        let heading = format!("; {}{remark}", entry.title());
         let (style, gap) = (terminal.style(Style::new().bold().underline()), if self.listed == 0 { "" } else { "\n" });
         format!("{gap}{style}{}{style:#}\n", printable(&heading))
     }
@@ -123,10 +122,6 @@ impl<'a> Lister<'a> {
         }
         sound
     }
-}
-
-fn load(entry: &Entry) -> Found<(&Entry, Loaded)> {
-    Ok((entry, entry.data.load().map_err(|error| entry.damage(error))?))
 }
 
 /// Of code in kpack archives, the size is not known before it is unpacked.
