@@ -13,10 +13,13 @@ use object::elf::SHT_NOBITS;
 
 use super::listing::Listing;
 use super::options::View;
-use super::pieces::{BATCH_SIZE, batches};
+use super::pieces::batches;
 use super::source::Source;
 use super::{Dump, failure};
 use crate::{Failure, elf_names};
+
+/// So much code is listed sooner than threads start.
+const MOST_ON_ONE_THREAD: usize = 32 << 10;
 
 impl<'a> Dump<'a, '_> {
     pub(super) fn print_code(&mut self) -> Result<(), Failure> {
@@ -54,7 +57,7 @@ impl<'a> Dump<'a, '_> {
         let listing = Listing { program: &program, isa, settings, source };
         let size: usize = sections.iter().map(|section| section.bytes.len()).sum();
         // Whether a source line is printed depends on the one before it.
-        let is_parallel = size > 2 * BATCH_SIZE && listing.source.is_none();
+        let is_parallel = size > MOST_ON_ONE_THREAD && listing.source.is_none();
         write_in_order_with(
             sections.iter().flat_map(|section| batches(section, settings, &isa)),
             || self.stencils.loan(),

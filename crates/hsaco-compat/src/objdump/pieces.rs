@@ -11,7 +11,7 @@ use hsaco_isa::{HighVgprs, Isa};
 use super::options::Settings;
 
 /// How much code a thread takes at a time: its text still fits the cache.
-pub const BATCH_SIZE: usize = 8 << 10;
+const BATCH_SIZE: usize = 8 << 10;
 /// A longer block is cut, to bound memory and share the work. Finding where costs an extra decoding.
 const LONGEST_PIECE: usize = 512 << 10;
 
