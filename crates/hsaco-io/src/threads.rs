@@ -43,12 +43,19 @@ pub fn allowed() -> usize {
 
 /// Starts a thread that is to work beside this one.
 pub fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
-    thread::Builder::new().spawn(on_another_core(work)).inspect(|_| thread::yield_now())
+    thread::Builder::new().spawn(on_another_core(work)).inspect(|_| let_child_start())
 }
 
 /// The same, in a scope.
 pub fn spawn_in<'scope>(scope: &'scope Scope<'scope, '_>, work: impl FnOnce() + Send + 'scope) -> io::Result<()> {
-    thread::Builder::new().spawn_scoped(scope, on_another_core(work)).map(|_| thread::yield_now())
+    thread::Builder::new().spawn_scoped(scope, on_another_core(work)).map(|_| let_child_start())
+}
+
+/// Only where the child may step off this core is that worth the rest of a turn.
+fn let_child_start() {
+    if cfg!(target_os = "linux") && CHOICE.get().is_some() {
+        thread::yield_now();
+    }
 }
 
 /// Linux may start a thread on its parent's core, and leave both there for 20 ms while another core is idle. So the
