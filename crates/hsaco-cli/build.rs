@@ -47,7 +47,7 @@ fn linker_script(order: &str) -> String {
     )
 }
 
-/// lld and GNU ld take such a script. mold and gold do not.
+/// lld and GNU ld take such a script. gold does not.
 fn links_with(argument: &str, folder: &Path) -> io::Result<bool> {
     fs::write(folder.join("trial.rs"), "fn main() {}")?;
     let mut rustc = Command::new(variable("RUSTC"));

@@ -33,7 +33,9 @@ macro_rules! commands {
             pub fn run(self, terminal: &mut Terminal) -> Outcome {
                 // Inlined into one function, each command would start with the code and the stack of all.
                 match self {
-                    $(Self::$variant(options) => black_box($module::Options::run as fn(_, &mut _) -> _)(options, terminal),)*
+                    $(Self::$variant(options) => {
+                        black_box($module::Options::run as fn(_, &mut _) -> _)(options, terminal)
+                    })*
                 }
             }
         }
