@@ -57,8 +57,9 @@ pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T + Sync>(
     inputs: &Inputs,
     inspector: impl Fn(&Bundle) -> I + Sync,
 ) -> Vec<Found<(Object, T)>> {
-    inputs.search().map_all(|bundle| {
+    inputs.search().map_all(|mut bundle| {
         inputs.reach(&bundle);
+        bundle.data = bundle.data.mapped_once();
         let (inspect, verdicts) = (inspector(&bundle), Verdicts::default());
         let survey_entry = |(number, entry): (usize, Found<Entry>)| match entry {
             Ok(entry) => survey_entry(entry, inputs, &verdicts, |object| inspect(number, object)),

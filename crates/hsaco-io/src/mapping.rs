@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use memmap2::{Mmap, MmapOptions};
@@ -19,6 +18,8 @@ pub struct Mapping {
     #[cfg(unix)]
     _guard: guard::Guard,
     map: Mmap,
+    /// Of its first byte in the file.
+    offset: u64,
 }
 
 impl Mapping {
@@ -33,15 +34,13 @@ impl Mapping {
             #[cfg(unix)]
             _guard,
             map,
+            offset,
         }))
     }
-}
 
-impl Deref for Mapping {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.map
+    /// The `size` bytes at `offset` in the file, which must be among the mapped ones.
+    pub fn part(&self, offset: u64, size: usize) -> &[u8] {
+        &self.map[(offset - self.offset) as usize..][..size]
     }
 }
 

@@ -1,7 +1,7 @@
 //! A range of bytes in a file or in memory, read no further than it is asked for.
 //!
 //! Touching one byte of a mapped file can make 2 MiB resident, so headers are read with `pread`, and a map lasts
-//! only as long as its [`Loaded`].
+//! only as long as its [`Loaded`], unless the region is [mapped once](Region::mapped_once).
 //!
 //! Another process may change a file meanwhile. Whoever reads a region calls [`Region::verify`] before trusting the
 //! result, or reads through [`Region::with_bytes`].
@@ -21,6 +21,8 @@ use crate::{Fault, Kind, cancel, expansion, invalid, temporary};
 const MOST_IN_MEMORY: u64 = 48 << 20;
 /// Below this size, reading is cheaper than mapping.
 const LEAST_MAPPED: u64 = 32 << 10;
+/// All that has been touched of a shared map stays resident as long as any of it is in use.
+const LARGEST_SHARED_MAP: u64 = 16 << 20;
 const COPIED_AT_ONCE: usize = 256 << 10;
 /// The kernel copies no more in one call, so that the work can be cancelled.
 #[cfg(target_os = "linux")]
@@ -28,7 +30,8 @@ const KERNEL_STEP: u64 = 64 << 20;
 
 #[derive(Clone, Debug)]
 enum Store {
-    File(Arc<OpenFile>),
+    /// With a map that covers the region, if its parts share one.
+    File(Arc<OpenFile>, Option<Arc<Mapping>>),
     Memory(Arc<Vec<u8>>),
 }
 
@@ -69,7 +72,7 @@ impl Region {
     }
 
     fn in_file(file: OpenFile, size: u64) -> Self {
-        Self { store: Store::File(file.into()), start: 0, size, expansion: 1.0 }
+        Self { store: Store::File(file.into(), None), start: 0, size, expansion: 1.0 }
     }
 
     /// All that `reader` yields. The expected size is a hint, which cannot cause a large allocation.
@@ -161,15 +164,31 @@ impl Region {
         Cursor { whole: self.clone(), position: 0 }
     }
 
+    /// For a region whose parts are all about to be loaded. They then share a map, because the end of each map
+    /// interrupts every core that the process runs on.
+    #[must_use]
+    pub fn mapped_once(mut self) -> Self {
+        if let Store::File(file, shared @ None) = &mut self.store
+            && (LEAST_MAPPED..=LARGEST_SHARED_MAP).contains(&self.size)
+            && let Ok(mapping) = Mapping::new(file, self.start, self.size as usize)
+        {
+            *shared = mapping.map(Arc::new);
+        }
+        self
+    }
+
     /// The bytes, in memory.
     pub fn load(&self) -> io::Result<Loaded> {
         cancel::point();
-        let size = usize::try_from(self.size).map_err(|_| io::ErrorKind::FileTooLarge)?;
+        let (start, size) = (self.start, usize::try_from(self.size).map_err(|_| io::ErrorKind::FileTooLarge)?);
         let bytes = match &self.store {
-            Store::Memory(bytes) => Bytes::Shared(bytes.clone(), self.start as usize..self.start as usize + size),
-            Store::File(_) if self.size < LEAST_MAPPED => Bytes::Read(self.read_all()?),
-            Store::File(file) => match Mapping::new(file, self.start, size)? {
-                Some(mapping) => Bytes::Mapped(mapping, file.clone()),
+            Store::Memory(bytes) => Bytes::Shared(bytes.clone(), start as usize..start as usize + size),
+            Store::File(..) if self.size < LEAST_MAPPED => Bytes::Read(self.read_all()?),
+            Store::File(file, Some(shared)) => {
+                Bytes::Mapped { mapping: shared.clone(), file: file.clone(), start, size }
+            }
+            Store::File(file, None) => match Mapping::new(file, start, size)? {
+                Some(mapping) => Bytes::Mapped { mapping: mapping.into(), file: file.clone(), start, size },
                 None => Bytes::Read(self.read_all()?),
             },
         };
@@ -191,7 +210,7 @@ impl Region {
 
     /// Checks that all that has been read from its file so far was the file as it was opened.
     pub fn verify(&self) -> io::Result<()> {
-        if let Store::File(file) = &self.store { file.verify() } else { Ok(()) }
+        if let Store::File(file, _) = &self.store { file.verify() } else { Ok(()) }
     }
 
     /// Appends the bytes to a file. From one file to another, the kernel copies them.
@@ -200,7 +219,7 @@ impl Region {
         let mut left = self.clone();
         // `io::copy` would do this too, but from the file's position, which threads cannot share.
         #[cfg(target_os = "linux")]
-        if let Store::File(file) = &self.store {
+        if let Store::File(file, _) = &self.store {
             reserve(out, self.size);
             let mut at = self.start;
             while left.size > 0
@@ -247,7 +266,7 @@ impl Read for Region {
         let wanted = self.size.min(buffer.len() as u64) as usize;
         let count = match &self.store {
             Store::Memory(bytes) => (&bytes[self.start as usize..]).read(&mut buffer[..wanted])?,
-            Store::File(file) => file.read_at(&mut buffer[..wanted], self.start)?,
+            Store::File(file, _) => file.read_at(&mut buffer[..wanted], self.start)?,
         };
         self.start += count as u64;
         self.size -= count as u64;
@@ -261,7 +280,7 @@ pub struct Loaded(Bytes);
 
 #[derive(Debug)]
 enum Bytes {
-    Mapped(Mapping, Arc<OpenFile>),
+    Mapped { mapping: Arc<Mapping>, file: Arc<OpenFile>, start: u64, size: usize },
     Read(Vec<u8>),
     Shared(Arc<Vec<u8>>, Range<usize>),
 }
@@ -280,7 +299,7 @@ impl Loaded {
 
     /// Checks that these bytes have been the file's all along.
     pub fn verify(&self) -> io::Result<()> {
-        if let Bytes::Mapped(_, file) = &self.0 { file.verify() } else { Ok(()) }
+        if let Bytes::Mapped { file, .. } = &self.0 { file.verify() } else { Ok(()) }
     }
 }
 
@@ -289,7 +308,7 @@ impl Deref for Loaded {
 
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Bytes::Mapped(mapping, _) => mapping,
+            Bytes::Mapped { mapping, start, size, .. } => mapping.part(*start, *size),
             Bytes::Read(bytes) => bytes,
             Bytes::Shared(bytes, range) => &bytes[range.clone()],
         }
@@ -349,6 +368,21 @@ mod tests {
             assert!(outcome.unwrap_err().to_string().contains("cut short"), "{left}");
             assert!(region.copy_to(&mut tempfile::tempfile().unwrap()).is_err(), "{left}");
         }
+    }
+
+    #[test]
+    fn parts_of_one_map_have_their_own_bytes_and_share_its_loss() {
+        let (mut file, bytes) =
+            (tempfile::NamedTempFile::new().unwrap(), Vec::from_iter((0..=250).cycle().take(200_000)));
+        file.write_all(&bytes).unwrap();
+        let region = Region::open(file.path()).unwrap().rest(5_000).mapped_once();
+        let [first, last] = [region.window(3, 40_000), region.rest(100_000)].map(|part| part.load().unwrap());
+        drop(region);
+        assert!(*first == bytes[5_003..45_003] && *last == bytes[105_000..]);
+        assert_eq!(last.as_ptr().addr() - first.as_ptr().addr(), 99_997);
+        file.as_file().set_len(50_000).unwrap();
+        assert_eq!(sum(&last), 0);
+        assert!(first.verify().is_err());
     }
 
     #[test]
