@@ -1,5 +1,6 @@
 //! Finds the functions of a code object, and checks each.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -21,6 +22,8 @@ use crate::{Finding, Report, Rule, Settings, Severity, launch, rules, unchecked}
 
 /// Less code than this is checked sooner than threads start.
 const BYTES_FOR_THREADS: usize = 1 << 17;
+/// A function is long if a thread's share of the code has room for no more than so many like it.
+const LONG_PER_SHARE: usize = 64;
 /// All functions together may be this many times as large as their file.
 const MOST_OVERLAP: usize = 8;
 
@@ -235,11 +238,15 @@ fn check_all(batch: &[Function], isa: Isa, relocations: &Relocations, settings: 
     }
     // One for each thread, so that it learns each instruction once.
     let checkers: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(new_checker())).collect();
-    let check = |function| {
+    let check = |index: usize| {
         let checker = &checkers[rayon::current_thread_index().unwrap_or(0)];
-        checker.lock().unwrap_or_else(PoisonError::into_inner).check(function)
+        (index, checker.lock().unwrap_or_else(PoisonError::into_inner).check(&batch[index]))
     };
-    batch.par_iter().with_max_len(1).map(check).collect()
+    // Long ones go first, or one could end up running alone. The others stay beside their likes.
+    let (mut order, long) = (Vec::from_iter(0..batch.len()), code_size.div_ceil(LONG_PER_SHARE * checkers.len()));
+    order.sort_by_key(|&index| Reverse(batch[index].code.len() / long));
+    let outcomes: BTreeMap<usize, Outcome> = order.into_par_iter().with_max_len(1).map(check).collect();
+    outcomes.into_values().collect()
 }
 
 fn wants_threads(bytes: usize, settings: &Settings) -> bool {
