@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use hsaco_elf::{Elf, Relocation, Result, Section, Strings, Symbols};
-use hsaco_io::threads;
 use hsaco_isa::{Isa, Stencils};
 use object::elf::*;
 
@@ -181,7 +180,7 @@ impl<'a> CodeSection<'a> {
         targets.sort_unstable();
         targets.dedup();
         self.labels.extend(targets.into_iter().zip(0..).map(|(address, number)| Label::of_branch(address, number)));
-        self.names.sort(&mut self.labels, false);
+        self.names.sort(&mut self.labels);
         self.label_counts.take();
     }
 
@@ -216,20 +215,8 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// Fewer are not worth threads.
-    pub const MANY_SYMBOLS: usize = 8192;
-
     /// Reads the sections and the symbols, or the dynamic symbols if no other is in a section.
     pub fn new(elf: Elf<'a>) -> Result<Self> {
-        Self::read(elf, false)
-    }
-
-    /// The same, on rayon's current pool if there are many symbols.
-    pub fn with_threads(elf: Elf<'a>) -> Result<Self> {
-        Self::read(elf, true)
-    }
-
-    fn read(elf: Elf<'a>, uses_threads: bool) -> Result<Self> {
         let mut sections = Vec::new();
         for header in elf.sections()? {
             let name = elf.section_name(&header)?;
@@ -239,18 +226,14 @@ impl<'a> Program<'a> {
         let mut by_address: Vec<usize> = (0..sections.len()).collect();
         by_address.sort_by_key(|&index| (sections[index].header.address, sections[index].header.size));
         let mut program = Self { elf, sections, absolute: Vec::new(), by_address };
-        let symbols = elf.symbols(SHT_SYMTAB)?;
-        // The threads start meanwhile.
-        let has_threads = uses_threads && symbols.entries.len() >= Self::MANY_SYMBOLS && threads::count() > 1;
-        let symbols = program.add_labels(symbols, Origin::Symbol)?;
+        let symbols = program.add_labels(elf.symbols(SHT_SYMTAB)?, Origin::Symbol)?;
         let mut names = LabelNames { symbols, sections: elf.section_names().unwrap_or_default(), ..Default::default() };
         if program.sections.iter().all(|section| section.labels.is_empty()) {
             names.dynamic_symbols = program.add_labels(elf.symbols(SHT_DYNSYM)?, Origin::DynamicSymbol)?;
         }
-        names.sort(&mut program.absolute, false);
+        names.sort(&mut program.absolute);
         for section in &mut program.sections {
-            let at_once = has_threads && section.labels.len() >= Self::MANY_SYMBOLS;
-            names.sort(&mut section.labels, at_once);
+            names.sort(&mut section.labels);
             section.names = names;
         }
         Ok(program)

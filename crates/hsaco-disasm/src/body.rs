@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use hsaco_abi::amdgpu::relocation_name;
 use hsaco_code::{
-    CodeSection, ControlFlow, Label, Liveness, Pressure, Reference, Step, branch_target, high_vgprs, print_data,
+    CodeSection, ControlFlow, Entry, Label, Liveness, Pressure, Reference, Step, branch_target, high_vgprs, print_data,
     print_encoding, steps,
 };
 use hsaco_elf::demangle;
@@ -22,9 +22,6 @@ use crate::{DIM, Function, Listing, RESET, push_name};
 
 /// Where the encoding starts, from the start of the instruction.
 const ENCODING_COLUMN: usize = 60;
-
-/// Room is made once: growing in steps leaves touched memory behind.
-const LIKELY_TEXT_PER_BYTE: usize = 12;
 
 /// More than a stencilled line needs.
 type LineRoom = [u8; size_of::<StencilText>() + 16];
@@ -75,7 +72,7 @@ struct LocalLabel<'a> {
 
 pub struct Body<'a> {
     pub listing: &'a Listing<'a>,
-    pub function: &'a Function,
+    pub function: &'a Function<'a>,
     pub section: &'a CodeSection<'a>,
     pub range: Range<usize>,
     pub isa: Isa,
@@ -93,7 +90,6 @@ impl<'a> Body<'a> {
 
     fn draft(&self, stencils: &mut Stencils<'a>, draft: &mut Draft<'a>, text: &mut Vec<u8>) {
         let Self { listing, section, range, .. } = self;
-        text.reserve(LIKELY_TEXT_PER_BYTE * range.len());
         draft.lines.clear();
         draft.lines.resize(range.len().div_ceil(4), None);
         draft.branches.clear();
@@ -219,7 +215,7 @@ impl<'a> Body<'a> {
             step.show_high_vgprs(bits);
         }
         let flow = ControlFlow::of(&steps, &self.section.settled_addresses(0, &steps));
-        (bits, Liveness::of(&self.isa, &steps, &flow, self.function.entry).pressure)
+        (bits, Liveness::of(&self.isa, &steps, &flow, Entry::of(self.function.setup)).pressure)
     }
 
     /// Afterwards the word of each label has its number in `lines`.

@@ -12,8 +12,8 @@ use std::ops::Range;
 
 use body::{Body, Workspace};
 use hsaco_abi::amdgpu::STT_AMDGPU_HSA_KERNEL;
-use hsaco_abi::{Functions, SectionOffset, kernel_header};
-use hsaco_code::{CodeSection, Entry, Label, Program};
+use hsaco_abi::{Functions, SectionOffset, Setup, kernel_header};
+use hsaco_code::{CodeSection, Label, Program};
 use hsaco_elf::{Elf, Result, demangle};
 use hsaco_gpu::WaveSize;
 use hsaco_io::text::{is_plain, printable, printable_bytes};
@@ -24,8 +24,11 @@ use object::elf::SHT_SYMTAB;
 
 /// Below this much code, starting threads costs more than it saves.
 const LEAST_PARALLEL: usize = 64 << 10;
+/// Fewer are not worth reading on two threads.
+const MANY_SYMBOLS: usize = 8192;
 /// A batch ends with the function that reaches this size. Its text still fits the cache.
 const BATCH_SIZE: usize = 8 << 10;
+const LIKELY_TEXT_PER_BYTE: usize = 12;
 
 const BOLD: &[u8] = b"\x1b[1m";
 const DIM: &[u8] = b"\x1b[2m";
@@ -34,7 +37,7 @@ const RESET: &[u8] = b"\x1b[0m";
 pub struct Listing<'a> {
     program: Program<'a>,
     isa: Isa,
-    functions: Vec<Function>,
+    functions: Vec<Function<'a>>,
     /// The text before the first function.
     pub heading: String,
     pub colour: bool,
@@ -45,20 +48,23 @@ pub struct Listing<'a> {
     pub source_lines: Option<SourceLines>,
 }
 
-struct Function {
+struct Function<'a> {
     section: usize,
     /// Its name among the section's labels.
     label: usize,
     range: Range<usize>,
     wave_size: WaveSize,
-    entry: Entry,
+    /// Only a kernel has one.
+    setup: Option<Setup<'a>>,
 }
 
 /// What a thread takes at a time.
 struct Batch<'a> {
     listing: &'a Listing<'a>,
     heading: &'a str,
-    functions: &'a [Function],
+    functions: &'a [Function<'a>],
+    /// Of their code.
+    size: usize,
 }
 
 /// Writes listings. What it learns of the instructions in one speeds up the later ones.
@@ -76,6 +82,10 @@ impl Printer {
         let functions = listings.iter().flat_map(|listing| &listing.functions);
         let size: usize = functions.map(|function| function.range.len()).sum();
         let print = |workspace: &mut Workspace<'a>, batch: Batch<'a>, out: &mut Vec<u8>| {
+            // Growing would copy the whole buffer, and so take memory for pages that no text has reached.
+            if out.capacity() < LIKELY_TEXT_PER_BYTE * batch.size {
+                *out = Vec::with_capacity((LIKELY_TEXT_PER_BYTE * batch.size).next_power_of_two());
+            }
             out.extend_from_slice(batch.heading.as_bytes());
             for function in batch.functions {
                 batch.listing.print_function(function, workspace, out);
@@ -90,8 +100,7 @@ impl<'a> Listing<'a> {
     /// A listing of the functions whose mangled name is `wanted`.
     pub fn new(elf: Elf<'a>, wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
         let isa = hsaco_abi::isa_of(&elf)?;
-        let has_many_symbols =
-            elf.symbols(SHT_SYMTAB).is_ok_and(|symbols| symbols.entries.len() >= Program::MANY_SYMBOLS);
+        let has_many_symbols = elf.symbols(SHT_SYMTAB).is_ok_and(|symbols| symbols.entries.len() >= MANY_SYMBOLS);
         let at_once = has_many_symbols && threads::count() > 1;
         let (program, symbols) = threads::both(at_once, || read_code(elf), || Functions::read(elf));
         let (program, symbols) = (program?, symbols?);
@@ -122,7 +131,7 @@ impl<'a> Listing<'a> {
                 (count, size) = (count + 1, size + rest[count].range.len());
             }
             let heading = heading.take().or((count > 0).then_some(""))?;
-            Some(Batch { listing: self, heading, functions: rest.split_off(..count)? })
+            Some(Batch { listing: self, heading, functions: rest.split_off(..count)?, size })
         })
     }
 
@@ -166,7 +175,7 @@ impl<'a> Listing<'a> {
 }
 
 fn read_code(elf: Elf<'_>) -> Result<Program<'_>> {
-    let mut program = Program::with_threads(elf)?;
+    let mut program = Program::new(elf)?;
     for index in 0..program.sections.len() {
         if program.sections[index].header.is_code() {
             program.load(index)?.label_start();
@@ -185,7 +194,7 @@ fn push_name(name: &[u8], out: &mut Vec<u8>) {
 
 /// Cuts a section so that all of it is listed, also what no function covers. A part goes from a kernel's or function's
 /// label to the end of its size, or to the next one if it has none.
-fn cut(section: &CodeSection, symbols: &Functions) -> Vec<Function> {
+fn cut<'a>(section: &CodeSection, symbols: &Functions<'a>) -> Vec<Function<'a>> {
     let mut functions: Vec<Function> = Vec::new();
     // Where the last function says that it ends.
     let mut stated_end = None;
@@ -201,8 +210,8 @@ fn cut(section: &CodeSection, symbols: &Functions) -> Vec<Function> {
             let label = &run.labels[index];
             stated_end = (label.size > 0).then(|| range.start.saturating_add(label.size as usize));
             let label = section.labels.partition_point(|other| other.address < label.address) + index;
-            let (wave_size, entry) = (symbols.wave_size_at(start), Entry::of(kernel.and_then(|it| it.setup)));
-            functions.push(Function { section: start.section, label, range, wave_size, entry });
+            let (wave_size, setup) = (symbols.wave_size_at(start), kernel.and_then(|it| it.setup));
+            functions.push(Function { section: start.section, label, range, wave_size, setup });
         }
         if let Some(function) = functions.last_mut() {
             function.range.end = stated_end.map_or(run.range.end, |end| end.min(run.range.end));

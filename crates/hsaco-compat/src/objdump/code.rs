@@ -27,7 +27,7 @@ impl<'a> Dump<'a, '_> {
         if Habits::of(self.console.dialect).contains(Habits::LISTS_TARGET) {
             self.print_target()?;
         }
-        let mut program = self.check(Program::with_threads(self.elf))?;
+        let mut program = self.check(Program::new(self.elf))?;
         let every_section = settings.all_sections || !settings.sections.is_empty() || !settings.symbols.is_empty();
         let mut listed = Vec::new();
         for (header, _) in self.sections()? {
