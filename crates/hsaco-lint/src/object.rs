@@ -39,22 +39,25 @@ pub fn lint_only(code_object: &[u8], settings: &Settings, wanted: &dyn Fn(&str) 
         return Err(error!("this ELF file is not for an AMD GPU"));
     }
     let at_once = wants_threads(code_object.len(), settings);
-    let (functions, (notes, signatures)) =
-        threads::both(at_once, || Functions::read(elf), || (metadata::notes(&elf), metadata::signatures(&elf)));
+    let (notes, functions) = threads::both(at_once, || metadata::notes(&elf), || Functions::read(elf));
     let (functions, mut report) = (functions?, Report::default());
     let (notes, unreadable) = match notes {
         Ok(notes) => (notes, None),
         Err(error) => (Vec::new(), Some(error)),
     };
-    report.findings = launch::check_notes(&elf, &notes, unreadable.as_ref());
+    let of_notes = launch::check_notes(&elf, &notes, unreadable.as_ref());
     let kernels = Kernel::join(&functions, notes.into_iter().flat_map(|note| note.kernels).collect());
-    report.findings.extend(launch::check_object(&elf, &functions, &kernels, &signatures.unwrap_or_default())?);
-    let all = std::mem::take(&mut report.findings).into_iter().filter(|it| it.kernel.as_deref().is_none_or(wanted));
-    report.findings = all.filter_map(|finding| finding.shown_by(settings)).collect();
     let mut object = Object::new(elf, code_object.len(), &functions, &kernels, &mut report)?;
     report.unchecked.retain(|unchecked| unchecked.kernel.as_deref().is_none_or(wanted));
     let first: Vec<_> = object.waiting.values().flatten().filter(|it| wanted(&it.name)).map(|it| it.start).collect();
-    object.check(first, settings, &mut report)?;
+    let (checked, of_launches) = threads::both(
+        at_once,
+        || object.check(first, settings, &mut report),
+        || launch::check_object(&elf, &functions, &kernels, &metadata::signatures(&elf).unwrap_or_default()),
+    );
+    let leading = of_notes.into_iter().chain(of_launches?).filter(|it| it.kernel.as_deref().is_none_or(wanted));
+    checked?;
+    report.findings.splice(..0, leading.filter_map(|finding| finding.shown_by(settings)));
     fold_repeats(&mut report.findings, &rules::EARLY_OVERWRITE);
     let target = hsaco_abi::target_of(&elf).map(|target| target.to_string());
     report.findings.iter_mut().for_each(|finding| finding.target.clone_from(&target));

@@ -51,13 +51,14 @@ impl Index<OpId> for Ops {
 impl Ops {
     /// With room for the instructions in so many bytes of code.
     pub fn new(isa: Isa, hazards: Table, code_size: usize) -> Self {
-        let most = (code_size / 4).min(MOST_KEPT) + 1;
+        // The last function before a new start goes past the limit, and growing would copy all.
+        let (most, room) = ((code_size / 4).min(MOST_KEPT) + 1, (code_size / 4).min(2 * MOST_KEPT) + 1);
         let mut table = Self {
             isa,
             hazards,
-            ops: Vec::with_capacity(most),
-            uses: Vec::with_capacity(4 * most),
-            instructions: Vec::with_capacity(most),
+            ops: Vec::with_capacity(room),
+            uses: Vec::with_capacity(4 * room),
+            instructions: Vec::with_capacity(room),
             of_one_word: HashMap::with_capacity(most / 3),
             of_two_words: HashMap::with_capacity(most / 3),
             of_three_words: HashMap::new(),
