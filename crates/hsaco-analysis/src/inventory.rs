@@ -59,8 +59,9 @@ pub(crate) fn survey<T: Send, I: Fn(usize, &CodeObject) -> T + Sync>(
 ) -> Vec<Found<(Object, T)>> {
     inputs.search().map_all(|mut bundle| {
         inputs.reach(&bundle);
-        bundle.data = bundle.data.mapped_once();
         let (inspect, verdicts) = (inspector(&bundle), Verdicts::default());
+        // Only now, because an inspector may keep the bundle, and with it all that its map has made resident.
+        bundle.data = bundle.data.mapped_once();
         let survey_entry = |(number, entry): (usize, Found<Entry>)| match entry {
             Ok(entry) => survey_entry(entry, inputs, &verdicts, |object| inspect(number, object)),
             Err(damage) => vec![Err(damage)],
@@ -153,5 +154,27 @@ impl CodeObject<'_> {
     fn retain(&mut self, mut wanted: impl FnMut(&str) -> bool) {
         let pairs = self.kernels.drain(..).zip(self.sites.drain(..));
         (self.kernels, self.sites) = pairs.filter(|(kernel, _)| wanted(&kernel.name)).unzip();
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_bundle_that_an_inspector_keeps_is_no_longer_mapped() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut object = include_bytes!("../../../examples/tile.co").to_vec();
+        object.resize(1 << 20, 0);
+        fs::write(&file, object).unwrap();
+        let is_mapped = || fs::read_to_string("/proc/self/maps").unwrap().contains(file.path().to_str().unwrap());
+        let found = survey(&Inputs::paths([&file]), |bundle| {
+            let kept = bundle.clone();
+            move |_, _: &CodeObject| (kept.clone(), is_mapped())
+        });
+        let [Ok((_, (_, was_mapped)))] = &found[..] else { panic!() };
+        assert!(*was_mapped && !is_mapped());
     }
 }
