@@ -1,12 +1,12 @@
 //! Puts the same random instructions through hsaco and `llvm-mc`, in both directions.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 
 use hsaco_isa::{Instruction, Isa, Numbers, Processor};
 use hsaco_table::{Mode, Row, Set};
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::cases::{Cases, text_of};
 use crate::llvm::{Answer, CRASH, Listed, Llvm};
 
@@ -39,7 +39,7 @@ struct Difference {
     claimed: Option<Listed>,
 }
 
-pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+pub fn run(options: &Options) -> Result {
     let mut rows = crate::files::read_all_rows()?;
     rows.retain(|row| row.family.contains(&options.only) || row.name.contains(&options.only));
     let usual = || Set::ALL.iter().map(|set| set.processor().to_owned()).collect();

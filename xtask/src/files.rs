@@ -1,10 +1,11 @@
 //! Reading and writing the files of the table.
 
-use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use hsaco_table::{Alias, Row};
+
+use crate::Result;
 
 pub const ALIASES: &str = "aliases";
 const EFFECTS: &str = "effects";
@@ -17,11 +18,11 @@ fn table_file(name: &str) -> PathBuf {
     folder().join(name).with_extension("txt")
 }
 
-pub fn read_rows(name: &str) -> Result<Vec<Row>, Box<dyn Error>> {
+pub fn read_rows(name: &str) -> Result<Vec<Row>> {
     Ok(Row::read_all(&fs::read_to_string(table_file(name))?).map_err(|error| format!("{name}.txt:{error}"))?)
 }
 
-pub fn read_all_rows() -> Result<Vec<Row>, Box<dyn Error>> {
+pub fn read_all_rows() -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for entry in fs::read_dir(folder())? {
         let path = entry?.path();
@@ -34,12 +35,12 @@ pub fn read_all_rows() -> Result<Vec<Row>, Box<dyn Error>> {
     Ok(rows)
 }
 
-pub fn read_aliases() -> Result<Vec<Alias>, Box<dyn Error>> {
+pub fn read_aliases() -> Result<Vec<Alias>> {
     Ok(Alias::read_all(&fs::read_to_string(table_file(ALIASES))?).map_err(|error| format!("{ALIASES}.txt:{error}"))?)
 }
 
 /// Writes rows in aligned columns under the comment that heads the file.
-pub fn write_table<const N: usize>(name: &str, rows: Vec<[String; N]>) -> Result<(), Box<dyn Error>> {
+pub fn write_table<const N: usize>(name: &str, rows: Vec<[String; N]>) -> Result {
     let old = fs::read_to_string(table_file(name))?;
     let mut text: String = old.lines().take_while(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]).collect();
     // A few long cells run over rather than push every row to the right.

@@ -13,6 +13,8 @@ use std::error::Error;
 
 use clap::Parser;
 
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
 #[derive(Parser)]
 enum Task {
     /// Learn the rows again, and write them to crates/hsaco-isa/table.
@@ -27,7 +29,7 @@ enum Task {
     Order(order::Options),
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Compare(options) => compare::run(&options),

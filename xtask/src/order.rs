@@ -1,7 +1,6 @@
 //! Finds the functions that short jobs call, for the linker to put side by side.
 
 use std::collections::{BTreeSet, HashMap};
-use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,7 +8,7 @@ use std::process::{Command, Stdio};
 use hsaco_elf::Elf;
 use object::elf::{SHT_SYMTAB, STT_FUNC};
 
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+use crate::Result;
 
 const HEADING: &str = "# The functions that short jobs call, without their hashes. `cargo xtask order` writes this.\n";
 

@@ -1,7 +1,6 @@
 //! Renews the snapshot: our text for every row on every set, with the bytes that `llvm-mc` gives it.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
@@ -11,6 +10,7 @@ use hsaco_table::snapshot::{self, Line};
 use hsaco_table::*;
 use rayon::prelude::*;
 
+use crate::Result;
 use crate::cases::{bytes_of, text_of};
 use crate::llvm::{self, Llvm};
 
@@ -28,7 +28,7 @@ struct Sample {
     is_assembled_only: bool,
 }
 
-pub fn run() -> Result<(), Box<dyn Error>> {
+pub fn run() -> Result {
     let (mut rows, dialect) = (crate::files::read_all_rows()?, llvm::dialect()?);
     rows.retain(|row| row.holds_in(dialect));
     let release = dialect.release();

@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use super::Result;
 use super::measure::{Bench, LIBRARY, OUTPUT};
+use crate::Result;
 
 pub const GPU: &str = "gfx906";
 const SMALL_SOURCE: &str = include_str!("../../../examples/scale.s");

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 
-use super::Result;
 use super::measure::Bench;
+use crate::Result;
 
 /// Takes the C library from the folder of the program that is timed.
 pub fn compare(bench: &Bench) -> Result {

@@ -6,9 +6,9 @@ use std::path::Path;
 use hsaco_elf::Elf;
 use hsaco_io::Loaded;
 
-use super::Result;
 use super::beside::{GPU, prepare_sources};
 use super::measure::{Bench, LIBRARY, OUTPUT};
+use crate::Result;
 
 /// What names and describes kernels.
 const TABLES: &[&str] = &[".note", ".symtab", ".strtab", ".rodata"];

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 
-use super::Result;
 use super::measure::{Bench, OUTPUT};
+use crate::Result;
 
 /// As many as the largest libraries have.
 const BUNDLES: usize = 1000;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::Result;
 use super::measure::{Bench, LIBRARY, OUTPUT};
+use crate::Result;
 
 /// A Debian package of rocBLAS.
 const PACKAGE: &str = "librocblas";

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use wait4::Wait4;
 
-use super::{Options, Result};
+use super::Options;
+use crate::Result;
 
 /// What a timed command may write: a file or a folder, which is removed before each run.
 pub const OUTPUT: &str = "output";

@@ -10,14 +10,14 @@ mod rewrite;
 mod shapes;
 mod source;
 
-use std::error::Error;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
 use measure::Bench;
 
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+use crate::Result;
+
 type Job = fn(&Bench) -> Result;
 
 const JOBS: &[(&str, Job)] = &[

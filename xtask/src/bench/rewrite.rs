@@ -1,7 +1,7 @@
 //! Jobs that write a library anew.
 
-use super::Result;
 use super::measure::{Bench, LIBRARY, OUTPUT};
+use crate::Result;
 
 /// The aim is to take no longer than a copy, within 256 MiB.
 pub fn prune(bench: &Bench) -> Result {

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::Result;
 use super::growth::{SCALES, compare_scales, write_metadata};
 use super::measure::{Bench, OUTPUT};
+use crate::Result;
 
 /// The text of a shape's code, and how many kernels are in it.
 type Shape = fn(usize) -> (String, usize);

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::Result;
 use super::measure::{Bench, OUTPUT};
+use crate::Result;
 
 /// The largest code object of the corpus is in rocSPARSE, for gfx803.
 pub fn round_trip(bench: &Bench) -> Result {

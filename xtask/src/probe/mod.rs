@@ -12,7 +12,6 @@ mod oracle;
 mod sample;
 
 use std::collections::BTreeSet;
-use std::error::Error;
 use std::path::PathBuf;
 
 use hsaco_table::{Alias, Dialect, Row, Set, read_sets};
@@ -22,6 +21,7 @@ use observe::Observation;
 use oracle::Oracle;
 pub use sample::split_suffix;
 
+use crate::Result;
 use crate::files::{ALIASES, read_aliases, read_all_rows, read_rows, write_table};
 
 /// The files that the probe writes, and the families in each.
@@ -68,7 +68,7 @@ impl Scope {
 ///
 /// LLVM cannot disassemble an alias or an instruction of gfx6 and gfx7, so those are found by
 /// trying names: the ones in the table, and those of `--names`.
-pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+pub fn run(options: &Options) -> Result {
     let dialect = crate::llvm::dialect()?;
     let mut sets = match &options.sets {
         Some(text) => read_sets(text).ok_or_else(|| format!("`{text}` names no sets"))?,
