@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use hsaco::analysis::{Check, Gap, Inputs, Machine, Override, Release, RocmSource, Verdict};
@@ -83,7 +83,7 @@ impl Options {
     fn machine(&self) -> Result<Machine, Error> {
         let machine = match &self.topology {
             _ if !self.gpus.is_empty() => Ok(Machine::with_gpus(&self.gpus)),
-            Some(nodes) if nodes != hsaco_analysis::TOPOLOGY => hsaco_analysis::with_topology(nodes),
+            Some(nodes) if nodes != Path::new(hsaco_analysis::TOPOLOGY) => hsaco_analysis::with_topology(nodes),
             _ => Machine::this(),
         };
         let machine = machine.map_err(|error| Error::Message(format!("{error}; name one with --gpu")))?;
